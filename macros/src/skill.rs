@@ -1,0 +1,90 @@
+//! `skill!`: embeds a skill, and checks its exact references to the crate's own server.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::LitStr;
+use toolbind_skill_file::{MAX_FILES, bundled_files, mentions, parse, read};
+
+pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
+    let literal: LitStr = syn::parse2(input)?;
+    let refuse = |cause: String| {
+        syn::Error::new(literal.span(), format!("cannot embed `{}`: {cause}", literal.value()))
+    };
+    let crate_folder = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
+    let path = crate_folder.join(literal.value());
+    let text = read(&path)
+        .map_err(|cause| refuse(format!("{cause} (the path is relative to the crate's folder)")))?;
+    let head = parse(&text).map_err(refuse)?;
+    if let Some((flaw, _)) = head.flaw {
+        return Err(refuse(flaw));
+    }
+
+    // A `SKILL.md` in the crate's own folder must not bring the sources along.
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let has_bundle = path.ends_with("SKILL.md") && !folder.join("Cargo.toml").exists();
+    let files = folder
+        .canonicalize()
+        .ok()
+        .filter(|_| has_bundle)
+        .map(|real| bundled_files(&real))
+        .unwrap_or_default();
+    if files.len() > MAX_FILES {
+        return Err(refuse(format!("it has more than {MAX_FILES} bundled files")));
+    }
+    let markdown = files
+        .iter()
+        .filter(|file| file.ends_with(".md"))
+        .filter_map(|file| read(&folder.join(file)).ok());
+    let texts: Vec<_> = markdown.chain([text]).collect();
+    let mut named: BTreeSet<_> =
+        texts.iter().flat_map(|text| mentions(text)).flat_map(|it| identities(it.text)).collect();
+    if !named.is_empty() {
+        let mut declared = BTreeSet::new();
+        crate::declared::tools_in(&crate_folder.join("src"), &mut declared);
+        named.retain(|(_, tool)| !declared.contains(*tool));
+    }
+    let module = crate::plugin_module();
+    let checks = named.into_iter().map(|(server, tool)| {
+        let marker = crate::marker::ident(&LitStr::new(tool, literal.span()));
+        quote_spanned!(literal.span()=> #module::if_own_server!(#server, #module::Tools::#marker);)
+    });
+
+    // `include_str!` makes Cargo rebuild the crate when a file changes.
+    let absolute = |path: &Path| path.to_string_lossy().into_owned();
+    let (file_paths, path) =
+        (files.iter().map(|file| absolute(&folder.join(file))), absolute(&path));
+    let (body_start, frontmatter) =
+        (head.body_start, serde_json::Value::from(head.fields).to_string());
+    Ok(quote! {
+        #(#checks)*
+        #module::inventory::submit! {
+            #module::Embedded {
+                plugin: &crate::TOOLBIND_PLUGIN,
+                path: #literal,
+                text: ::std::include_str!(#path),
+                body_start: #body_start,
+                frontmatter_json: #frontmatter,
+                files: &[#((#files, ::std::include_bytes!(#file_paths))),*],
+            }
+        }
+    })
+}
+
+/// The server and tool of a callable name, a package alias or a capability ID.
+/// A linked server has no `__` in its name, so the first one ends it.
+fn identities(reference: &str) -> Vec<(&str, &str)> {
+    let halves = match reference.strip_prefix("mcp__") {
+        Some(rest) => rest.split_once("__"),
+        None => reference.strip_prefix("mcp-tool:").and_then(|rest| rest.split_once('/')),
+    };
+    let Some((server, tool)) = halves.filter(|(_, tool)| !tool.is_empty() && !tool.contains('*'))
+    else {
+        return Vec::new();
+    };
+    let package = std::env::var("CARGO_PKG_NAME").unwrap_or_default();
+    let unpackaged = server.strip_prefix(&format!("plugin_{package}_"));
+    [server].into_iter().chain(unpackaged).map(|server| (server, tool)).collect()
+}

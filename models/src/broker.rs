@@ -1,0 +1,77 @@
+//! `use_capability`: one tool through which a model finds and calls all the others.
+
+use serde_json::{Value, json};
+use toolbind_registry::text::shortened;
+use toolbind_registry::{Context, Result, Tool, ToolOutput, ToolResult};
+
+use crate::Budget;
+
+const DESCRIPTION: &str = "Reach tools that are not in your list. `search` finds them by what they do, `list` \
+    pages through them, `inspect` gives one's arguments, and `call` runs it.";
+
+fn summary(tool: &Tool) -> Value {
+    let binding = tool.binding();
+    let description = shortened(tool.description(), 300);
+    json!({"callable_name": binding.callable_name, "capability_id": binding.capability_id, "description": description})
+}
+
+impl Budget {
+    /// The `use_capability` tool. What it calls is under the target's own policy.
+    pub fn broker(&self) -> Tool {
+        let schema = json!({
+            "type": "object",
+            "properties": {
+                "action": {"type": "string", "enum": ["list", "search", "inspect", "call"]},
+                "capability_id": {"type": "string", "description": "For inspect and call, such as mcp-tool:server/tool."},
+                "query": {"type": "string", "description": "For search: what you want to do."},
+                "limit": {"type": "integer", "minimum": 1, "maximum": 1000, "description": "For search and list."},
+                "offset": {"type": "integer", "minimum": 0, "description": "For list: how many tools to skip."},
+                "arguments": {"type": "object", "description": "For call: the tool's arguments."},
+            },
+            "required": ["action"],
+            "additionalProperties": false,
+        });
+        let budget = self.clone();
+        let run = move |request, context| budget.clone().relay(request, context);
+        Tool::new("toolbind", "use_capability", schema, run).with_description(DESCRIPTION).builtin()
+    }
+
+    async fn relay(self, request: Value, context: Context) -> Result<ToolResult> {
+        let action = request["action"].as_str().unwrap_or_default();
+        let text = |key: &str| {
+            request[key].as_str().ok_or_else(|| format!("the action `{action}` needs `{key}`"))
+        };
+        let number =
+            |key: &str, default| request[key].as_u64().map_or(default, |number| number as usize);
+        let mut answer = match action {
+            "call" => {
+                return Ok(self
+                    .registry
+                    .call_with(text("capability_id")?, &request["arguments"].to_string(), context)
+                    .await);
+            }
+            "inspect" => {
+                let tool = self.registry.find(text("capability_id")?).await?;
+                if self.registry.catalog().is_denied(&tool) {
+                    return Err(format!("`{}` is denied", tool.binding().callable_name).into());
+                }
+                let mut answer = summary(&tool);
+                answer["description"] = tool.description().into();
+                answer["input_schema"] = tool.input_schema().into_owned();
+                answer
+            }
+            "search" => {
+                let found = self.search(text("query")?, number("limit", 8));
+                json!({"results": found.iter().map(|tool| summary(tool)).collect::<Value>()})
+            }
+            _ => {
+                let catalog = self.registry.catalog();
+                let tools = catalog.tools();
+                let page = tools.iter().skip(number("offset", 0)).take(number("limit", 100));
+                json!({"results": page.map(|tool| summary(tool)).collect::<Value>(), "total": tools.len()})
+            }
+        };
+        answer.sort_all_objects();
+        Ok(answer.into_result())
+    }
+}

@@ -1,0 +1,61 @@
+//! Cuts text into the terms that search compares.
+
+use rust_stemmers::{Algorithm, Stemmer};
+
+/// English function words: articles, pronouns, auxiliaries, prepositions and conjunctions.
+const STOP_WORDS: &str = "a about also am an and any are as at be because been being both but by can could did do \
+    does doing each for from had has have having he her here hers him his how i if in into is it its just me might \
+    more most must my myself no nor not of on only or other our ours own please s same shall she should so some such \
+    t than that the their theirs them then there these they this those through to too us very was we were what when \
+    where which while who whom why will with would you your yours";
+
+pub(crate) struct Analyzer {
+    stemmer: Stemmer,
+    stop_words: foldhash::HashSet<&'static str>,
+}
+
+/// Chinese, Japanese and Korean script, which has no blanks to split on.
+fn is_unspaced(character: char) -> bool {
+    matches!(character, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}')
+}
+
+/// Splits at anything but letters and digits, and inside `camelCase` and `HTTPServer`.
+/// Unspaced script gives each character and each pair.
+pub(crate) fn words<'a>(text: &'a str, mut emit: impl FnMut(&'a str)) {
+    for run in text.split(|character: char| !character.is_alphanumeric()) {
+        let mut characters = run.char_indices().peekable();
+        let (mut start, mut previous) = (0, ' ');
+        while let Some((at, current)) = characters.next() {
+            let next = characters.peek().map_or(' ', |(_, next)| *next);
+            let is_plural = next == 's' && at + 2 == run.len();
+            let is_hump = current.is_uppercase()
+                && (previous.is_lowercase() || (next.is_lowercase() && !is_plural));
+            if at > start && (is_hump || is_unspaced(current) || is_unspaced(previous)) {
+                emit(&run[start..at]);
+                if is_unspaced(previous) && is_unspaced(current) {
+                    emit(&run[start..at + current.len_utf8()]);
+                }
+                start = at;
+            }
+            previous = current;
+        }
+        if start < run.len() {
+            emit(&run[start..]);
+        }
+    }
+}
+
+impl Analyzer {
+    pub(crate) fn new() -> Self {
+        Self {
+            stemmer: Stemmer::create(Algorithm::English),
+            stop_words: STOP_WORDS.split(' ').collect(),
+        }
+    }
+
+    /// The word's stem, unless it is a stop word.
+    pub(crate) fn term(&self, word: &str) -> Option<String> {
+        let word = word.to_lowercase();
+        (!self.stop_words.contains(&*word)).then(|| self.stemmer.stem(&word).into_owned())
+    }
+}

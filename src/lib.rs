@@ -1,0 +1,32 @@
+//! The tool layer for AI agents.
+
+mod plugin_macros;
+
+pub use toolbind_macros::{data, entry, skill, tool};
+#[cfg(feature = "models")]
+pub use toolbind_models as models;
+pub use toolbind_registry::__private::{inventory, schemars, serde, serde_json};
+pub use toolbind_registry::*;
+pub use toolbind_skills as skills;
+pub use toolbind_skills::SkillStore;
+
+/// What the macros expand to. Not a stable interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use toolbind_registry::__private::*;
+    pub use toolbind_registry::{Annotations, McpMetadata, State, ToolInput};
+    pub use toolbind_skills::Embedded;
+}
+
+/// Compiles and runs the manual's examples.
+#[cfg(all(doctest, feature = "folders", feature = "models"))]
+mod manual {
+    #[doc = include_str!("../docs/plugins.md")]
+    mod plugins {}
+    #[doc = include_str!("../docs/skills.md")]
+    mod skills {}
+    #[doc = include_str!("../docs/agents.md")]
+    mod agents {}
+    #[doc = include_str!("../docs/policy.md")]
+    mod policy {}
+}
