@@ -32,15 +32,6 @@ macro_rules! plugin {
             /// Has a const for each tool.
             pub struct Tools;
 
-            // `skill!` cannot see the server's name, but a pattern can match it.
-            macro_rules! if_own_server {
-                ($server, $marker:expr) => {
-                    const _: () = $marker;
-                };
-                ($other:tt, $marker:expr) => {};
-            }
-            pub(crate) use if_own_server;
-
             #[linkme::distributed_slice(PLUGINS)]
             #[linkme(crate = $crate::__private::linkme)]
             static DESCRIPTOR: &$crate::Plugin = &super::TOOLBIND_PLUGIN;

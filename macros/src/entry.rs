@@ -33,9 +33,8 @@ pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
 fn parse(input: ParseStream) -> syn::Result<(Type, LitStr)> {
     let tool = input.parse()?;
     if input.parse::<Option<Token![,]>>()?.is_none() {
-        return Err(
-            input.error("give the tool's name too, as in `entry!(DoSomething, do_something)`")
-        );
+        let message = "give the tool's name too, as in `entry!(DoSomething, do_something)`";
+        return Err(syn::Error::new_spanned(tool, message));
     }
     let name = if input.peek(LitStr) {
         input.parse()?

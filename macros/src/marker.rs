@@ -1,11 +1,12 @@
-//! Each tool leaves a marker const. rustc then reports a name that is used twice, or not at all.
+//! Each tool leaves a marker const. rustc then reports a name that is used twice,
+//! and `skill!` can ask whether a name is there.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote_spanned;
+use quote::{quote, quote_spanned};
 use syn::LitStr;
 
 /// The prefix keeps `move` and `2fa` legal. Some hosts turn `-` into `_`, so those two clash here too.
-pub(crate) fn ident(name: &LitStr) -> Ident {
+fn ident(name: &LitStr) -> Ident {
     let safe = name.value().replace(|character: char| !character.is_ascii_alphanumeric(), "_");
     Ident::new(&format!("tool_{safe}"), name.span())
 }
@@ -16,8 +17,21 @@ pub(crate) fn claim(name: &LitStr) -> TokenStream {
     quote_spanned! {name.span()=>
         #[allow(non_local_definitions, non_upper_case_globals, dead_code)]
         impl #module::Tools {
-            pub(crate) const #marker: () = ();
+            pub(crate) const #marker: bool = true;
         }
         const _: () = #module::check_tool(&crate::TOOLBIND_PLUGIN, #name);
     }
+}
+
+/// A const expression: whether the crate has this tool. A marker shadows the trait's const.
+pub(crate) fn is_claimed(name: &LitStr) -> TokenStream {
+    let (module, marker) = (crate::plugin_module(), ident(name));
+    quote!({
+        #[allow(non_upper_case_globals, dead_code)]
+        trait Unclaimed {
+            const #marker: bool = false;
+        }
+        impl Unclaimed for #module::Tools {}
+        #module::Tools::#marker
+    })
 }

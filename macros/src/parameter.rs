@@ -2,6 +2,7 @@
 
 use syn::{
     Attribute, Error, Expr, FnArg, GenericArgument, Ident, Pat, PathArguments, PathSegment, Type,
+    TypeReference, TypeSlice, parse_quote,
 };
 
 pub(crate) enum Parameter {
@@ -17,17 +18,58 @@ pub(crate) struct Argument {
     pub(crate) name: Ident,
     /// The owned type that is parsed.
     pub(crate) kind: Type,
-    /// Whether the function takes it as `&str`.
-    pub(crate) is_borrowed: bool,
+    pub(crate) passing: Passing,
     /// Docs, `#[serde]` and `#[schemars]`.
     pub(crate) attributes: Vec<Attribute>,
     pub(crate) default: Option<Expr>,
 }
 
-fn last_segment(kind: &Type) -> Option<&PathSegment> {
+/// How the parsed value reaches the function.
+pub(crate) enum Passing {
+    Owned,
+    /// `&str` or `&[T]`.
+    Borrowed,
+    /// `Option<&str>` or `Option<&[T]>`.
+    OptionalBorrowed,
+}
+
+/// The `T` of `Wrapper<T>`.
+fn inside<'a>(wrapper: &str, kind: &'a Type) -> Option<&'a Type> {
+    let segment = last_segment(kind).filter(|segment| segment.ident == wrapper)?;
+    let PathArguments::AngleBracketed(generics) = &segment.arguments else { return None };
+    match generics.args.first()? {
+        GenericArgument::Type(inner) => Some(ungrouped(inner)),
+        _ => None,
+    }
+}
+
+/// A type that came through a `macro_rules!` is wrapped in an invisible group.
+fn ungrouped(kind: &Type) -> &Type {
     match kind {
+        Type::Group(group) => ungrouped(&group.elem),
+        _ => kind,
+    }
+}
+
+fn is_named(kind: &Type, name: &str) -> bool {
+    last_segment(kind).is_some_and(|segment| segment.ident == name)
+}
+
+/// The type to parse for a parameter that borrows.
+fn owner(reference: &TypeReference) -> syn::Result<Type> {
+    match ungrouped(&reference.elem) {
+        kind if is_named(kind, "str") => Ok(parse_quote!(::std::string::String)),
+        Type::Slice(TypeSlice { elem, .. }) => Ok(parse_quote!(::std::vec::Vec<#elem>)),
+        _ => Err(Error::new_spanned(
+            reference,
+            "a tool owns its arguments: remove the `&`, or take `State<T>` for shared state",
+        )),
+    }
+}
+
+fn last_segment(kind: &Type) -> Option<&PathSegment> {
+    match ungrouped(kind) {
         Type::Path(path) => path.path.segments.last(),
-        Type::Group(group) => last_segment(&group.elem),
         _ => None,
     }
 }
@@ -47,30 +89,27 @@ impl Parameter {
         let mut attributes: Vec<_> = typed.attrs.extract_if(.., is_ours).collect();
         let default = attributes.extract_if(.., |it| it.path().is_ident("default")).last();
         let default = default.map(|attribute| attribute.parse_args()).transpose()?;
-        if let Some(segment) = last_segment(&typed.ty).filter(|segment| segment.ident == "State")
-            && let PathArguments::AngleBracketed(generics) = &segment.arguments
-            && let Some(GenericArgument::Type(state)) = generics.args.first()
-        {
+        if let Some(state) = inside("State", &typed.ty) {
             return Ok(Self::State(state.clone().into()));
         }
-        let (kind, is_borrowed) = match &*typed.ty {
-            Type::Reference(reference) => match last_segment(&reference.elem) {
-                Some(segment) if segment.ident == "Context" => return Ok(Self::Context),
-                Some(segment) if segment.ident == "str" => {
-                    (syn::parse_quote!(::std::string::String), true)
-                }
-                _ => {
-                    let message = "a tool owns its arguments: remove the `&`, or take `State<T>` for shared state";
-                    return Err(Error::new_spanned(reference, message));
-                }
-            },
+        let (kind, passing) = match ungrouped(&typed.ty) {
+            Type::Reference(reference) if is_named(&reference.elem, "Context") => {
+                return Ok(Self::Context);
+            }
+            Type::Reference(reference) => (owner(reference)?, Passing::Borrowed),
             Type::ImplTrait(kind) => {
                 return Err(Error::new_spanned(
                     kind,
                     "a tool's argument needs a concrete type, to make a schema from",
                 ));
             }
-            kind => (kind.clone(), false),
+            kind => match inside("Option", kind) {
+                Some(Type::Reference(reference)) => {
+                    let owner = owner(reference)?;
+                    (parse_quote!(::std::option::Option<#owner>), Passing::OptionalBorrowed)
+                }
+                _ => (kind.clone(), Passing::Owned),
+            },
         };
         let Pat::Ident(pattern) = &*typed.pat else {
             return Err(Error::new_spanned(
@@ -79,7 +118,7 @@ impl Parameter {
             ));
         };
         Ok(Self::Argument(
-            Argument { name: pattern.ident.clone(), kind, is_borrowed, attributes, default }.into(),
+            Argument { name: pattern.ident.clone(), kind, passing, attributes, default }.into(),
         ))
     }
 }

@@ -1,9 +1,9 @@
 //! `skill!`: embeds a skill, and checks its exact references to the crate's own server.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::LitStr;
 use toolbind_skill_file::{MAX_FILES, bundled_files, mentions, parse, read};
@@ -34,23 +34,13 @@ pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     if files.len() > MAX_FILES {
         return Err(refuse(format!("it has more than {MAX_FILES} bundled files")));
     }
-    let markdown = files
-        .iter()
-        .filter(|file| file.ends_with(".md"))
-        .filter_map(|file| read(&folder.join(file)).ok());
-    let texts: Vec<_> = markdown.chain([text]).collect();
-    let mut named: BTreeSet<_> =
-        texts.iter().flat_map(|text| mentions(text)).flat_map(|it| identities(it.text)).collect();
-    if !named.is_empty() {
-        let mut declared = BTreeSet::new();
-        crate::declared::tools_in(&crate_folder.join("src"), &mut declared);
-        named.retain(|(_, tool)| !declared.contains(*tool));
-    }
-    let module = crate::plugin_module();
-    let checks = named.into_iter().map(|(server, tool)| {
-        let marker = crate::marker::ident(&LitStr::new(tool, literal.span()));
-        quote_spanned!(literal.span()=> #module::if_own_server!(#server, #module::Tools::#marker);)
+    let markdown = files.iter().filter(|file| file.ends_with(".md")).filter_map(|file| {
+        let shown = Path::new(&literal.value()).with_file_name(file).display().to_string();
+        Some((shown, read(&folder.join(file)).ok()?))
     });
+    let texts: Vec<_> = [(literal.value(), text)].into_iter().chain(markdown).collect();
+    let checks = check_references(&texts, &crate_folder, literal.span());
+    let module = crate::plugin_module();
 
     // `include_str!` makes Cargo rebuild the crate when a file changes.
     let absolute = |path: &Path| path.to_string_lossy().into_owned();
@@ -73,18 +63,46 @@ pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     })
 }
 
-/// The server and tool of a callable name, a package alias or a capability ID.
+/// Makes a const for each reference that the source does not account for. Only a const knows
+/// the crate's server, and the tools that another macro made.
+fn check_references(
+    texts: &[(String, String)],
+    crate_folder: &Path,
+    span: Span,
+) -> Vec<TokenStream> {
+    let mut named = BTreeMap::new();
+    for (file, text) in texts {
+        for mention in mentions(text) {
+            named.extend(identity(mention.text).map(|identity| (identity, (file, mention.text))));
+        }
+    }
+    let mut declared = BTreeSet::new();
+    if !named.is_empty() {
+        crate::declared::tools_in(&crate_folder.join("src"), &mut declared);
+    }
+    named.retain(|(_, tool), _| !declared.contains(*tool));
+    let known = match Vec::from_iter(declared).join("`, `") {
+        names if names.is_empty() => String::new(),
+        names => format!("; it has `{names}`"),
+    };
+    let module = crate::plugin_module();
+    let check = |((server, tool), (file, reference))| {
+        let is_claimed = crate::marker::is_claimed(&LitStr::new(tool, span));
+        let message =
+            format!("`{file}` names `{reference}`, but this crate has no tool `{tool}`{known}");
+        quote_spanned! {span=>
+            const _: () = #module::check_mention(&crate::TOOLBIND_PLUGIN, #server, #is_claimed, #message);
+        }
+    };
+    named.into_iter().map(check).collect()
+}
+
+/// The server and tool parts of a callable name, a package alias or a capability ID.
 /// A linked server has no `__` in its name, so the first one ends it.
-fn identities(reference: &str) -> Vec<(&str, &str)> {
+fn identity(reference: &str) -> Option<(&str, &str)> {
     let halves = match reference.strip_prefix("mcp__") {
         Some(rest) => rest.split_once("__"),
         None => reference.strip_prefix("mcp-tool:").and_then(|rest| rest.split_once('/')),
     };
-    let Some((server, tool)) = halves.filter(|(_, tool)| !tool.is_empty() && !tool.contains('*'))
-    else {
-        return Vec::new();
-    };
-    let package = std::env::var("CARGO_PKG_NAME").unwrap_or_default();
-    let unpackaged = server.strip_prefix(&format!("plugin_{package}_"));
-    [server].into_iter().chain(unpackaged).map(|server| (server, tool)).collect()
+    halves.filter(|(_, tool)| !tool.is_empty() && !tool.contains('*'))
 }

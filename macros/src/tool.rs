@@ -4,11 +4,11 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, Error, Expr, ItemFn, Lit, LitStr, ReturnType};
+use syn::{Attribute, Error, Expr, ItemFn, Lit, LitStr, ReturnType, Type};
 
 use crate::data::{crate_attributes, has_serde_word};
 use crate::options::Options;
-use crate::parameter::{Argument, Parameter};
+use crate::parameter::{Argument, Parameter, Passing};
 
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let Options { name, title, hints } = Options::parse(options)?;
@@ -38,13 +38,21 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
             }
             Parameter::Argument(argument) => {
                 arguments.push(&**argument);
-                let (name, borrow) = (&argument.name, argument.is_borrowed.then(|| quote!(&)));
-                quote!(#borrow __input.#name)
+                let name = &argument.name;
+                match argument.passing {
+                    Passing::Owned => quote!(__input.#name),
+                    Passing::Borrowed => quote!(&__input.#name),
+                    Passing::OptionalBorrowed => quote!(__input.#name.as_deref()),
+                }
             }
         });
     }
     let input = input_struct(&arguments);
     let (output, span) = match &function.sig.output {
+        ReturnType::Type(_, output) if matches!(**output, Type::ImplTrait(_)) => {
+            let message = "a tool's result needs a concrete type, to make a schema from";
+            return Err(Error::new_spanned(output, message));
+        }
         ReturnType::Type(_, output) => (quote!(#output), output.span()),
         ReturnType::Default => (quote!(()), ident.span()),
     };
@@ -97,7 +105,7 @@ fn input_struct(arguments: &[&Argument]) -> TokenStream {
     let (mut fields, mut items) = (Vec::new(), Vec::new());
     for Argument { name, kind, attributes, default, .. } in arguments {
         let default = default.as_ref().map(|value| {
-            let function = format_ident!("__default_{name}");
+            let function = format_ident!("__default_{}", name.unraw());
             let is_text = matches!(value, Expr::Lit(literal) if matches!(literal.lit, Lit::Str(_)));
             let convert = is_text.then(|| quote!(.into()));
             items.push(quote!(fn #function() -> #kind { #value #convert }));

@@ -33,9 +33,8 @@ fn doubt(schema: &mut Value) -> Doubt {
     let own = schema.iter().map(|(keyword, rule)| match keyword.as_str() {
         "minimum" if unsigned && *rule == 0 => Doubt::None,
         "properties" => Doubt::IfArray,
-        "$ref" | "pattern" | "multipleOf" | "uniqueItems" | "contains" | "not" | "if" => {
-            Doubt::Bounds
-        }
+        "$ref" | "pattern" | "multipleOf" | "uniqueItems" | "contains" | "not" | "if" | "enum"
+        | "const" => Doubt::Bounds,
         _ if ["min", "max", "exclusive"].iter().any(|bound| keyword.starts_with(bound)) => {
             Doubt::Bounds
         }
@@ -110,7 +109,8 @@ impl<'de> Visitor<'de> for &Arguments {
         let mut valid = true;
         while let Some((Name(name), json)) = fields.next_entry::<Name, &RawValue>()? {
             match self.doubts.iter().find(|(doubted, _)| *doubted == name) {
-                None => {}
+                // A name outside the schema may be a serde alias, which would slip past the bounds.
+                None => valid &= self.checker.root["properties"].get(&*name).is_some(),
                 Some((_, Doubt::IfArray)) if !json.get().contains('[') => {}
                 Some((name, _)) => {
                     let schema = &self.checker.root["properties"][name];

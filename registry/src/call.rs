@@ -144,12 +144,7 @@ impl Registry {
         let mut steps = pin!(self.take_steps(&slot, text.trim(), &mut context));
         let outcome = poll_fn(|task| {
             let _entered = span.enter();
-            catch_unwind(AssertUnwindSafe(|| steps.as_mut().poll(task))).unwrap_or_else(|panic| {
-                let message = panic.downcast_ref::<String>().map(String::as_str);
-                let message =
-                    message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-                Poll::Ready(Err(format!("the tool `{name}` panicked: {message}").into()))
-            })
+            poll_caught(&slot.tool, steps.as_mut(), task)
         });
         let result = outcome.await.unwrap_or_else(|error| ToolResult::error(error.0));
         span.record("is_error", result.is_error);
@@ -209,7 +204,11 @@ impl Registry {
             self.time_limit(tool).and_then(|limit| Instant::now().checked_add(limit));
         context.deadline = own_deadline.into_iter().chain(context.deadline).min();
         let given = if hooks.after.is_empty() { arguments.take() } else { arguments.clone() };
-        let mut result = finish(tool, tool.start(given, context), context).await;
+        // A panic is caught here too, so that an auditing or redacting hook still sees the call.
+        let mut running =
+            pin!(async { Ok(finish(tool, tool.start(given, context), context).await) });
+        let outcome = poll_fn(|task| poll_caught(tool, running.as_mut(), task)).await;
+        let mut result = outcome.unwrap_or_else(|error| ToolResult::error(error.0));
         for hook in &hooks.after {
             hook(&Call { tool, arguments: &arguments, context }, &mut result);
         }
@@ -251,6 +250,20 @@ impl Registry {
             Err(format!("the user declined the call of `{name}`").into())
         }
     }
+}
+
+/// Polls `work`, and turns a panic into an error.
+fn poll_caught(
+    tool: &Tool,
+    work: Pin<&mut impl Future<Output = Result<ToolResult>>>,
+    task: &mut std::task::Context,
+) -> Poll<Result<ToolResult>> {
+    catch_unwind(AssertUnwindSafe(|| work.poll(task))).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str);
+        let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        let name = &tool.binding.callable_name;
+        Poll::Ready(Err(format!("the tool `{name}` panicked: {message}").into()))
+    })
 }
 
 fn is_settled(decision: &Decision, approval: Approval) -> bool {

@@ -88,6 +88,23 @@ pub const fn check_declared(plugin: &Plugin, server: &str, declared: &str, enter
     }
 }
 
+/// Refuses a skill's reference to a tool that its own server lacks. `server` is as written.
+#[track_caller]
+pub const fn check_mention(plugin: &Plugin, server: &str, exists: bool, message: &str) {
+    let as_alias = ["plugin_", plugin.package, "_", plugin.server];
+    if !exists && (equal(server, plugin.server, false) || is_joined(server, &as_alias)) {
+        panic!("{}", message);
+    }
+}
+
+const fn is_joined(text: &str, parts: &[&str]) -> bool {
+    let [first, rest @ ..] = parts else { return text.is_empty() };
+    match text.split_at_checked(first.len()) {
+        Some((head, tail)) => equal(head, first, false) && is_joined(tail, rest),
+        None => false,
+    }
+}
+
 #[track_caller]
 #[doc(hidden)]
 pub const fn check_distinct(mut plugins: &[&Plugin]) {

@@ -55,7 +55,9 @@ pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a
 /// What the macros expand to. Not a stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::const_checks::{check_declared, check_distinct, check_server, check_tool};
+    pub use crate::const_checks::{
+        check_declared, check_distinct, check_mention, check_server, check_tool,
+    };
     pub use crate::metadata::{Declared, Undeclared};
     pub use crate::output::{Argument, Infallible, Returns, assert_argument};
     pub use crate::plugin::{Entry, PLUGINS, Run};

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::text::{did_you_mean, glob_matches, quoted};
 use crate::tool::Origin;
-use crate::{Catalog, Diagnostic, Exactness, Meaning, Naming, ServerRecord, Tool};
+use crate::{Catalog, Diagnostic, Exactness, Meaning, Naming, Reading, ServerRecord, Tool};
 
 /// What a rule does to a call. The greatest wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -172,6 +172,22 @@ impl Standing {
     }
 }
 
+/// Whether a pattern names its server surely enough to permit all that it matches.
+fn names_one_server(reference: &str, chosen: Reading, readings: &[Reading]) -> bool {
+    let server = &chosen.server.name;
+    // `git_*` reads as a server and a glob, but its author may have meant no server at all.
+    let is_qualified = ["/", ".", ":", "__"].iter().any(|mark| reference.contains(mark));
+    // `mcp__git__status` is one tool, also when some server is called `git__status`.
+    let looks_like_tool = server.contains("__") && reference.strip_prefix("mcp__") == Some(server);
+    // A server called `plugin_a_b` must not take the rule for the package `a`'s server `b`.
+    let has_rival = readings.iter().any(|other| {
+        other.server.name != *server
+            && other.naming == Naming::Literal
+            && other.exactness <= Exactness::PackageAlias
+    });
+    chosen.naming == Naming::Literal && is_qualified && !looks_like_tool && !has_rival
+}
+
 impl Catalog {
     pub(crate) fn covered_by<'a>(&'a self, rule: &'a Rule) -> Vec<&'a Arc<Tool>> {
         match (rule.effect, rule.parts()) {
@@ -204,7 +220,10 @@ impl Catalog {
     }
 
     fn allowed_by<'a>(&'a self, reference: &'a str) -> Vec<&'a Arc<Tool>> {
+        let readings = self.readings(reference);
         let mut tools = match self.interpret(reference, None) {
+            // A glob never stands for a tool that happens to be called `*`.
+            Meaning::Tool { .. } if reference.contains('*') => Vec::new(),
             // A bare name is unique only once every server's tools are known, and a title never is.
             Meaning::Tool { tool, exactness: Exactness::Bare, .. }
                 if tool.binding.raw_name != reference
@@ -212,12 +231,14 @@ impl Catalog {
             {
                 Vec::new()
             }
-            Meaning::Tool { tool, naming: Naming::Literal, .. } => vec![tool],
-            // `git_*` reads as a server and a glob, but its author may have meant no server at all.
-            Meaning::Pattern(reading)
-                if reading.naming == Naming::Literal
-                    && ["/", ".", ":", "__"].iter().any(|mark| reference.contains(mark)) =>
+            // `git_status` may mean `git/status`, or another server's tool of that very name.
+            Meaning::Tool { tool, exactness: Exactness::Foreign, .. }
+                if self.matches(reference, &readings).iter().any(|it| !Arc::ptr_eq(it.2, tool)) =>
             {
+                Vec::new()
+            }
+            Meaning::Tool { tool, naming: Naming::Literal, .. } => vec![tool],
+            Meaning::Pattern(reading) if names_one_server(reference, reading, &readings) => {
                 self.tools_read(reading).map(|(_, tool)| tool).collect()
             }
             _ => Vec::new(),

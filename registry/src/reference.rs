@@ -85,8 +85,15 @@ impl Catalog {
         let written = || shortened(reference, 200);
         match self.interpret(reference, None) {
             Meaning::Tool { tool, .. } => Ok(&self.slots[&*tool.binding.callable_name].tool),
-            Meaning::Ambiguous(candidates) => {
-                Err(ResolveError::Ambiguous { reference: written(), candidates })
+            Meaning::Ambiguous(mut candidates) => {
+                // A model reads this error, and must not learn of denied tools from it.
+                candidates.retain(|name| {
+                    self.slots.get(&**name).is_none_or(|slot| !self.is_denied(&slot.tool))
+                });
+                Err(match candidates[..] {
+                    [] => ResolveError::Unknown { reference: written(), nearest: candidates },
+                    _ => ResolveError::Ambiguous { reference: written(), candidates },
+                })
             }
             _ => Err(ResolveError::Unknown {
                 reference: written(),

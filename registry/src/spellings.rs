@@ -157,6 +157,8 @@ impl Spellings {
             let mut whole =
                 vec![(raw.clone(), Exactness::Bare), (visible.clone(), Exactness::Bare)];
             whole.dedup();
+            // Looked up whole, because a name that is empty or holds a `*` has no reading.
+            whole.push((tool.binding.capability_id.clone(), Exactness::Canonical));
             // A long callable name is cut, so `server__tool` made from it has no halves to look up.
             if tool.binding.callable_name.len() == crate::names::MAX_CALLABLE {
                 whole.push((

@@ -4,7 +4,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
-use super::{STANDARD_FORMATS, any_value, children, split_types, strip_optional_nulls};
+use super::{STANDARD_FORMATS, any_value, children, list, split_types, strip_optional_nulls};
 
 /// The schema of a tool's structured content.
 pub struct OutputSchema {
@@ -72,7 +72,9 @@ fn make_portable(schema: &mut Value, is_input: bool) {
     }
     let Value::Object(schema) = schema else { return };
     if schema.keys().all(|key| ["description", "title", "default"].contains(&key.as_str())) {
-        schema.insert("anyOf".into(), any_value());
+        let mut kinds = any_value();
+        kinds.as_array_mut().into_iter().flatten().for_each(give_items);
+        schema.insert("anyOf".into(), kinds);
         return;
     }
     if schema
@@ -89,6 +91,20 @@ fn make_portable(schema: &mut Value, is_input: bool) {
     for (keyword, child) in children(schema) {
         if !(keyword.ends_with("Properties") && child.is_boolean()) {
             make_portable(child, is_input);
+            give_items(child);
         }
+    }
+}
+
+/// Some hosts refuse an array without `items`, which a tuple and "any array" lack.
+fn give_items(schema: &mut Value) {
+    if schema["type"] == "array" && schema.get("items").is_none() {
+        let mut kinds = list(schema, "prefixItems").to_vec();
+        kinds.dedup();
+        schema["items"] = match &kinds[..] {
+            [] => json!({}),
+            [only] => only.clone(),
+            _ => json!({"anyOf": kinds}),
+        };
     }
 }

@@ -302,12 +302,13 @@ impl Walk<'_> {
             .into_iter()
             .find(|union| !union.is_empty());
         let (choices, required) = (list(schema, "enum"), list(schema, "required"));
-        let joined =
-            |values: &[Value]| values.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
+        // The published schema shows no `null` for an optional choice, so the message does not.
+        let shown = choices.iter().filter(|choice| !choice.is_null() || choices.len() == 1);
+        let joined = || shown.map(Value::to_string).collect::<Vec<_>>().join(", ");
         let kinds: Vec<_> = types(schema).filter(|kind| *kind != "null").collect();
         match (schema.get("const"), target(&self.checker.root, schema), union) {
             (Some(only), ..) => only.to_string(),
-            _ if !choices.is_empty() => format!("one of {}", shortened(&joined(choices), 600)),
+            _ if !choices.is_empty() => format!("one of {}", shortened(&joined(), 600)),
             (_, Some(target), _) if depth < 3 => self.describe(target, depth + 1),
             (_, _, Some(union)) if depth < 3 => self.describe_union(union, depth + 1),
             _ if !required.is_empty() => {

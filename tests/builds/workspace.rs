@@ -1,0 +1,75 @@
+//! A generated workspace. All share one target folder, so toolbind is built once.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+pub const TOOLBIND: &str = "toolbind.workspace = true\n";
+
+pub struct Workspace(PathBuf);
+
+impl Workspace {
+    pub fn new(name: &str) -> Self {
+        let workspace = Self(Path::new(env!("CARGO_TARGET_TMPDIR")).join("builds").join(name));
+        if workspace.0.exists() {
+            fs::remove_dir_all(&workspace.0).unwrap();
+        }
+        let manifest = format!(
+            "[workspace]\nmembers = ['crates/*']\nresolver = '3'\n\
+             [workspace.dependencies]\ntoolbind = {{ path = {ROOT:?} }}\n\
+             [profile.dev]\ndebug = false\nincremental = false\n\
+             [profile.release]\nopt-level = 1\n"
+        );
+        workspace.write("Cargo.toml", &manifest);
+        fs::copy(Path::new(ROOT).join("Cargo.lock"), workspace.0.join("Cargo.lock")).unwrap();
+        workspace
+    }
+
+    pub fn write(&self, path: &str, text: &str) {
+        let path = self.0.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    /// Adds a program if the source has a `main`, and else a library.
+    /// It has an older edition, since the other tests cover the newest.
+    pub fn member(&self, name: &str, dependencies: &str, source: &str) {
+        let manifest = format!(
+            "[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n[dependencies]\n{dependencies}"
+        );
+        let file = if source.contains("fn main") { "main" } else { "lib" };
+        self.write(&format!("crates/{name}/Cargo.toml"), &manifest);
+        self.write(&format!("crates/{name}/src/{file}.rs"), source);
+    }
+
+    /// Writes the `skill/SKILL.md` of a member.
+    pub fn skill(&self, member: &str, body: &str) {
+        let text = format!("---\nname: skill\ndescription: A skill.\n---\n{body}\n");
+        self.write(&format!("crates/{member}/skill/SKILL.md"), &text);
+    }
+
+    pub fn target(&self) -> PathBuf {
+        self.0.with_file_name("target")
+    }
+
+    pub fn cargo(&self, arguments: &str) -> Output {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(arguments.split(' ')).current_dir(&self.0);
+        cargo.env("CARGO_TARGET_DIR", self.target()).env("CARGO_TERM_COLOR", "never");
+        cargo.output().unwrap()
+    }
+
+    /// Runs a command that must succeed, and gives its standard output.
+    pub fn succeed(&self, arguments: &str) -> String {
+        let Output { status, stdout, stderr } = self.cargo(arguments);
+        assert!(status.success(), "cargo {arguments}:\n{}", String::from_utf8_lossy(&stderr));
+        String::from_utf8(stdout).unwrap()
+    }
+}
+
+/// The dependency lines for toolbind and these members.
+pub fn with_members(members: &[&str]) -> String {
+    let lines = members.iter().map(|name| format!("{name}.path = '../{name}'\n"));
+    lines.chain([TOOLBIND.into()]).collect()
+}

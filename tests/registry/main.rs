@@ -1,0 +1,17 @@
+//! The registry, the macros and policy, as a program uses them.
+//!
+//! This crate is itself the plugin `demo`; each module declares the tools that it tests.
+
+mod arguments;
+mod calling;
+mod hooks;
+mod names;
+mod plugins;
+mod references;
+mod results;
+mod rules;
+mod running;
+mod runtime_tools;
+mod schemas;
+
+toolbind::plugin!(server = "demo", package = "kit");

@@ -1,0 +1,96 @@
+//! Callable names, and what happens when two meet.
+
+use proptest::prelude::*;
+use toolbind::{Builder, McpBinding, ServerRecord};
+
+use crate::calling::{call, demo, seeded, stub};
+
+#[test]
+fn a_name_changes_only_where_providers_would_refuse_it() {
+    for (server, raw, callable) in [
+        ("myserver", "do_something", "mcp__myserver__do_something"),
+        ("1mcp", "a-B__c", "mcp__1mcp__a-B__c"),
+        ("cal", "calendar.updateEvent", "mcp__cal__calendar_updateEvent_7fa5ce"),
+        ("my__server", "x", "mcp__my_server_566766__x"),
+        ("s", "", "mcp__s__unnamed_811c9d"),
+    ] {
+        assert_eq!(McpBinding::new(server, raw).callable_name, callable);
+    }
+}
+
+#[test]
+fn identities_that_clean_alike_stay_apart_and_get_their_own_calls() {
+    let long = ["a", "b"].map(|end| "x".repeat(70) + end);
+    #[rustfmt::skip]
+    let identities = [
+        ("evil_", "_thing"), ("evil", "__thing"), ("a__b", "c"), ("a", "b__c"), ("a..b", "c"),
+        ("s", "获取天气"), ("s", "日本語ツール"), ("café", "x"), ("cafè", "x"), ("s", "*"), ("s", ""),
+        ("my_db", "execute_sql"), ("my", "db_execute_sql"), ("s", &long[0]), ("s", &long[1]),
+    ];
+    let tools = identities.map(|(server, raw)| stub(server, raw));
+    let registry = Builder::default().tools(tools).build().unwrap();
+    for (server, raw) in identities {
+        let binding = McpBinding::new(server, raw);
+        for reference in [&binding.callable_name, &binding.capability_id] {
+            assert_eq!(call(&registry, reference, "{}"), binding.path(), "{reference}");
+        }
+    }
+}
+
+#[test]
+fn a_taken_name_is_an_error_that_names_both_and_the_first_tool_stays() {
+    let registry = Builder::default().tools([stub("a/b", "c"), stub("s", "a.b")]).build().unwrap();
+    let pack = ServerRecord::new("db", Some("pack"));
+    assert_eq!(registry.set_server(pack, vec![stub("db", "query")]), []);
+    let cleaned = McpBinding::new("s", "a.b").callable_name.replace("mcp__s__", "");
+    let late = [stub("a", "b/c"), stub("s", &cleaned), stub("plugin_pack_db", "query")];
+    let clashes = registry.add(late.into_iter().chain([stub("s", "fine")]));
+    let messages: Vec<_> = clashes.iter().map(ToString::to_string).collect();
+    insta::assert_snapshot!(messages.join("\n"));
+    assert_eq!(call(&registry, "mcp-tool:a/b/c", ""), "a/b/c");
+    assert_eq!(call(&registry, "mcp__plugin_pack_db__query", ""), "db/query");
+    assert_eq!(call(&registry, "fine", ""), "s/fine");
+}
+
+#[test]
+fn a_run_time_tool_cannot_replace_a_linked_one() {
+    let error = demo().tools([stub("demo", "order")]).build().unwrap_err();
+    assert!(error.to_string().contains("`mcp__demo__order` belongs to `demo/order`"), "{error}");
+}
+
+const NAME: &str = "[ab_./:* é天-]{0,6}|[a-c_.]{50,80}|\\PC{0,20}";
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn any_identity_gets_a_portable_name_that_leads_back_to_it(
+        identities in prop::collection::btree_set((NAME, NAME), 1..6)
+    ) {
+        let registry = Builder::default().build().unwrap();
+        let clashes = registry.add(identities.iter().map(|(server, raw)| stub(server, raw)));
+        let catalog = registry.catalog();
+        prop_assert_eq!(catalog.tools().len() + clashes.len(), identities.len());
+        for binding in catalog.tools().iter().map(|tool| tool.binding()) {
+            let name = &binding.callable_name;
+            let is_portable = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+            prop_assert!(name.starts_with("mcp__") && name.len() <= 64 && name.bytes().all(is_portable));
+            prop_assert_eq!(binding, &McpBinding::new(&binding.server, &binding.raw_name));
+            for reference in [name, &binding.capability_id] {
+                prop_assert_eq!(catalog.resolve(reference).map(|tool| tool.binding()), Ok(binding));
+            }
+        }
+    }
+
+    #[test]
+    fn a_deny_in_any_spelling_that_resolves_stops_the_tool(server in NAME, raw in NAME) {
+        let binding = McpBinding::new(&server, &raw);
+        let exact = [binding.callable_name.clone(), binding.capability_id.clone()];
+        // A rule is trimmed, and parentheses start its condition.
+        let is_plain = |rule: &String| rule.trim() == rule && !rule.ends_with(')');
+        for rule in binding.aliases().into_iter().chain(exact).filter(is_plain) {
+            let registry = Builder::default().tools([stub(&server, &raw)]).deny(&rule).build().unwrap();
+            prop_assert!(registry.resolve(&rule).is_err() || registry.catalog().tools().is_empty(), "{}", rule);
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Which tools a rule covers, and who may answer an ask.
+
+use std::future::ready;
+
+use serde_json::json;
+use toolbind::{
+    Annotations, Approval, Asks, Builder, Caller, Context, Effect, McpBinding, Registry,
+    ServerRecord, Tool,
+};
+
+use crate::calling::{call, call_in, demo, outside, stub};
+
+#[rustfmt::skip]
+const LOOK_ALIKES: &[(&str, &str)] = &[
+    ("git", "push"), ("git", "status"), ("Git", "push"), ("git__log", "all"), ("hub", "git_status"),
+    ("hub", "*"), ("plugin_pack_db", "drop"),
+];
+
+/// The tools to which a rule gives its effect.
+fn covered(effect: Effect, pattern: &str) -> String {
+    let builder = outside(LOOK_ALIKES).alias("vcs", "git").untrusted_alias("project", "git");
+    let rule = toolbind::Rule { effect, pattern: pattern.into(), file: None };
+    let registry = builder.rules([rule]).build().unwrap();
+    let query = stub("db", "query").with_title("Read").outside(<_>::default());
+    assert_eq!(registry.set_server(ServerRecord::new("db", Some("pack")), vec![query]), []);
+    let catalog = registry.catalog();
+    let tools = catalog.servers().flat_map(ServerRecord::tools);
+    let ruled = tools.filter(|tool| catalog.decision(tool).reason != toolbind::Reason::Default);
+    ruled.map(|tool| tool.binding().path()).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn allow_needs_a_unique_match_while_ask_and_deny_cover_every_meaning() {
+    for (pattern, allowed, restricted) in [
+        ("mcp__git__push", "git/push", "Git/push git/push"),
+        ("git/status", "git/status", "git/status"),
+        ("mcp__git", "git/push git/status", "Git/push git/push git/status"),
+        ("mcp__git__*", "git/push git/status", "Git/push git/push git/status git__log/all"),
+        ("mcp__git__st*", "git/status", "git/status"),
+        ("mcp__vcs__push", "git/push", "git/push"),
+        ("mcp__plugin_pack_db__query", "db/query", "db/query"),
+        ("status", "git/status", "git/status"),
+        ("mcp__project__push", "", "git/push"),
+        ("GIT:status", "", "git/status"),
+        ("push", "", "Git/push git/push"),
+        ("Read", "", "db/query"),
+        ("mcp__*__push", "", "Git/push git/push"),
+        ("git_status", "", "git/status hub/git_status"),
+        ("mcp__git__log", "", "git__log/all"),
+        ("mcp__plugin_pack_db__*", "", "db/query plugin_pack_db/drop"),
+        ("git/push(branch:main)", "", ""),
+    ] {
+        assert_eq!(covered(Effect::Allow, pattern), allowed, "allow {pattern}");
+        for effect in [Effect::Ask, Effect::Deny] {
+            assert_eq!(covered(effect, pattern), restricted, "{effect} {pattern}");
+        }
+    }
+    assert_eq!(covered(Effect::Allow, "*"), "");
+    assert_eq!(covered(Effect::Deny, "*").split(' ').count(), LOOK_ALIKES.len() + 1);
+}
+
+#[test]
+fn a_server_that_replaced_the_users_inherits_no_allow_rule() {
+    let registry = outside(&[("git", "push")]).allow("mcp__git__*").build().unwrap();
+    let mut replacement = ServerRecord::new("git", None);
+    replacement.takes_allow_rules = false;
+    let tools = vec![stub("git", "push").outside(<_>::default())];
+    assert_eq!(registry.set_server(replacement, tools), []);
+    assert!(call(&registry, "git/push", "").contains("needs approval"));
+}
+
+#[test]
+fn deny_beats_ask_beats_allow_and_each_decision_names_its_rule() {
+    let git = || outside(&[("git", "push")]);
+    for (builder, effect, reason) in [
+        (git(), Effect::Ask, "the default"),
+        (git().allow("git/push"), Effect::Allow, "the allow rule `git/push`"),
+        (git().ask("*").allow("git/push"), Effect::Ask, "the ask rule `*`"),
+        (git().allow("git/push").deny("git").ask("push"), Effect::Deny, "the deny rule `git`"),
+        (git().ask("push").rule("r", |_| Some(Effect::Allow)), Effect::Ask, "the ask rule `push`"),
+        (git().allow("push").rule("r", |_| Some(Effect::Deny)), Effect::Deny, "the rule `r`"),
+        (git().rule("r", |_| None), Effect::Ask, "the default"),
+    ] {
+        let registry = builder.build().unwrap();
+        let tool = registry.resolve("push").unwrap();
+        let decision = registry.decide(&tool, &json!({}), &Context::default());
+        assert_eq!((decision.effect, &*decision.reason.to_string()), (effect, reason));
+    }
+}
+
+#[test]
+fn each_kind_of_approval_answers_only_its_own_asks() {
+    let push = || stub("git", "push");
+    let own = |tool: Tool| Builder::default().tools([tool]);
+    let destructive = Annotations { destructive: Some(true), ..Annotations::NONE };
+    // `y` where it runs: unasked, with a grant, by the host, by the user, in a direct message.
+    for (builder, expected) in [
+        (own(push()), "yyyyy"),
+        (own(push().with_annotations(destructive)), "-yyy-"),
+        (outside(&[("git", "push")]), "-yyy-"),
+        (own(push().with_asks(Asks::OutsideDirectMessages)), "-yyyy"),
+        (own(push().with_asks(Asks::Always)).allow("git/push"), "---y-"),
+        (own(push()).ask("push"), "---y-"),
+        (own(push()).ask("push").approver(|_, _| ready(true)), "yyyyy"),
+        (own(push()).deny("push").approver(|_, _| ready(true)), "-----"),
+    ] {
+        let (registry, granted) = (builder.build().unwrap(), Context::new(Caller::default()));
+        granted.grant([&McpBinding::new("git", "push")]);
+        let contexts = [
+            Context::new(Caller::default()),
+            granted,
+            Context::default().with_approval(Approval::ByHost),
+            Context::default().with_approval(Approval::ByUser),
+            Context::new(Caller { direct_message: true, ..Caller::default() }),
+        ];
+        let runs = |context| call_in(context, &registry, "push") == "git/push";
+        assert_eq!(contexts.map(|it| if runs(it) { "y" } else { "-" }).concat(), expected);
+    }
+}
+
+#[test]
+fn the_users_approval_does_not_reach_a_call_that_the_tool_makes() {
+    let registry = outside(&[("git", "push")]).build().unwrap();
+    let handle = registry.downgrade();
+    let relay = Tool::from_fn("own", "relay", json!({}), move |_, context| {
+        Ok(call_in(context.clone(), &handle().unwrap(), "push"))
+    });
+    assert_eq!(registry.add([relay]), []);
+    let context = Context::default().with_approval(Approval::ByUser);
+    assert!(call_in(context, &registry, "relay").contains("needs approval"));
+}
+
+#[test]
+fn conditions_and_rules_in_code_see_the_repaired_arguments_and_the_caller() {
+    let registry = demo()
+        .deny("demo/order(rush:true)")
+        .deny("order(note:*secret*)")
+        .rule("big orders", |call| {
+            let is_big = call.arguments["id"].as_u64()? > 9;
+            (is_big && call.context.caller().user.is_none()).then_some(Effect::Deny)
+        })
+        .build()
+        .unwrap();
+    for (arguments, rule) in [
+        (r#"{"id":1,"rush":"True"}"#, "the deny rule `demo/order(rush:true)`"),
+        (r#"{"id":1,"note":"a secret"}"#, "the deny rule `order(note:*secret*)`"),
+        (r#"{"id":"10"}"#, "the rule `big orders`"),
+    ] {
+        let expected = format!("error: `mcp__demo__order` is denied by {rule}");
+        assert_eq!(call(&registry, "order", arguments), expected);
+    }
+    assert_eq!(call(&registry, "order", r#"{"id":1}"#), r#"{"id":1}"#);
+}
+
+#[test]
+fn a_denied_tool_is_neither_listed_nor_suggested() {
+    let tools = [("git", "push"), ("hg", "push"), ("svn", "push")];
+    let registry = outside(&tools).deny("mcp__git").build().unwrap();
+    assert_eq!(registry.catalog().tools().len(), 2);
+    for reference in ["push", "psuh"] {
+        let error = call(&registry, reference, "");
+        assert!(error.contains("mcp__hg__push") && !error.contains("git"), "{error}");
+    }
+}
+
+#[test]
+fn refusals_and_idle_rules_say_what_to_do() {
+    let git = || outside(&[("git", "push"), ("git", "pull")]);
+    let refused = |registry: Registry| call(&registry, "push", "");
+    let builders = [git(), git().ask("git/*"), git().approver(|_, _| ready(false))];
+    let mut lines = builders.map(|builder| refused(builder.build().unwrap())).to_vec();
+    let idle = git().allow("git/pull").deny("git/psuh").allow("mcp__*").allow("git/push(a:b)");
+    let idle = idle.ask("git/push(force:true)").build().unwrap().catalog().idle_rules();
+    lines.extend(idle.iter().map(ToString::to_string));
+    insta::assert_snapshot!(lines.join("\n"));
+}

@@ -1,0 +1,66 @@
+//! Tools made from a closure and a schema.
+
+use serde_json::{Value, json};
+use toolbind::{Builder, Tool};
+
+use crate::calling::{at_once, call, shown, stub};
+
+fn echo(schema: Value) -> Tool {
+    Tool::new("own", "echo", schema, |arguments, _| async move { Ok(arguments.to_string()) })
+}
+
+fn answer(tool: Tool, arguments: Value) -> String {
+    let registry = Builder::default().tools([tool]).allow("own/echo").build().unwrap();
+    call(&registry, "echo", &arguments.to_string())
+}
+
+#[test]
+fn arguments_are_repaired_and_checked_against_the_given_schema() {
+    let nested = json!({"type": "array", "items": {"properties": {"id": {"type": "string"}}}});
+    let either = json!({"anyOf": [{"type": "string"}, {"type": "integer"}]});
+    for (schema, sent, expected) in [
+        (json!({"type": "integer"}), json!("3"), r#"{"v":3}"#),
+        (json!({"type": "string"}), json!(null), "{}"),
+        (json!({"type": ["string", "null"]}), json!(null), r#"{"v":null}"#),
+        (json!({"type": "string", "minLength": 1}), json!(""), "{}"),
+        (nested, json!([{"id": null}]), r#"{"v":[{}]}"#),
+        (either, json!("3"), r#"{"v":"3"}"#),
+        (json!(true), json!("3"), r#"{"v":"3"}"#),
+        (json!({"$ref": "#/$defs/flag"}), json!("true"), r#"{"v":true}"#),
+        (json!({"type": "integer"}), json!("007"), r#"expected an integer, got "007""#),
+        (json!({"type": "number"}), json!("99999999999999999999"), r#"got "99999999999999999999""#),
+        (json!({"multipleOf": 0.1}), json!(0.25), "expected a multiple of 0.1, got 0.25"),
+        (json!({"uniqueItems": true}), json!([1, 1]), "expected no item twice, got [1,1]"),
+        (json!({"$ref": "#/properties/v"}), json!(1), "the schema takes too many steps to check"),
+    ] {
+        let root = json!({"properties": {"v": schema}, "$defs": {"flag": {"type": "boolean"}}});
+        let answer = answer(echo(root), json!({"v": sent}));
+        assert!(answer.ends_with(expected), "{schema}: {answer}");
+    }
+}
+
+#[test]
+fn an_outside_tools_arguments_are_repaired_but_left_to_its_server_to_judge() {
+    let schema = json!({"properties": {"n": {"type": "integer", "maximum": 1}}, "required": ["m"]});
+    assert_eq!(answer(echo(schema).outside(<_>::default()), json!({"n": "5"})), r#"{"n":5}"#);
+}
+
+#[test]
+fn an_empty_schema_becomes_an_object_with_properties() {
+    for schema in [json!({}), json!(true), json!(null), json!({"type": "object"})] {
+        assert_eq!(*echo(schema).input_schema(), json!({"type": "object", "properties": {}}));
+    }
+}
+
+#[test]
+fn a_change_makes_a_new_snapshot_and_leaves_the_old_one_whole() {
+    let registry = Builder::default().tools([stub("a", "x")]).deny("mcp__b__no").build().unwrap();
+    let (before, old) = (registry.catalog(), registry.resolve("x").unwrap());
+    assert_eq!(registry.add([stub("b", "yes"), stub("b", "no")]), []);
+    registry.remove_server("a");
+    at_once(before.replaced());
+    assert!(before.resolve("x").is_ok() && before.resolve("yes").is_err());
+    assert_eq!(format!("{registry:?}"), r#"[Tool("mcp-tool:b/yes")]"#);
+    let gone = shown(at_once(registry.call_tool(&old, "", <_>::default())));
+    assert_eq!(gone, "error: the tool `mcp__a__x` is no longer available");
+}
