@@ -51,13 +51,15 @@ enum Body {
     Given(Box<Given>),
 }
 
+type Start = Box<dyn Fn(Value, &Context) -> Run<'static> + Send + Sync>;
+
 struct Given {
     input: Value,
     output: Option<Value>,
     /// The rest of an outside tool's definition, such as `icons` and `_meta`.
     extra: Map<String, Value>,
     is_async: bool,
-    start: Box<dyn Fn(Value, &Context) -> Run<'static> + Send + Sync>,
+    start: Start,
 }
 
 /// What the first call works out from the schemas.
