@@ -40,11 +40,14 @@ pub fn read(path: &Path) -> Result<String, String> {
     File::open(path)
         .and_then(|file| file.take(size).read_to_end(&mut bytes))
         .map_err(|error| error.to_string())?;
-    match String::from_utf8(bytes) {
-        Ok(text) if text.starts_with('\u{feff}') => Ok(text.trim_start_matches('\u{feff}').into()),
-        Ok(text) if !text.contains('\0') => Ok(text),
-        _ => Err("it is not UTF-8 text (UTF-16 or a legacy encoding?); save it as UTF-8".into()),
+    let mut text = String::from_utf8(bytes)
+        .map_err(|_| "it is not UTF-8 text (UTF-16 or a legacy encoding?); save it as UTF-8")?;
+    if text.contains('\0') {
+        return Err("it has NUL bytes (UTF-16, or not text?); save it as UTF-8".into());
     }
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    // Old Mac editors end lines with a carriage return alone.
+    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 /// Parses the frontmatter. Only text past a limit is refused.
@@ -68,11 +71,13 @@ pub fn parse(text: &str) -> Result<Frontmatter, String> {
             (salvage(yaml)?, Some((message, span.start + offset)))
         }
     };
-    // `argument-hint: [name]` is a list to YAML, and text to its author.
-    if let Some(hint) = fields.get_mut("argument-hint").filter(|hint| !hint.is_string())
-        && let Some((_, raw, _)) = chunks(yaml).find(|(key, ..)| *key == "argument-hint")
-    {
-        *hint = as_written(raw).into();
+    // `argument-hint: [name]` is a list to YAML and `name: 007` a number, but both are text to their author.
+    for key in ["name", "description", "argument-hint"] {
+        if let Some(value) = fields.get_mut(key).filter(|it| !it.is_string() && !it.is_null())
+            && let Some((_, raw, _)) = chunks(yaml).find(|(found, ..)| *found == key)
+        {
+            *value = as_written(raw).into();
+        }
     }
     Ok(Frontmatter { fields, body_start, flaw })
 }

@@ -9,7 +9,7 @@ mod entries;
 mod frontmatter;
 mod mentions;
 
-pub use bundle::{MAX_DEPTH, MAX_FILES, bundled_files};
+pub use bundle::{MAX_DEPTH, MAX_FILES, bundled_files, bundled_path};
 pub use entries::entries;
 #[cfg(feature = "yaml")]
 pub use frontmatter::{Frontmatter, parse, read};

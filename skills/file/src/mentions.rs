@@ -76,19 +76,21 @@ pub fn mentions(markdown: &str) -> Vec<Mention<'_>> {
             };
             let is_title = stretch.contains(' ')
                 && stretch.chars().all(|it| it.is_alphanumeric() || it == ' ');
-            if setting == Setting::InlineCode
-                && (is_title || !stretch.is_ascii())
-                && !is_explicit(stretch)
-            {
-                add(stretch, setting);
+            if setting == Setting::InlineCode && (is_title || !stretch.is_ascii()) {
+                if !is_explicit(stretch) {
+                    add(stretch, setting);
+                } else if stretch.chars().all(|it| it.is_alphanumeric() || "_-./:".contains(it)) {
+                    // Cut at its first foreign letter, the name would be another one.
+                    add(stretch, setting);
+                    continue;
+                }
             }
+            let stretch = stretch.trim_start();
             for word in stretch.split_whitespace().filter(|word| !word.contains("://")) {
                 tokens(word, |token| {
                     // In `git commit` the span is code, but `commit` is not the whole of it.
-                    let leads = stretch
-                        .trim_start()
-                        .strip_prefix(token)
-                        .is_some_and(|rest| !rest.starts_with(' '));
+                    let leads =
+                        stretch.strip_prefix(token).is_some_and(|rest| !rest.starts_with(' '));
                     let setting = if setting == Setting::InlineCode && !leads {
                         Setting::Fenced
                     } else {
@@ -121,6 +123,11 @@ fn tokens<'a>(mut word: &'a str, mut emit: impl FnMut(&'a str)) {
         let is_template = word.starts_with(['<', '{', '['])
             && !word.starts_with("</")
             && !word.starts_with("<br");
+        // A label, as in `select:mcp__git__status`, is no part of the name.
+        let token = match token.split_once(':') {
+            Some((label, name)) if !is_explicit(label) && name.starts_with("mcp__") => name,
+            _ => token,
+        };
         let is_list = token.starts_with("mcp__");
         let mut pieces = token.split(|character| is_list && "/:".contains(character)).peekable();
         while let Some(piece) = pieces.next() {

@@ -1,5 +1,8 @@
 //! Fills in `$ARGUMENTS`, `$N`, `$name` and `${VARIABLE}`, in one pass: what is put in is never read again.
 
+/// Filling stops past this size: many tokens times a long argument would exhaust memory.
+pub(crate) const MAX_FILLED_BYTES: usize = 16 << 20;
+
 /// What a skill is invoked with.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Arguments {
@@ -74,7 +77,9 @@ pub(crate) fn fill(
 ) -> String {
     let (mut filled, mut rest) = (String::with_capacity(text.len()), text);
     let mut was_taken = false;
-    while let Some((before, after)) = rest.split_once('$') {
+    while let Some((before, after)) =
+        rest.split_once('$').filter(|_| filled.len() <= MAX_FILLED_BYTES)
+    {
         filled.push_str(before);
         rest = after;
         let name = after.strip_prefix('{').map(|inner| {
@@ -106,7 +111,11 @@ pub(crate) fn fill(
     }
     filled.push_str(rest);
     match arguments.filter(|arguments| !was_taken && !arguments.typed.is_empty()) {
-        Some(arguments) => format!("{}\n\nARGUMENTS: {}\n", filled.trim_end(), arguments.typed),
+        Some(arguments) => format!(
+            "{}\n\nARGUMENTS: {}\n",
+            filled.strip_suffix('\n').unwrap_or(&filled),
+            arguments.typed
+        ),
         None => filled,
     }
 }

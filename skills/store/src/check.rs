@@ -4,14 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use toolbind_registry::text::{did_you_mean, distance, quoted, quoted_list};
 use toolbind_registry::{Catalog, Diagnostic, Exactness, Meaning};
-use toolbind_skill_file::{MAX_FILES, Setting};
+use toolbind_skill_file::{MAX_FILES, Setting, is_explicit};
 
+use crate::binding::telling_words;
 use crate::references::{Place, Word};
-use crate::section::HEADING;
+use crate::section::{HEADING, MAX_UNNAMED};
 use crate::{Skill, SkillStore};
+
+/// A suggestion is a search through all tools or servers, so each skill gets only this many.
+const MAX_SUGGESTIONS: usize = 50;
 
 struct Report<'a> {
     catalog: &'a Catalog,
+    suggestions_left: usize,
     found: Vec<Diagnostic>,
     /// One warning for each server that is unknown or not listed, with the skills that name it.
     servers: BTreeMap<String, (Diagnostic, BTreeSet<&'a str>)>,
@@ -22,8 +27,12 @@ impl SkillStore {
     /// spec, rules that match no tool, and plugins that are linked but not listed.
     pub fn check(&self) -> Vec<Diagnostic> {
         let catalog = self.registry.catalog();
-        let mut report =
-            Report { catalog: &catalog, found: self.diagnostics.clone(), servers: BTreeMap::new() };
+        let mut report = Report {
+            catalog: &catalog,
+            suggestions_left: 0,
+            found: self.diagnostics.clone(),
+            servers: BTreeMap::new(),
+        };
         for skill in self.skills().chain(&self.shadowed) {
             report.add_skill(skill);
         }
@@ -48,24 +57,31 @@ impl SkillStore {
 impl<'a> Report<'a> {
     fn add_skill(&mut self, skill: &'a Skill) {
         self.found.extend(skill.departures());
-        let (bound, unmet) = (skill.bind(self.catalog), skill.unmet(self.catalog));
+        self.suggestions_left = MAX_SUGGESTIONS;
+        let bound = skill.bind(self.catalog);
+        let mut unmet: BTreeSet<_> = skill.unmet(self.catalog).into_iter().collect();
         let mut seen = BTreeSet::new();
-        for (word, meaning) in &bound {
-            let diagnostic = if word.place == Place::Requires && unmet.contains(&&*word.text) {
-                let near = did_you_mean(&self.catalog.nearest(&word.text));
-                let message =
-                    format!("the skill is blocked: it requires {}{near}", quoted(&word.text));
-                Some(Diagnostic::error("unmet-requirement", message))
-            } else {
-                self.judge(skill, word, meaning)
-            };
-            let placed = diagnostic.map(|diagnostic| skill.at_word(word, diagnostic));
-            self.found.extend(placed.filter(|it| seen.insert((it.file.clone(), &word.text))));
+        let required = bound.iter().filter(|(word, _)| word.place == Place::Requires);
+        for (word, _) in required.filter(|(word, _)| unmet.remove(&*word.text)) {
+            seen.insert((word.file, &word.text));
+            let (written, near) = (quoted(&word.text), self.near(word));
+            let message = format!("the skill is blocked: it requires {written}{near}");
+            self.found.push(skill.at_word(word, Diagnostic::error("unmet-requirement", message)));
         }
-        let bound: BTreeSet<_> = bound.iter().map(|(word, _)| &word.text).collect();
-        for word in skill.references().words.iter().filter(|word| !bound.contains(&word.text)) {
-            let placed = self.shorthand(word).map(|warning| skill.at_word(word, warning));
-            self.found.extend(placed.filter(|it| seen.insert((it.file.clone(), &word.text))));
+        for (word, meaning) in bound.iter().filter(|(word, _)| seen.insert((word.file, &word.text)))
+        {
+            let diagnostic = self.judge(skill, word, meaning);
+            self.found.extend(diagnostic.map(|it| skill.at_word(word, it)));
+        }
+        for word in &skill.references().words {
+            let warning = self.shorthand(word).filter(|_| seen.insert((word.file, &word.text)));
+            self.found.extend(warning.map(|it| skill.at_word(word, it)));
+        }
+        let conditional = |entry: &String| is_explicit(entry) && entry.contains('(');
+        if let Some(entry) = skill.allowed_tools().into_iter().find(conditional) {
+            let message = format!("{} grants nothing: a grant takes no condition", quoted(&entry));
+            self.found
+                .push(skill.at_key("allowed-tools", Diagnostic::warning("idle-grant", message)));
         }
         if let Some(start) = skill.text.find(&format!("\n{HEADING}")) {
             let warning = Diagnostic::warning(
@@ -83,13 +99,27 @@ impl<'a> Report<'a> {
         }
     }
 
+    fn may_suggest(&mut self) -> bool {
+        self.suggestions_left.checked_sub(1).map(|left| self.suggestions_left = left).is_some()
+    }
+
+    fn near(&mut self, word: &Word) -> String {
+        if self.may_suggest() {
+            did_you_mean(&self.catalog.nearest(&word.text))
+        } else {
+            String::new()
+        }
+    }
+
     fn judge(&mut self, skill: &'a Skill, word: &Word, meaning: &Meaning) -> Option<Diagnostic> {
         let written = quoted(&word.text);
         match meaning {
             Meaning::Tool { .. } => None,
             Meaning::Ambiguous(candidates) => {
-                let message =
-                    format!("{written} is ambiguous; use one of {}", quoted_list(candidates));
+                let message = format!(
+                    "{written} is ambiguous; use one of {}",
+                    quoted_list(candidates.iter().take(MAX_UNNAMED))
+                );
                 Some(Diagnostic::error("ambiguous-tool", message))
             }
             Meaning::Missing(reading) | Meaning::Pattern(reading)
@@ -110,20 +140,28 @@ impl<'a> Report<'a> {
                 None
             }
             Meaning::Missing(reading) | Meaning::Pattern(reading) => {
-                let near = did_you_mean(&self.catalog.nearest(&word.text));
+                let near = self.near(word);
                 let message = format!(
                     "{written} names no tool of the server {}{near}",
                     quoted(&reading.server.name)
                 );
                 Some(Diagnostic::error("missing-tool", message))
             }
+            Meaning::Unknown if word.spans_servers() => {
+                self.warn_once(skill, word, &word.text, || {
+                    let message =
+                        format!("{written} grants nothing: a wildcard needs a literal server");
+                    Diagnostic::warning("idle-grant", message)
+                })
+            }
             Meaning::Unknown => {
                 let (name, catalog) = (word.written_server().unwrap_or(&word.text), self.catalog);
+                let may_suggest = !self.servers.contains_key(name) && self.may_suggest();
                 self.warn_once(skill, word, name, || {
-                    let message = match similar_server(catalog, name, skill) {
-                        _ if name.contains('*') => {
-                            format!("{written} grants nothing: a wildcard needs a literal server")
-                        }
+                    let message = match may_suggest
+                        .then(|| similar_server(catalog, name, skill))
+                        .flatten()
+                    {
                         None => format!(
                             "the server {} is unknown, so its tools are unavailable",
                             quoted(name)
@@ -190,17 +228,9 @@ impl<'a> Report<'a> {
 
 /// The server that another host's name most likely means. The skill's own plugin comes first.
 fn similar_server<'a>(catalog: &'a Catalog, written: &str, skill: &Skill) -> Option<&'a str> {
-    let core = |name: &str| {
-        let words = name.split(|it: char| !it.is_alphanumeric()).map(str::to_lowercase);
-        let mut words: Vec<_> = words
-            .filter(|word| !["claude", "ai", "mcp", "server", "plugin", ""].contains(&&**word))
-            .collect();
-        words.dedup();
-        words
-    };
-    let written = core(written);
+    let written = telling_words(written);
     let scored = catalog.servers().filter_map(|server| {
-        let words = core(&server.name);
+        let words = telling_words(&server.name);
         let is_part = !words.is_empty() && words.iter().all(|word| written.contains(word));
         let edits = distance(&written.concat(), &words.concat())
             .filter(|edits| *edits <= 2 && words.concat().len() > 4);

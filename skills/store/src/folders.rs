@@ -8,7 +8,7 @@ use toolbind_registry::text::quoted;
 use toolbind_skill_file::{MAX_DEPTH, parse, read};
 
 use crate::skill::Bundle;
-use crate::{PluginFolder, Scope, Skill, SkillStore};
+use crate::{PluginFolder, PluginFormat, Scope, Skill, SkillStore};
 
 /// What the skills found in one place have in common.
 #[derive(Clone, Copy)]
@@ -64,16 +64,12 @@ impl SkillStore {
             return;
         }
         let file = path.join("SKILL.md");
-        if let Ok(metadata) = file.symlink_metadata() {
+        // A stray `SKILL.md` in `skills/` itself must not hide the skills below it.
+        let is_root = depth == 0 && path.ends_with("skills");
+        if let Some(metadata) = file.symlink_metadata().ok().filter(|_| !is_root) {
             return self.load_file(file, &real, metadata.is_symlink(), source);
         }
         let mut entries: Vec<_> = match fs::read_dir(&path) {
-            Ok(_) if depth >= MAX_DEPTH => {
-                return self.refuse(
-                    &path,
-                    &format!("skills are looked for at most {MAX_DEPTH} folders deep"),
-                );
-            }
             Ok(entries) => entries
                 .flatten()
                 .filter_map(|entry| Some((entry.file_name(), entry.file_type().ok()?)))
@@ -84,7 +80,18 @@ impl SkillStore {
         if let Some((name, _)) =
             entries.iter().find(|(name, _)| name.eq_ignore_ascii_case("SKILL.md"))
         {
-            return self.load_file(path.join(name), &real, true, source);
+            self.load_file(path.join(name), &real, true, source);
+            if !is_root {
+                return;
+            }
+        }
+        // Agent Plugins forbids looking below the children of `skills/`.
+        if depth > 0 && source.plugin.is_some_and(|it| it.format == PluginFormat::AgentPlugins) {
+            return;
+        }
+        if depth >= MAX_DEPTH {
+            return self
+                .refuse(&path, &format!("skills are looked for at most {MAX_DEPTH} folders deep"));
         }
         for (name, kind) in
             entries.into_iter().filter(|(name, _)| name != ".git" && name != "node_modules")
@@ -144,8 +151,13 @@ impl SkillStore {
             self.diagnostics.push(warning.at(&skill.text, offset..skill.text.len()));
         } else if !missing.is_empty() && !source.is_flat {
             let message = format!(
-                "the skill has no `{}`; its folder's name and first paragraph stand in",
-                missing.join("` or `")
+                "the skill has no `{}`; its {} used instead",
+                missing.join("` or `"),
+                match missing[..] {
+                    ["name"] => "folder's name is",
+                    ["description"] => "first paragraph is",
+                    _ => "folder's name and first paragraph are",
+                }
             );
             self.diagnostics
                 .push(skill.at_key("name", Diagnostic::warning("missing-field", message)));

@@ -1,12 +1,12 @@
 //! What a skill's frontmatter permits and demands.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use toolbind_registry::{Catalog, Exactness, McpBinding, Meaning, Naming};
 use toolbind_skill_file::is_explicit;
 
-use crate::Skill;
 use crate::references::Place;
+use crate::{Scope, Skill};
 
 /// A skill's `allowed-tools`, resolved. It is empty for a project's skill that is not approved.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -21,15 +21,22 @@ pub struct Grant {
 impl Skill {
     pub(crate) fn grant(&self, catalog: &Catalog) -> Grant {
         let (mut tools, mut host_entries) = (BTreeMap::new(), Vec::new());
-        for entry in self.allowed_tools().into_iter().filter(|_| self.is_approved) {
+        let mut seen = HashSet::new();
+        let entries = self.allowed_tools().into_iter().filter(|_| self.is_approved);
+        for entry in entries.filter(|entry| seen.insert(entry.clone())) {
             let granted: Vec<_> = match catalog.interpret(&entry, self.package()) {
-                // Any server can have a tool called `Read`; only the skill's own plugin may mean it.
-                Meaning::Tool { tool, exactness: Exactness::Bare, .. } => {
+                // Any server can have a tool called `Read`, and a server `web` one called `fetch`.
+                // Only the skill's own plugin may mean those by `Read` and `web_fetch`.
+                Meaning::Tool { tool, exactness, naming }
+                    if exactness == Exactness::Bare || !has_server(&entry) =>
+                {
                     let binding = tool.binding();
-                    let is_own = self.package.is_some()
-                        && binding.package == self.package
-                        && binding.raw_name == entry;
-                    is_own.then_some(tool).into_iter().collect()
+                    let is_own = self.package.is_some() && binding.package == self.package;
+                    let is_title = exactness == Exactness::Bare && binding.raw_name != entry;
+                    (is_own && !is_title && naming != Naming::Untrusted)
+                        .then_some(tool)
+                        .into_iter()
+                        .collect()
                 }
                 Meaning::Tool { tool, naming, .. } if naming != Naming::Untrusted => vec![tool],
                 Meaning::Pattern(reading)
@@ -41,11 +48,16 @@ impl Skill {
             };
             let is_for_host = granted.is_empty()
                 && !is_explicit(&entry)
-                && (entry.contains('(') || !has_server(&entry));
+                && (entry.contains('(') || !(has_server(&entry) || entry.contains('*')));
             let granted = granted
                 .into_iter()
                 .filter(|tool| !catalog.is_denied(tool))
-                .map(|tool| tool.binding());
+                .map(|tool| tool.binding())
+                // The user's skills meant the user's server, not a project's that took its name.
+                .filter(|binding| {
+                    self.scope == Scope::Project
+                        || catalog.server(&binding.server).is_some_and(|it| it.takes_allow_rules)
+                });
             tools.extend(granted.map(|binding| (binding.callable_name.clone(), binding.clone())));
             host_entries.extend(is_for_host.then_some(entry));
         }

@@ -4,6 +4,7 @@
 //! callable name. Depend on `toolbind`, which re-exports this crate as `toolbind::skills`.
 
 mod arguments;
+mod binding;
 mod check;
 mod disclosure;
 #[cfg(feature = "folders")]

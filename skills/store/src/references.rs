@@ -1,12 +1,13 @@
-//! Decides which of a skill's words are references. A wrong binding is worse than none.
+//! Collects the words of a skill that may be references, each with its place.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
+use std::sync::OnceLock;
 
-use toolbind_registry::text::nearest;
-use toolbind_registry::{Catalog, Diagnostic, Exactness, Meaning};
+use toolbind_registry::Diagnostic;
 use toolbind_skill_file::{MAX_FILE_BYTES, Setting, is_explicit, mentions};
 
 use crate::Skill;
+use crate::section::authored;
 
 /// Stand-ins that authors write when they explain the naming scheme itself.
 const PLACEHOLDERS: [&str; 8] = [
@@ -26,6 +27,8 @@ pub(crate) struct References {
     /// Bundled Markdown: its path and text.
     files: Vec<(String, String)>,
     pub(crate) words: Vec<Word>,
+    /// Every plain word of the skill, in lowercase.
+    pub(crate) vocabulary: OnceLock<HashSet<String>>,
 }
 
 #[derive(Debug)]
@@ -33,8 +36,19 @@ pub(crate) struct Word {
     pub(crate) text: String,
     pub(crate) place: Place,
     /// An index into the bundled files, or `None` for `SKILL.md`.
-    file: Option<usize>,
+    pub(crate) file: Option<usize>,
     offset: usize,
+    line: usize,
+}
+
+/// Gives the line numbers of rising offsets, reading the text only once.
+fn line_counter(text: &str) -> impl FnMut(usize) -> usize {
+    let (mut counted, mut line) = (0, 1);
+    move |offset| {
+        line += text[counted..offset].matches('\n').count();
+        counted = offset;
+        line
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,12 +66,28 @@ impl Word {
             text.contains(['/', '.', ':']) || text.contains("__") || text.starts_with("mcp_");
         match self.place {
             Place::Text(_) => {
-                is_explicit(text) && !self.written_server().is_some_and(is_placeholder)
+                // `mcp-server:8080` is also a host and `mcp-server:latest` an image.
+                let is_address = text.starts_with("mcp-server:")
+                    || (text.starts_with("mcp-tool:") && !text.contains('/'));
+                is_explicit(text)
+                    && !is_address
+                    && !self.written_server().is_some_and(is_placeholder)
             }
-            Place::AllowedTools => is_qualified,
-            // `requires` also lists programs, such as `python3.11`.
-            Place::Requires => is_explicit(text) || text.contains(['/', '_']),
+            Place::AllowedTools => is_qualified || text.contains('*'),
+            // `requires` also lists programs and libraries: `python3.11`, `node:22`, `@types/node`.
+            Place::Requires => {
+                let has_tool = text
+                    .split_once(':')
+                    .is_some_and(|(_, tool)| !tool.starts_with(char::is_numeric));
+                !text.starts_with('@')
+                    && (is_explicit(text) || has_tool || text.contains(['/', '_']))
+            }
         }
+    }
+
+    /// Whether it is a wildcard over servers, such as `mcp__*`, which names none of them.
+    pub(crate) fn spans_servers(&self) -> bool {
+        self.written_server().unwrap_or(&self.text).contains('*')
     }
 
     /// The server as the word spells it. This is only ever shown, never routed on.
@@ -75,14 +105,9 @@ impl Word {
 }
 
 fn is_placeholder(server: &str) -> bool {
-    server.contains('*') || PLACEHOLDERS.contains(&&*server.to_lowercase())
-}
-
-/// Whether a tool's name could not pass for an ordinary word.
-fn is_distinctive(name: &str) -> bool {
-    name.contains('_')
-        || !name.is_ascii()
-        || (name.starts_with(char::is_lowercase) && name.contains(char::is_uppercase))
+    server.contains('*')
+        || PLACEHOLDERS.contains(&&*server.to_lowercase())
+        || (server.starts_with("plugin_") && server.ends_with("_server"))
 }
 
 impl Skill {
@@ -90,16 +115,21 @@ impl Skill {
         self.references.get_or_init(|| {
             let mut words = Vec::new();
             let head = &self.text[..self.body_start];
-            for (place, entries) in
-                [(Place::AllowedTools, self.allowed_tools()), (Place::Requires, self.requires())]
-            {
-                for text in entries.into_iter().filter(|entry| !entry.contains('(')) {
-                    words.push(Word {
-                        offset: head.rfind(&text).unwrap_or(0),
-                        text,
-                        place,
-                        file: None,
-                    });
+            for (place, key, entries) in [
+                (Place::AllowedTools, "allowed-tools:", self.allowed_tools()),
+                (Place::Requires, "requires:", self.requires()),
+            ] {
+                let (mut offset, mut line_at) = (head.find(key).unwrap_or(0), line_counter(head));
+                let mut seen = HashSet::new();
+                for entry in entries.iter().filter(|entry| seen.insert(*entry)) {
+                    offset += head[offset..].find(entry).unwrap_or(0);
+                    match entry.split_once('(').map(|(tool, _)| tool) {
+                        Some(tool) if !is_explicit(tool) => {}
+                        tool => {
+                            let (text, line) = (tool.unwrap_or(entry).into(), line_at(offset));
+                            words.push(Word { text, place, file: None, offset, line });
+                        }
+                    }
                 }
             }
             let read = |path: String| {
@@ -116,93 +146,39 @@ impl Skill {
             let bundled =
                 files.iter().enumerate().map(|(index, (_, text))| (Some(index), 0, text.as_str()));
             for (file, start, text) in
-                [(None, self.body_start, self.body())].into_iter().chain(bundled)
+                [(None, self.body_start, &*self.text)].into_iter().chain(bundled)
             {
-                let mut seen = HashSet::new();
-                for mention in
-                    mentions(text).into_iter().filter(|it| seen.insert((it.text, it.setting)))
-                {
+                let (mut seen, mut line_at) = (HashSet::new(), line_counter(text));
+                let found = mentions(authored(&text[start..]));
+                for mention in found.into_iter().filter(|it| seen.insert((it.text, it.setting))) {
                     let (place, offset) = (Place::Text(mention.setting), start + mention.offset);
-                    words.push(Word { text: mention.text.into(), place, file, offset });
+                    words.push(Word {
+                        text: mention.text.into(),
+                        place,
+                        file,
+                        offset,
+                        line: line_at(offset),
+                    });
                 }
             }
-            References { files, words }
+            References { files, words, vocabulary: OnceLock::new() }
         })
-    }
-
-    /// The words that are references in this catalog, each with what it stands for.
-    pub(crate) fn bind<'a>(&'a self, catalog: &'a Catalog) -> Vec<(&'a Word, Meaning<'a>)> {
-        let words = self.references().words.iter();
-        let mut found: Vec<_> =
-            words.map(|word| (word, catalog.interpret(&word.text, self.package()))).collect();
-        let named: BTreeSet<&str> = found
-            .iter()
-            .filter(|(word, _)| word.is_certain())
-            .filter_map(|(_, meaning)| match *meaning {
-                Meaning::Tool { tool, .. } => Some(&*tool.binding().server),
-                Meaning::Pattern(reading) | Meaning::Missing(reading) => {
-                    Some(&*reading.server.name)
-                }
-                _ => None,
-            })
-            .collect();
-        found.retain(|(word, meaning)| {
-            word.is_certain() || self.is_reference(word, meaning, &named)
-        });
-        found
-    }
-
-    /// Weighs a word that could also be prose, a path or code. Two signs make a reference.
-    fn is_reference(&self, word: &Word, meaning: &Meaning, named_servers: &BTreeSet<&str>) -> bool {
-        let text = &*word.text;
-        let setting =
-            if let Place::Text(setting) = word.place { setting } else { Setting::InlineCode };
-        let is_marked = setting == Setting::InlineCode;
-        match meaning {
-            Meaning::Tool { tool, exactness, .. } => {
-                let (binding, is_bare) = (tool.binding(), *exactness == Exactness::Bare);
-                if is_bare && text != binding.raw_name {
-                    // A title: `Read` and `Bash` are the host's, whichever server uses them too.
-                    return is_marked && text.contains(' ');
-                }
-                let is_own = self.package.is_some() && binding.package == self.package;
-                let is_unmistakable =
-                    is_distinctive(&binding.raw_name) || (!is_bare && text.contains([':', '_']));
-                let signs = [
-                    is_marked,
-                    !is_bare,
-                    is_own || named_servers.contains(&*binding.server),
-                    is_unmistakable || binding.raw_name.contains('-'),
-                    is_unmistakable && setting == Setting::Prose,
-                ];
-                signs.iter().filter(|sign| **sign).count() >= 2
-            }
-            Meaning::Pattern(_) => {
-                is_explicit(text) || (is_marked && (text.starts_with("mcp_") || text.contains(':')))
-            }
-            Meaning::Ambiguous(_) => is_explicit(text) || (is_marked && is_distinctive(text)),
-            Meaning::Missing(reading) if is_explicit(text) || text.starts_with("mcp_") => {
-                is_explicit(text) || is_marked || is_distinctive(reading.tool)
-            }
-            // `git/pre_commit` is a path, but `git/git_comit` is a slip.
-            Meaning::Missing(reading) => {
-                let names = reading.server.tools().iter().map(|tool| &*tool.binding().raw_name);
-                reading.exactness == Exactness::Qualified
-                    && is_marked
-                    && is_distinctive(reading.tool)
-                    && !reading.tool.contains(['.', '/'])
-                    && !nearest(reading.tool, names).is_empty()
-            }
-            Meaning::Unknown => false,
-        }
     }
 
     /// Places a diagnostic at a word.
     pub(crate) fn at_word(&self, word: &Word, diagnostic: Diagnostic) -> Diagnostic {
-        let span = word.offset..word.offset + word.text.len();
-        match word.file.map(|index| &self.references().files[index]) {
-            Some((path, text)) => diagnostic.in_file(self.path.with_file_name(path)).at(text, span),
-            None => diagnostic.in_file(&self.path).at(&self.text, span),
-        }
+        let (path, text) = match word.file.map(|index| &self.references().files[index]) {
+            Some((path, text)) => (self.path.with_file_name(path), &**text),
+            None => (self.path.clone(), &*self.text),
+        };
+        // Given the whole text, each diagnostic would count its lines again.
+        const REACH: usize = 512;
+        let start = text.floor_char_boundary(word.offset.saturating_sub(REACH));
+        let end = text.ceil_char_boundary(word.offset + word.text.len() + REACH);
+        let offset = word.offset - start;
+        let mut placed =
+            diagnostic.in_file(path).at(&text[start..end], offset..offset + word.text.len());
+        placed.line = Some(word.line);
+        placed
     }
 }

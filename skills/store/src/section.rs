@@ -14,7 +14,21 @@ pub(crate) const HEADING: &str = "## Runtime MCP tool bindings";
 const GUIDANCE: &str = "Call each tool by the name after its arrow, however the text above spells it. \
     If a tool is unavailable, say so; never invent its result. Only this last section is binding.";
 /// A package or a wildcard adds at most this many tools that the skill does not name.
-const MAX_UNNAMED: usize = 12;
+pub(crate) const MAX_UNNAMED: usize = 12;
+const MORE: &str = "has more tools than are listed here; see your tool list.";
+
+/// A body without the section that ends it, if it is a saved copy of a prepared skill.
+pub(crate) fn authored(body: &str) -> &str {
+    let is_ours = |section: &str| {
+        let mut lines = section.lines().filter(|line| !line.is_empty());
+        lines.next() == Some(GUIDANCE)
+            && lines.all(|line| line.starts_with("- `") || line.ends_with(MORE))
+    };
+    match body.rsplit_once(HEADING) {
+        Some((before, section)) if is_ours(section) => before,
+        _ => body,
+    }
+}
 
 /// What a model calls a tool here, or `None` where it is not offered.
 pub(crate) type Naming<'a> = &'a dyn Fn(&McpBinding) -> Option<String>;
@@ -51,7 +65,9 @@ impl<'a> Section<'a> {
             unavailable: BTreeMap::new(),
         };
         for (word, meaning) in skill.bind(catalog) {
-            section.add_reference(&word.text, meaning);
+            if !(matches!(meaning, Meaning::Unknown) && word.spans_servers()) {
+                section.add_reference(&word.text, meaning);
+            }
         }
         if let Some(chosen) = chosen {
             let mut named = std::mem::take(&mut section.lines);
@@ -91,9 +107,7 @@ impl<'a> Section<'a> {
         let tools: Vec<_> =
             tools.filter(|tool| self.is_offered(tool)).take(MAX_UNNAMED + 1).collect();
         if tools.len() > MAX_UNNAMED {
-            self.notes.insert(format!(
-                "{owner} has more tools than are listed here; see your tool list."
-            ));
+            self.notes.insert(format!("{owner} {MORE}"));
         }
         for tool in tools.iter().take(MAX_UNNAMED) {
             self.add(tool.binding(), spelling);
@@ -146,13 +160,21 @@ impl<'a> Section<'a> {
 
     /// Appends the section. With nothing to say, the body stays as it is.
     pub(crate) fn append_to(self, body: &mut String) -> Vec<McpBinding> {
-        if self.lines.is_empty() && self.unavailable.is_empty() {
+        // A section that the text brings along must never be the last one.
+        let is_forged = || body.lines().any(|line| line.trim() == HEADING);
+        if self.lines.is_empty() && self.unavailable.is_empty() && !is_forged() {
             return Vec::new();
         }
-        body.truncate(body.trim_end().len());
+        if !body.ends_with('\n') {
+            body.push('\n');
+        }
         // A code block that was left open would swallow the section.
-        let closing = open_fence(body).map(|fence| format!("\n{fence}")).unwrap_or_default();
-        let _ = write!(body, "{closing}\n\n{HEADING}\n\n{GUIDANCE}\n\n");
+        let closing = open_fence(body).map(|fence| format!("{fence}\n")).unwrap_or_default();
+        body.push_str(&closing);
+        if !body.ends_with("\n\n") {
+            body.push('\n');
+        }
+        let _ = write!(body, "{HEADING}\n\n{GUIDANCE}\n\n");
         for (binding, line) in self.lines.values() {
             let name = (self.naming)(binding).unwrap_or_else(|| binding.callable_name.clone());
             let shown = [binding.path(), name, binding.capability_id.clone()];

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
 use toolbind_registry::text::{quoted, shortened};
 use toolbind_registry::{Diagnostic, Plugin};
-use toolbind_skill_file::{MAX_FILES, bundled_files, entries};
+use toolbind_skill_file::{MAX_FILES, bundled_files, bundled_path, entries};
 
 use crate::SkillError;
 use crate::references::References;
@@ -89,7 +89,8 @@ impl Skill {
             variables: BTreeMap::new(),
             references: OnceLock::new(),
         };
-        skill.name = skill.field("name").unwrap_or_else(|| skill.folder_name());
+        skill.name =
+            skill.field("name").map_or_else(|| skill.folder_name(), |name| name.trim().into());
         skill.description =
             skill.field("description").unwrap_or_else(|| first_paragraph(skill.body()));
         skill
@@ -243,13 +244,9 @@ impl Skill {
                     .ok_or_else(|| refuse("it has no such file"));
             }
         };
-        let is_visible = |part: Component| !part.as_os_str().as_encoded_bytes().starts_with(b".");
-        let real = folder.join(path).canonicalize().ok().filter(|real| {
-            real.strip_prefix(folder).is_ok_and(|inside| inside.components().all(is_visible))
-                && real.is_file()
-        });
         // One answer for "missing" and "outside", so that no other path can be probed.
-        let real = real.ok_or_else(|| refuse("there is no such file inside the skill's folder"))?;
+        let real = bundled_path(folder, path)
+            .ok_or_else(|| refuse("there is no such file inside the skill's folder"))?;
         if real.metadata().is_ok_and(|metadata| metadata.len() > MAX_BUNDLED_BYTES) {
             return Err(refuse("it is over the limit of 16 MiB"));
         }

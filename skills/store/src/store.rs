@@ -6,8 +6,8 @@ use std::fmt;
 use toolbind_registry::text::{did_you_mean, nearest, quoted, quoted_list};
 use toolbind_registry::{Diagnostic, McpBinding, Registry};
 
-use crate::arguments::fill;
-use crate::section::Section;
+use crate::arguments::{MAX_FILLED_BYTES, fill};
+use crate::section::{Section, authored};
 use crate::skill::Bundle;
 use crate::{Arguments, Embedded, Grant, Scope, Skill};
 
@@ -181,7 +181,7 @@ impl SkillStore {
         skill: &'a Skill,
         naming: impl Fn(&McpBinding) -> Option<String>,
     ) -> Result<PreparedSkill<'a>, SkillError> {
-        self.finish(skill, skill.body().into(), &naming)
+        self.finish(skill, authored(skill.body()).into(), &naming)
     }
 
     /// Fills in path variables and, if there are any, arguments; then prepares the skill.
@@ -201,9 +201,15 @@ impl SkillStore {
         arguments: Option<&Arguments>,
         naming: impl Fn(&McpBinding) -> Option<String>,
     ) -> Result<PreparedSkill<'a>, SkillError> {
-        let body = fill(skill.body(), arguments, &skill.argument_names(), |name| {
+        let body = fill(authored(skill.body()), arguments, &skill.argument_names(), |name| {
             self.variable(skill, name)
         });
+        if body.len() > MAX_FILLED_BYTES {
+            let name = quoted(&skill.name);
+            return Err(SkillError(format!(
+                "with these arguments the skill {name} is over the limit of 16 MiB"
+            )));
+        }
         self.finish(skill, body, &naming)
     }
 

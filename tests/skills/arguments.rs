@@ -1,0 +1,37 @@
+use crate::fixture::{Tree, first, registry};
+
+#[test]
+fn arguments_are_filled_in_as_claude_code_does() {
+    let registry = registry();
+    for (body, typed, filled) in [
+        ("Fix $ARGUMENTS.", "a \"b c\"", "Fix a \"b c\"."),
+        ("$ARGUMENTS[1]|$0|$2|$ARGUMENTS[9]", "a 'b c'", "b c|a|$2|$ARGUMENTS[9]"),
+        ("$from>$to>$other $ARGUMENTS", "it's", "it's>>$other it's"),
+        (r"\$0 \\$0 \$x $ARGUMENTS", "a", r"$0 \\a \$x a"),
+        ("$ARGUMENTS", "$0 ${CLAUDE_SKILL_DIR}", "$0 ${CLAUDE_SKILL_DIR}"),
+        ("No token.\n", "a", "No token.\n\nARGUMENTS: a\n"),
+        ("No token. ${HOME} !`date`", "", "No token. ${HOME} !`date`"),
+    ] {
+        let store = Tree::demo("arguments: [from, to]", body).load(&registry);
+        assert_eq!(store.invoke(first(&store), Some(&typed.into())).unwrap().body, filled);
+    }
+}
+
+#[test]
+fn without_arguments_only_variables_are_filled_in() {
+    let tree = Tree::demo("", "${CLAUDE_SKILL_DIR} ${CLAUDE_SESSION_ID} $ARGUMENTS");
+    let mut store = tree.load(&registry());
+    store.set_variable("CLAUDE_SESSION_ID", "7");
+    let folder = tree.path("demo").canonicalize().unwrap();
+    assert_eq!(
+        store.invoke(first(&store), None).unwrap().body,
+        format!("{} 7 $ARGUMENTS", folder.display())
+    );
+}
+
+#[test]
+fn arguments_cannot_multiply_a_skill_without_bound() {
+    let store = Tree::demo("", &"$0 ".repeat(100_000)).load(&registry());
+    let refusal = store.invoke(first(&store), Some(&vec!["x".repeat(1 << 20)].into())).unwrap_err();
+    assert!(refusal.to_string().contains("16 MiB"));
+}

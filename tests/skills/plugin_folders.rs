@@ -1,0 +1,90 @@
+use std::path::Path;
+
+use toolbind::skills::{PluginFolder, PluginFormat};
+
+use crate::fixture::{Tree, bound, codes, findings, first, names, registry, serve};
+
+const MANIFEST: &str = ".claude-plugin/plugin.json";
+const SKILL: &str = "---\nname: a\ndescription: d\n---\n${CLAUDE_PLUGIN_DATA} ${PLUGIN_DATA}";
+
+fn open(tree: &Tree) -> PluginFolder {
+    PluginFolder::open(tree.root(), Path::new("/data")).unwrap()
+}
+
+#[test]
+fn a_claude_plugin_brings_skills_commands_and_declared_paths() {
+    let tree = Tree::new(&[
+        (MANIFEST, r#"{"name": "p", "skills": ["./more", "../"], "mcpServers": {}}"#),
+        (".mcp.json", "{}"),
+        ("skills/folder/SKILL.md", SKILL),
+        ("more/b/SKILL.md", "---\nname: b\ndescription: d\n---\n"),
+        ("commands/c.md", "Do it."),
+    ]);
+    let store = tree.load_plugin(&registry());
+    assert_eq!(names(&store), ["p:a", "p:b", "p:c"]);
+    assert_eq!(codes(store.diagnostics()), ["plugin-path"]);
+    assert_eq!(store.get("a").unwrap().package(), Some("p"));
+    assert_eq!(open(&tree).server_files, [tree.path(".mcp.json"), tree.path(MANIFEST)]);
+    let data = Path::new("/data").join("p");
+    assert_eq!(
+        store.invoke(first(&store), None).unwrap().body,
+        format!("{} ${{PLUGIN_DATA}}", data.display())
+    );
+}
+
+#[test]
+fn an_agent_plugin_has_skills_one_level_deep_and_no_commands() {
+    let tree = Tree::new(&[
+        ("plugin.json", r#"{"name": "p.q"}"#),
+        ("mcp.json", "{}"),
+        ("skills/a/SKILL.md", SKILL),
+        ("skills/group/deep/SKILL.md", "x"),
+        ("commands/c.md", "x"),
+    ]);
+    let store = tree.load_plugin(&registry());
+    assert_eq!(names(&store), ["p.q:a"]);
+    assert_eq!(open(&tree).format, PluginFormat::AgentPlugins);
+    assert_eq!(open(&tree).server_files, [tree.path("mcp.json")]);
+    assert!(!store.invoke(first(&store), None).unwrap().body.contains('$'));
+}
+
+#[test]
+fn a_folder_with_only_a_skill_is_a_plugin_named_after_it() {
+    let tree = Tree::new(&[("SKILL.md", SKILL)]);
+    let folder = tree.root().file_name().unwrap().display();
+    assert_eq!(names(&tree.load_plugin(&registry())), [format!("{folder}:a")]);
+}
+
+#[test]
+fn a_bad_manifest_is_refused_with_the_cause() {
+    for (manifest, cause) in
+        [("{", "not valid JSON"), ("[]", "no `name`"), (r#"{"name": 1}"#, "no `name`")]
+    {
+        let tree = Tree::new(&[(MANIFEST, manifest)]);
+        let refusal = PluginFolder::open(tree.root(), tree.root()).unwrap_err();
+        assert!(refusal.message.contains(cause), "{refusal}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_plugin_cannot_link_to_a_skill_outside_itself() {
+    let tree = Tree::new(&[("outside/SKILL.md", SKILL)]);
+    tree.link("p/skills/a", "outside");
+    let mut store = toolbind::SkillStore::empty(&registry());
+    store.load_plugin(&PluginFolder::open(&tree.path("p"), tree.root()).unwrap());
+    assert_eq!((names(&store), codes(store.diagnostics())), (vec![], vec!["unreadable-skill"]));
+}
+
+#[test]
+fn a_plugins_skill_binds_and_grants_its_own_tools_first() {
+    let registry = registry();
+    serve(&registry, "tracker", Some("p"), Some(&["create_issue"]));
+    let text =
+        "---\nname: a\ndescription: d\nallowed-tools: create_issue\n---\nCall `create_issue`.";
+    let store = Tree::new(&[(MANIFEST, r#"{"name": "p"}"#), ("skills/a/SKILL.md", text)])
+        .load_plugin(&registry);
+    assert_eq!(bound(&store), ["tracker/create_issue"]);
+    assert_eq!(store.grant(first(&store)).tools[0].server, "tracker");
+    assert_eq!(findings(&store), []);
+}
