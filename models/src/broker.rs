@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use toolbind_registry::text::shortened;
-use toolbind_registry::{Context, Result, Tool, ToolOutput, ToolResult};
+use toolbind_registry::{Context, ResolveError, Result, Tool, ToolOutput, ToolResult};
 
 use crate::Budget;
 
@@ -26,7 +26,8 @@ impl Budget {
                 "query": {"type": "string", "description": "For search: what you want to do."},
                 "limit": {"type": "integer", "minimum": 1, "maximum": 1000, "description": "For search and list."},
                 "offset": {"type": "integer", "minimum": 0, "description": "For list: how many tools to skip."},
-                "arguments": {"type": "object", "description": "For call: the tool's arguments."},
+                "server": {"type": "string", "description": "For list: only this server's tools. Starts the server if need be."},
+                "arguments": {"type": "object", "additionalProperties": true, "description": "For call: the tool's arguments."},
             },
             "required": ["action"],
             "additionalProperties": false,
@@ -65,12 +66,28 @@ impl Budget {
                 json!({"results": found.iter().map(|tool| summary(tool)).collect::<Value>()})
             }
             _ => {
+                let server = request["server"].as_str().filter(|name| !name.is_empty());
+                if let Some(server) = server
+                    // Looking for any tool of a server starts it.
+                    && let Err(error @ ResolveError::Unavailable(_)) =
+                        self.registry.find(&format!("mcp-tool:{server}/_")).await
+                {
+                    return Err(error.into());
+                }
                 let catalog = self.registry.catalog();
-                let tools = catalog.tools();
+                let mut tools = catalog.tools();
+                tools.retain(|tool| server.is_none_or(|name| tool.binding().server == name));
                 let page = tools.iter().skip(number("offset", 0)).take(number("limit", 100));
                 json!({"results": page.map(|tool| summary(tool)).collect::<Value>(), "total": tools.len()})
             }
         };
+        // Their tools cannot be found until they are listed, so the model has to hear of them.
+        let catalog = self.registry.catalog();
+        let waiting = catalog.servers().filter(|server| !server.is_listed());
+        let waiting: Vec<_> = waiting.map(|server| &server.name).collect();
+        if action != "inspect" && !waiting.is_empty() {
+            answer["servers_not_started"] = json!(waiting);
+        }
         answer.sort_all_objects();
         Ok(answer.into_result())
     }

@@ -1,8 +1,10 @@
 //! Chooses the few tools that a model sees in one turn.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use toolbind_registry::{Registry, Tool};
+use toolbind_registry::text::{did_you_mean, quoted};
+use toolbind_registry::{Diagnostic, Registry, Tool};
 
 use crate::{Bm25, Ranker};
 
@@ -38,6 +40,19 @@ impl Budget {
         self
     }
 
+    /// A warning for each pin that names no tool.
+    pub(crate) fn idle_pins(&self) -> Vec<Diagnostic> {
+        let catalog = self.registry.catalog();
+        let warn = |pin: &String| {
+            let hint = did_you_mean(&catalog.nearest(pin));
+            Diagnostic::warning(
+                "idle-pin",
+                format!("the pin {} matches no tool{hint}", quoted(pin)),
+            )
+        };
+        self.pins.iter().filter(|pin| catalog.possibly_meant(pin).is_empty()).map(warn).collect()
+    }
+
     /// Replaces the built-in ranker.
     pub fn ranker(self, ranker: impl Ranker + 'static) -> Self {
         Self { ranker: Arc::new(ranker), ..self }
@@ -69,7 +84,7 @@ impl Budget {
             .flat_map(|pin| catalog.possibly_meant(pin))
             .filter(|tool| !catalog.is_denied(tool));
         let by_name = |tool: &Arc<Tool>| (tool.binding().callable_name.clone(), tool.clone());
-        let mut chosen: std::collections::BTreeMap<_, _> =
+        let mut chosen: BTreeMap<_, _> =
             all().filter(|tool| tool.is_pinned()).chain(named).map(by_name).collect();
         let room = chosen.len().saturating_add(self.ranked);
         let all_fit = all().nth(room).is_none();

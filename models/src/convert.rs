@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use toolbind_registry::schema::{list, split_types, strip_optional_nulls, target};
+use toolbind_registry::schema::{list, split_types, strip_optional_nulls, target, types};
 use toolbind_registry::text::{quoted, short_hash, shortened};
 
 use crate::dialect::{CONSTRAINTS, Cost, Dialect};
 use crate::shapes::{
-    Schema, anything, describe, distribute_enum, implied_kinds, kinds, merge, nullable,
-    scalars_and_objects,
+    Schema, TYPES, anything, applies_to, describe, distribute_enum, implied_kinds,
+    is_simple_pattern, kinds, merge, nullable, scalars_and_objects,
 };
 
 /// References stop being inlined once they have added this many bytes.
@@ -29,8 +29,14 @@ pub(crate) struct Converted {
 
 /// Rewrites a schema, or says why it does not fit the dialect.
 pub(crate) fn convert(root: &Value, dialect: &Dialect) -> Result<Converted, String> {
-    let mut walker =
-        Walker { root, dialect, open: vec![root], inlined: 0, out: Converted::default() };
+    let mut walker = Walker {
+        root,
+        dialect,
+        open: vec![root],
+        unions: 0,
+        inlined: 0,
+        out: Converted::default(),
+    };
     if !root.is_object() {
         return Err("its schema is not a JSON object".into());
     }
@@ -57,6 +63,8 @@ struct Walker<'a> {
     dialect: &'a Dialect,
     /// The definitions being inlined; meeting one again is a cycle.
     open: Vec<&'a Value>,
+    /// How many unions are open. They nest in the output, but providers do not count them as levels.
+    unions: usize,
     inlined: usize,
     out: Converted,
 }
@@ -79,10 +87,16 @@ impl Walker<'_> {
             Value::String(_) => Schema::from_iter([("type".into(), given.clone())]),
             _ => Schema::new(),
         };
-        if depth > MAX_DEPTH {
+        if depth + self.unions > MAX_DEPTH {
             self.loosen("it nests too deeply, and was cut")?;
             return Ok(Schema::new());
         }
+        // The call path cannot read such a type, so it would not drop strict mode's nulls either.
+        if given.is_string() || types(given).any(|kind| !TYPES.contains(&kind)) {
+            self.loosen("a type that JSON Schema does not know was translated or dropped")?;
+        }
+        // The parts of one schema are not inside each other, so they may share a definition.
+        let (outer, mut opened) = (self.open.len(), Vec::new());
         if schema.remove("$ref").is_some() {
             match target(self.root, given) {
                 None => self.loosen("a `$ref` leads nowhere, and now allows any value")?,
@@ -106,44 +120,90 @@ impl Walker<'_> {
         }
         schema.remove("allOf");
         for part in list(given, "allOf") {
+            opened.extend(self.open.drain(outer..));
             merge(&mut schema, self.resolve(part, depth + 1)?);
         }
-        if let Some(branches) = schema.remove("oneOf") {
-            schema.entry("anyOf").or_insert(branches);
+        self.open.extend(opened);
+        for keyword in ["oneOf", "anyOf"] {
+            let Some(Value::Array(branches)) = schema.remove(keyword) else { continue };
+            if branches.is_empty() {
+                continue;
+            }
+            if keyword == "oneOf" && schema.contains_key("anyOf") {
+                self.loosen("a `oneOf` beside an `anyOf` was dropped")?;
+            }
+            schema.entry("anyOf").or_insert(branches.into());
         }
         Ok(schema)
     }
 
+    /// Collects the branches of a union, and those of the unions among them.
+    fn branches(
+        &mut self,
+        union: &[Value],
+        depth: usize,
+        found: &mut Vec<Value>,
+    ) -> Result<(), String> {
+        for branch in union {
+            let open = self.open.len();
+            let mut branch = self.resolve(branch, depth)?;
+            match branch.remove("anyOf") {
+                Some(Value::Array(inner)) => {
+                    let inner = self.spread(inner, branch)?;
+                    self.branches(&inner, depth + 1, found)?;
+                }
+                _ => found.push(branch.into()),
+            }
+            self.open.truncate(open);
+        }
+        Ok(())
+    }
+
+    /// A union has to stand alone, so the shape beside it moves into each branch.
+    fn spread(&mut self, branches: Vec<Value>, mut shape: Schema) -> Result<Vec<Value>, String> {
+        if shape.is_empty() {
+            return Ok(branches);
+        }
+        self.inlined += json!(shape).to_string().len() * (branches.len() - 1);
+        if self.inlined > 4 * MAX_INLINED_BYTES {
+            self.loosen("an oversized union was cut")?;
+            shape = Schema::from_iter(kinds(&shape).first().map(|it| ("type".into(), json!(it))));
+        }
+        Ok(branches.into_iter().map(|branch| json!({"allOf": [branch, shape]})).collect())
+    }
+
     /// No provider takes a union at the root, so its branches become one object and a sentence.
     fn flatten_root(&mut self, root: &mut Schema) -> Result<(), String> {
-        root.remove("enum");
-        let Some(Value::Array(branches)) = root.remove("anyOf") else { return Ok(()) };
+        root.retain(|keyword, _| !matches!(&**keyword, "enum" | "const" | "nullable"));
+        let Some(Value::Array(union)) = root.remove("anyOf") else { return Ok(()) };
         self.loosen("a union at the root was flattened")?;
-        let (mut choices, mut variants) = (Vec::new(), BTreeMap::<String, Vec<Value>>::new());
+        let mut branches = Vec::new();
+        self.branches(&union, 1, &mut branches)?;
+        let (mut choices, mut variants) = (Vec::new(), BTreeMap::<&String, Vec<&Value>>::new());
         for branch in &branches {
-            let branch = Value::from(self.resolve(branch, 1)?);
-            let name = |name: &Value| {
-                let name = name.as_str().unwrap_or_default();
-                branch["properties"][name]
-                    .get("const")
-                    .map_or(quoted(name), |tag| format!("{} = {tag}", quoted(name)))
+            let name = |name: &str| {
+                let key = quoted(&self.key(name));
+                let tag = branch["properties"][name].get("const");
+                tag.map_or(key.clone(), |tag| format!("{key} = {tag}"))
             };
-            choices
-                .push(list(&branch, "required").iter().map(name).collect::<Vec<_>>().join(" and "));
+            let required = list(branch, "required").iter().filter_map(Value::as_str);
+            choices.push(required.map(name).collect::<Vec<_>>().join(" and "));
             for (name, property) in branch["properties"].as_object().into_iter().flatten() {
-                let known = variants.entry(name.clone()).or_default();
-                known.extend((!known.contains(property)).then(|| property.clone()));
+                let known = variants.entry(name).or_default();
+                known.extend((!known.contains(&property)).then_some(property));
             }
         }
-        let union = |(name, mut all): (_, Vec<_>)| {
-            (name, if all.len() == 1 { all.remove(0) } else { json!({"anyOf": all}) })
+        variants.retain(|name, _| root.get("properties").is_none_or(|own| own.get(name).is_none()));
+        let union = |(name, all): (&String, Vec<&Value>)| {
+            (name.clone(), if let [only] = all[..] { only.clone() } else { json!({"anyOf": all}) })
         };
+        let properties = Value::Object(variants.into_iter().map(union).collect());
+        let first = branches.first().map_or(&[][..], |first| list(first, "required"));
+        let always = |name: &&Value| branches.iter().all(|it| list(it, "required").contains(name));
+        let required = first.iter().filter(always).cloned().collect();
         merge(
             root,
-            Schema::from_iter([(
-                "properties".into(),
-                Value::Object(variants.into_iter().map(union).collect()),
-            )]),
+            Schema::from_iter([("properties".into(), properties), ("required".into(), required)]),
         );
         if !choices.iter().any(String::is_empty) {
             describe(root, &format!("give one of: {}", choices.join("; ")));
@@ -160,9 +220,6 @@ impl Walker<'_> {
     }
 
     fn rewrite(&mut self, mut schema: Schema, depth: usize) -> Result<Value, String> {
-        if self.dialect.strict.as_ref().is_some_and(|strict| depth > strict.max_depth) {
-            return Err("it nests too deeply".into());
-        }
         let mut kinds = kinds(&schema);
         if kinds.is_empty() && !schema.contains_key("anyOf") {
             kinds = implied_kinds(&schema);
@@ -185,28 +242,27 @@ impl Walker<'_> {
                 .filter(Value::is_string)
                 .map(|text| ("description".into(), text)),
         );
-        self.constrain(&mut schema, &mut out);
-        let branches =
-            schema.remove("anyOf").and_then(|it| serde_json::from_value::<Vec<Value>>(it).ok());
-        if let Some(branches) = branches.filter(|branches| !branches.is_empty()) {
-            // A union stands alone: the shape beside it moves into each branch.
-            self.inlined += Value::from(schema.clone()).to_string().len() * (branches.len() - 1);
-            if self.inlined > 4 * MAX_INLINED_BYTES {
-                self.loosen("an oversized union was cut")?;
-                schema.retain(|keyword, _| keyword == "type");
-            }
-            let mut rewritten = Vec::new();
-            for branch in branches {
-                rewritten.push(self.child(
-                    &json!({"allOf": [branch, schema]}),
-                    depth + usize::from(self.dialect.strict.is_none()),
-                )?);
-            }
+        if let Some(Value::Array(branches)) = schema.remove("anyOf")
+            && !branches.is_empty()
+        {
+            let own = ["default", "examples"].iter().filter_map(|it| schema.remove_entry(*it));
+            self.constrain(&mut own.collect(), &mut out);
+            schema.retain(|keyword, _| keyword != "title");
+            let branches = self.spread(branches, schema)?;
+            self.unions += 1;
+            let branches: Result<_, _> = branches.iter().map(|it| self.child(it, depth)).collect();
+            self.unions -= 1;
             self.out.cost.unions += 1;
-            out.insert("anyOf".into(), rewritten.into());
+            out.insert("anyOf".into(), Value::Array(branches?));
             return Ok(out.into());
         }
+        if let Some(kind) = kinds.first() {
+            schema.retain(|keyword, _| applies_to(keyword, kind));
+        }
+        self.constrain(&mut schema, &mut out);
+        let is_too_deep = self.dialect.strict.as_ref().is_some_and(|it| depth >= it.max_depth);
         match kinds.first().copied() {
+            Some("object" | "array") if is_too_deep => return Err("it nests too deeply".into()),
             Some("object") => self.rewrite_object(schema, &mut out, depth)?,
             Some("array") => {
                 _ = out.insert("items".into(), self.rewrite_items(&schema.into(), depth)?)
@@ -253,11 +309,13 @@ impl Walker<'_> {
                 }
                 "pattern" => value
                     .as_str()
-                    .is_some_and(|it| self.dialect.strict.is_none() || !it.contains("(?")),
+                    .is_some_and(|it| self.dialect.strict.is_none() || is_simple_pattern(it)),
                 "examples" => value.is_array(),
                 "uniqueItems" => value.is_boolean(),
-                "const" | "default" => true,
-                count if count.ends_with("mum") || count == "multipleOf" => value.is_number(),
+                "default" => true,
+                "const" => !value.is_object() && !value.is_array(),
+                "multipleOf" => value.as_f64().is_some_and(|step| step > 0.0),
+                bound if bound.ends_with("mum") => value.is_number(),
                 _ => value.is_u64(),
             };
             if is_well_formed && (*keyword == "enum" || self.dialect.constraints.contains(keyword))
@@ -299,13 +357,13 @@ impl Walker<'_> {
         let schema = Value::from(schema);
         let strict = self.dialect.strict.as_ref();
         let (mut properties, mut required) = (Schema::new(), Vec::new());
-        let mut given: Vec<_> = schema["properties"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, it)| **it != false)
-            .collect();
-        given.sort_by_key(|(name, _)| *name);
+        let others = &schema["additionalProperties"];
+        // A name that is required but not declared still has to be offered.
+        let undeclared = list(&schema, "required").iter().filter_map(Value::as_str);
+        let declared = schema["properties"].as_object().into_iter().flatten();
+        let mut given: BTreeMap<_, _> = undeclared.map(|name| (name, &Value::Null)).collect();
+        given.extend(declared.map(|(name, property)| (name.as_str(), property)));
+        given.retain(|_, property| **property != false);
         for (name, property) in given {
             let is_required = property["required"] == true
                 || list(&schema, "required").iter().any(|it| it == name);
@@ -323,19 +381,17 @@ impl Walker<'_> {
             required.extend((is_required || requires_all).then(|| key.clone()));
             properties.insert(key, property);
         }
-        let others = &schema["additionalProperties"];
         let is_map =
             others.is_object() || *others == true || schema.get("patternProperties").is_some();
-        if strict.is_some()
-            && (is_map && depth > 0
-                || others.is_object()
-                || properties.is_empty() && depth > 0 && *others != false)
-        {
+        // At the root, an object without properties means a tool without arguments.
+        if strict.is_some() && (is_map || properties.is_empty() && depth > 0 && *others != false) {
             return Err("it takes a map with free keys".into());
         } else if strict.is_some() || (*others == false && !is_map) {
             out.insert("additionalProperties".into(), false.into());
         } else if others.as_object().is_some_and(|others| !others.is_empty()) {
             out.insert("additionalProperties".into(), self.child(others, depth + 1)?);
+        } else if is_map {
+            out.insert("additionalProperties".into(), true.into());
         }
         if !required.is_empty() || strict.is_some() {
             out.insert("required".into(), required.into());

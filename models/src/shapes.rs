@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value, json};
 use toolbind_registry::schema::{any_value, types};
 
-const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
+pub(crate) const TYPES: [&str; 7] =
+    ["string", "number", "integer", "boolean", "object", "array", "null"];
 
 pub(crate) type Schema = Map<String, Value>;
 
@@ -21,9 +22,28 @@ pub(crate) fn kinds(schema: &Schema) -> Vec<&'static str> {
         "bool" => Some("boolean"),
         name => TYPES.into_iter().find(|kind| *kind == name),
     };
-    let mut kinds: Vec<_> = types(&named).filter_map(standard).collect();
-    kinds.dedup();
-    kinds
+    let mut seen = BTreeSet::new();
+    types(&named).filter_map(standard).filter(|kind| seen.insert(*kind)).collect()
+}
+
+/// Whether a keyword says anything about a value of this type.
+pub(crate) fn applies_to(keyword: &str, kind: &str) -> bool {
+    match keyword {
+        "format" | "pattern" | "minLength" | "maxLength" => kind == "string",
+        "minItems" | "maxItems" | "uniqueItems" => kind == "array",
+        "minProperties" | "maxProperties" => kind == "object",
+        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => {
+            matches!(kind, "number" | "integer")
+        }
+        _ => true,
+    }
+}
+
+/// Strict mode compiles a pattern to a grammar, which has no look-around or back-references.
+pub(crate) fn is_simple_pattern(pattern: &str) -> bool {
+    let is_hard =
+        |escaped: &str| escaped.starts_with(|it| matches!(it, '1'..='9' | 'b' | 'B' | 'k'));
+    !pattern.replace("(?:", "(").contains("(?") && !pattern.split('\\').skip(1).any(is_hard)
 }
 
 pub(crate) fn describe(schema: &mut Schema, note: &str) {
@@ -36,8 +56,16 @@ pub(crate) fn merge(schema: &mut Schema, other: Schema) {
     for (keyword, value) in other {
         match (keyword.as_str(), schema.get_mut(&keyword), value) {
             ("properties", Some(Value::Object(own)), Value::Object(more)) => {
-                more.into_iter()
-                    .for_each(|(name, property)| _ = own.entry(name).or_insert(property));
+                for (name, property) in more {
+                    match own.get_mut(&name) {
+                        None => _ = own.insert(name, property),
+                        Some(own) if *own == property || *own == false => {}
+                        Some(own) => match own.get_mut("allOf") {
+                            Some(Value::Array(parts)) => parts.push(property),
+                            _ => *own = json!({"allOf": [own.take(), property]}),
+                        },
+                    }
+                }
             }
             ("required", Some(Value::Array(own)), Value::Array(more)) => own.extend(more),
             (_, None, value) => _ = schema.insert(keyword, value),
@@ -67,7 +95,9 @@ pub(crate) fn implied_kinds(schema: &Schema) -> Vec<&'static str> {
         .chain(schema.get("const"));
     let mut kinds: BTreeSet<_> = values.map(kind_of).collect();
     kinds.extend(schema.contains_key("properties").then_some("object"));
-    kinds.extend(schema.contains_key("items").then_some("array"));
+    kinds.extend(
+        ["items", "prefixItems"].iter().any(|it| schema.contains_key(*it)).then_some("array"),
+    );
     kinds.into_iter().collect()
 }
 
@@ -107,13 +137,13 @@ pub(crate) fn anything() -> Value {
 }
 
 pub(crate) fn nullable(mut schema: Value) -> Value {
-    let null = json!({"type": "null"});
+    let absent = json!({"type": "null"});
     if let Some(Value::Array(branches)) = schema.get_mut("anyOf") {
-        branches.extend((!branches.contains(&null)).then_some(null));
+        branches.extend((!branches.contains(&absent)).then_some(absent));
         return schema;
     }
     let description = schema.as_object_mut().and_then(|schema| schema.remove("description"));
-    let mut union = json!({"anyOf": [schema, null]});
+    let mut union = json!({"anyOf": [schema, absent]});
     description.into_iter().for_each(|text| union["description"] = text);
     union
 }

@@ -9,6 +9,9 @@ const STOP_WORDS: &str = "a about also am an and any are as at be because been b
     t than that the their theirs them then there these they this those through to too us very was we were what when \
     where which while who whom why will with would you your yours";
 
+/// How many letters of a word make its prefix term.
+const PREFIX: usize = 5;
+
 pub(crate) struct Analyzer {
     stemmer: Stemmer,
     stop_words: foldhash::HashSet<&'static str>,
@@ -20,6 +23,7 @@ fn is_unspaced(character: char) -> bool {
 }
 
 /// Splits at anything but letters and digits, and inside `camelCase` and `HTTPServer`.
+/// A split word counts whole too, so that `github` finds `GitHub`.
 /// Unspaced script gives each character and each pair.
 pub(crate) fn words<'a>(text: &'a str, mut emit: impl FnMut(&'a str)) {
     for run in text.split(|character: char| !character.is_alphanumeric()) {
@@ -42,6 +46,9 @@ pub(crate) fn words<'a>(text: &'a str, mut emit: impl FnMut(&'a str)) {
         if start < run.len() {
             emit(&run[start..]);
         }
+        if start > 0 && !run.contains(is_unspaced) {
+            emit(run);
+        }
     }
 }
 
@@ -53,9 +60,15 @@ impl Analyzer {
         }
     }
 
-    /// The word's stem, unless it is a stop word.
-    pub(crate) fn term(&self, word: &str) -> Option<String> {
+    /// The word's stem and its first letters, which join what the stemmer keeps apart,
+    /// such as `analysis` and `analyze`. A stop word has neither.
+    pub(crate) fn terms(&self, word: &str) -> Vec<String> {
         let word = word.to_lowercase();
-        (!self.stop_words.contains(&*word)).then(|| self.stemmer.stem(&word).into_owned())
+        if self.stop_words.contains(&*word) {
+            return Vec::new();
+        }
+        let stem = self.stemmer.stem(&word).into_owned();
+        let prefix = stem.chars().take(PREFIX).chain(['*']).collect();
+        vec![stem, prefix]
     }
 }

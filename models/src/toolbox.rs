@@ -56,7 +56,8 @@ impl Toolbox {
     pub fn offer(&self, query: &str) -> Offer<'_> {
         let tools: Vec<_> =
             self.builtins.iter().cloned().chain(self.budget.select(query)).collect();
-        let export = Export::new(tools.iter().map(|tool| &**tool), self.format, self.strict);
+        let mut export = Export::new(tools.iter().map(|tool| &**tool), self.format, self.strict);
+        export.diagnostics.extend(self.budget.idle_pins());
         Offer { toolbox: self, tools, export }
     }
 }
@@ -82,17 +83,21 @@ impl Offer<'_> {
 
     /// Runs one call, and caps its output. The name may be any reference that resolves.
     pub async fn call(&self, call: &ToolCall, context: &Context) -> ToolResult {
-        let registry = &self.toolbox.budget.registry;
-        let tool = match self.tools.iter().find(|tool| tool.binding().callable_name == call.name) {
+        let Toolbox { budget, format, .. } = self.toolbox;
+        let offered = self.tools.iter().find(|tool| tool.binding().callable_name == call.name);
+        let tool = match offered {
             Some(tool) => Ok(tool.clone()),
-            None if call.name == "use_capability" => Ok(Arc::new(self.toolbox.budget.broker())),
-            None => registry.find(&call.name).await,
+            None if call.name == "use_capability" => Ok(Arc::new(budget.broker())),
+            None => budget.registry.find(&call.name).await,
         };
         let result = match tool {
             Ok(tool) => {
-                registry
-                    .call_tool(&tool, &self.export.restore(&tool, &call.arguments), context.clone())
-                    .await
+                let arguments = match offered {
+                    Some(_) => self.export.restore(&tool, &call.arguments),
+                    // The model may remember the tool, and its renamed keys, from an earlier turn.
+                    None => Export::new([&*tool], *format, false).restore(&tool, &call.arguments),
+                };
+                budget.registry.call_tool(&tool, &arguments, context.clone()).await
             }
             Err(error) => ToolResult::error(error.to_string()),
         };

@@ -1,0 +1,160 @@
+//! Which tools a turn offers, and the broker that reaches the rest.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use toolbind::models::{Budget, Format, Ranker, Toolbox};
+use toolbind::{Builder, Catalog, Effect, ServerRecord, Tool};
+
+use crate::calls::answer;
+use crate::{builder, echo, messages, object};
+
+/// Thirty reports, a pinned clock, a tool that asks and a pinned one that is denied.
+fn many() -> Builder {
+    let reports =
+        (10..40).map(|n| echo(&format!("report_{n}"), object(json!({"n": {"type": "integer"}}))));
+    let others = [
+        echo("clock", json!({})).with_pinned(true),
+        echo("send", json!({})),
+        echo("secret", json!({})).with_pinned(true),
+    ];
+    builder(reports.chain(others)).ask("demo/send").deny("demo/secret")
+}
+
+fn offered(budget: &Budget, query: &str) -> Vec<String> {
+    budget.select(query).iter().map(|tool| tool.binding().raw_name.clone()).collect()
+}
+
+#[test]
+fn a_turn_offers_the_pinned_tools_the_best_ranked_and_the_broker() {
+    let budget = Budget::new(&many().build().unwrap());
+    assert_eq!(offered(&budget, "clock report").len(), 1 + 16 + 1);
+    for (budget, query, expected) in [
+        (budget.clone().ranked(1), "report 33", "clock report_33 use_capability"),
+        (
+            budget.clone().ranked(1).pin("send"),
+            "send clock 12",
+            "clock report_12 send use_capability",
+        ),
+        (budget.clone().ranked(0).pin("mcp__demo__se*"), "report", "clock send use_capability"),
+        (budget.clone(), "secret", "clock use_capability"),
+    ] {
+        assert_eq!(offered(&budget, query).join(" "), expected);
+    }
+    let all = offered(&budget.ranked(31), "");
+    assert_eq!((all.len(), &*all[31]), (32, "send"), "when all fit, there is no broker");
+}
+
+#[test]
+fn with_only_pinned_tools_every_turn_has_the_same_bytes() {
+    let bytes = |query| {
+        let budget = Budget::new(&many().build().unwrap()).ranked(0);
+        let toolbox = Toolbox::within(budget, Format::Gemini).with_tools([echo("own", json!({}))]);
+        toolbox.offer(query).tools().to_string()
+    };
+    assert_eq!(bytes("report 12"), bytes("send"));
+    insta::assert_snapshot!(bytes(""));
+}
+
+#[test]
+fn a_pin_that_matches_nothing_is_reported() {
+    let budget = Budget::new(&many().build().unwrap()).pin("demo/sennd");
+    let export = Toolbox::within(budget, Format::OpenAi).offer("").export;
+    assert!(
+        messages(&export)
+            .starts_with("idle-pin: the pin `demo/sennd` matches no tool; did you mean")
+    );
+}
+
+#[tokio::test]
+async fn the_broker_lists_searches_and_inspects_all_but_denied_tools() {
+    let toolbox = Toolbox::new(&many().build().unwrap(), Format::OpenAi);
+    for (request, pointer, expected) in [
+        (json!({"action": "list"}), "/total", json!(32)),
+        (
+            json!({"action": "list", "offset": 31, "limit": "5"}),
+            "/results/0/capability_id",
+            json!("mcp-tool:demo/send"),
+        ),
+        (
+            json!({"action": "search", "query": "report 21"}),
+            "/results/0/capability_id",
+            json!("mcp-tool:demo/report_21"),
+        ),
+        (json!({"action": "search", "query": "secret"}), "/results", json!([])),
+        (
+            json!({"action": "inspect", "capability_id": "report_10"}),
+            "/input_schema/properties/n/type",
+            json!("integer"),
+        ),
+    ] {
+        let result = answer(&toolbox, "use_capability", request).await;
+        let structured: Value = result.structured_content.unwrap().get().parse().unwrap();
+        assert_eq!(structured.pointer(pointer), Some(&expected));
+    }
+    for (request, expected) in [
+        (json!({"action": "inspect", "capability_id": "secret"}), "is denied"),
+        (json!({"action": "call"}), "needs `capability_id`"),
+        (json!({"action": "run"}), "action"),
+    ] {
+        let result = answer(&toolbox, "use_capability", request).await;
+        assert!(result.is_error && result.text().contains(expected), "{result:?}");
+    }
+    let hint = answer(&toolbox, "mcp__demo__secrt", json!({})).await.text();
+    assert!(!hint.contains("secret"), "{hint}");
+}
+
+#[tokio::test]
+async fn the_broker_calls_under_the_targets_own_policy() {
+    let unlucky = |call: &toolbind::Call| (call.arguments["n"] == 13).then_some(Effect::Deny);
+    let registry = many().rule("unlucky", unlucky).build().unwrap();
+    let approving =
+        many().approver(|call, _| std::future::ready(call.tool.binding().raw_name == "send"));
+    for (registry, target, arguments, expected) in [
+        (&registry, "mcp-tool:demo/report_10", json!({"n": "1"}), r#"{"n":1}"#),
+        (&registry, "report_10", json!(r#"{"n": 2}"#), r#"{"n":2}"#),
+        (&registry, "report_10", json!({"n": 13}), "unlucky"),
+        (&registry, "demo.secret", json!({}), "is denied"),
+        (&registry, "send", json!({}), "needs approval"),
+        (&approving.build().unwrap(), "send", json!(null), "{}"),
+    ] {
+        let request = json!({"action": "call", "capability_id": target, "arguments": arguments});
+        let result =
+            answer(&Toolbox::new(registry, Format::OpenAi), "use_capability", request).await;
+        assert!(result.text().contains(expected), "{result:?}");
+    }
+}
+
+#[tokio::test]
+async fn the_broker_names_and_starts_a_server_whose_tools_are_unknown() {
+    let registry = builder([]).build().unwrap();
+    let weak = registry.downgrade();
+    let server = ServerRecord::new("demo", None).pending(move || {
+        let clashes = weak()
+            .unwrap()
+            .set_server(ServerRecord::new("demo", None), vec![echo("late", json!({}))]);
+        assert!(clashes.is_empty());
+        Box::pin(async { Ok(()) })
+    });
+    assert!(registry.set_server(server, Vec::new()).is_empty());
+    assert_eq!(offered(&Budget::new(&registry), ""), ["use_capability"]);
+    let toolbox = Toolbox::new(&registry, Format::OpenAi);
+    let found =
+        answer(&toolbox, "use_capability", json!({"action": "search", "query": "late"})).await;
+    assert_eq!(found.text(), r#"{"results":[],"servers_not_started":["demo"]}"#);
+    let listed =
+        answer(&toolbox, "use_capability", json!({"action": "list", "server": "demo"})).await;
+    assert!(listed.text().contains("mcp-tool:demo/late"), "{listed:?}");
+}
+
+#[test]
+fn an_own_ranker_chooses_but_cannot_show_denied_tools_or_pass_the_limit() {
+    struct Backwards;
+    impl Ranker for Backwards {
+        fn rank(&self, catalog: &Arc<Catalog>, _: &str, _: usize) -> Vec<Arc<Tool>> {
+            catalog.server("demo").unwrap().tools().iter().rev().cloned().collect()
+        }
+    }
+    let budget = Budget::new(&many().build().unwrap()).ranker(Backwards).ranked(2);
+    assert_eq!(offered(&budget, ""), ["clock", "report_39", "send", "use_capability"]);
+}

@@ -1,0 +1,186 @@
+//! From a provider's response to the messages that answer it.
+
+use serde_json::{Value, json};
+use toolbind::models::{Budget, Format, Toolbox};
+use toolbind::{Content, Context, Tool, ToolResult};
+
+use crate::{builder, echo, exported, object};
+
+/// A response with some text, a tool that the provider ran itself, and these calls.
+pub fn response(format: Format, calls: &[(&str, Value)]) -> Value {
+    let call = |(n, (name, arguments)): (usize, &(&str, Value))| {
+        let id = format!("call_{n}");
+        let text = arguments.as_str().map_or_else(|| arguments.to_string(), Into::into);
+        match format {
+            Format::Anthropic => {
+                json!({"type": "tool_use", "id": id, "name": name, "input": arguments})
+            }
+            Format::OpenAi => {
+                json!({"type": "function", "id": id, "function": {"name": name, "arguments": text}})
+            }
+            Format::OpenAiResponses => {
+                json!({"type": "function_call", "id": "fc", "call_id": id, "name": name, "arguments": text})
+            }
+            Format::Gemini if n == 0 => {
+                json!({"functionCall": {"name": name}, "thoughtSignature": "c2ln"})
+            }
+            Format::Gemini => json!({"functionCall": {"id": id, "name": name, "args": arguments}}),
+            _ => json!({"toolUse": {"toolUseId": id, "name": name, "input": arguments}}),
+        }
+    };
+    let calls: Vec<_> = calls.iter().enumerate().map(call).collect();
+    let after = |first: Value| [&[first][..], &calls].concat();
+    match format {
+        Format::Anthropic => {
+            json!({"content": after(json!({"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}))})
+        }
+        Format::OpenAi => {
+            json!({"choices": [{"message": {"role": "assistant", "tool_calls": calls}}]})
+        }
+        Format::OpenAiResponses => {
+            json!({"output": after(json!({"type": "mcp_call", "id": "m", "name": "x", "arguments": "{}", "server_label": "s"}))})
+        }
+        Format::Gemini => {
+            json!({"candidates": [{"content": {"role": "model", "parts": after(json!({"text": "Wait."}))}}]})
+        }
+        _ => {
+            json!({"output": {"message": {"role": "assistant", "content": after(json!({"text": "Wait."}))}}})
+        }
+    }
+}
+
+/// The model's turn and the answers to it, with each kind of result.
+pub async fn exchange(format: Format) -> Vec<Value> {
+    let giving = |name, result: ToolResult| {
+        Tool::from_fn("demo", name, json!({}), move |_, _| Ok(result.clone()))
+    };
+    let media = [
+        Content::text("a chart"),
+        Content::image(b"png", "image/png"),
+        Content::image(b"svg", "image/svg+xml"),
+        Content::audio(b"wav", "audio/wav"),
+    ];
+    let tools = [
+        giving("quiet", ToolResult::new([])),
+        giving("draw", ToolResult::new(media)),
+        giving("fail", ToolResult::error("no paper")),
+    ];
+    let toolbox = Toolbox::new(&builder(tools).build().unwrap(), format);
+    let calls =
+        ["mcp__demo__quiet", "mcp__demo__draw", "mcp__demo__fail"].map(|name| (name, json!({})));
+    let response = response(format, &calls);
+    [format.turn(&response), toolbox.offer("").answer(&response, &Context::default()).await]
+        .concat()
+}
+
+/// What the model reads after one call.
+pub async fn answer(toolbox: &Toolbox, name: &str, arguments: Value) -> ToolResult {
+    let calls = Format::OpenAi.calls(&response(Format::OpenAi, &[(name, arguments)]));
+    toolbox.offer("").call(&calls[0], &Context::default()).await
+}
+
+#[tokio::test]
+async fn every_format_answers_with_text_images_and_errors() {
+    let mut transcript = String::new();
+    for format in Format::ALL {
+        transcript += &format!("{format}\n");
+        for mut message in exchange(format).await {
+            message.sort_all_objects();
+            transcript += &format!("  {message}\n");
+        }
+    }
+    insta::assert_snapshot!(transcript);
+}
+
+#[tokio::test]
+async fn a_response_without_calls_ends_the_loop() {
+    for format in Format::ALL {
+        let toolbox = Toolbox::new(&builder([]).build().unwrap(), format);
+        for response in [response(format, &[]), json!({"error": "busy"}), json!(null)] {
+            assert!(toolbox.offer("").answer(&response, &Context::default()).await.is_empty());
+        }
+    }
+}
+
+#[tokio::test]
+async fn what_models_get_wrong_is_repaired_or_explained() {
+    let schema = object(json!({
+        "depth": {"type": "integer"}, "code": {"type": "string"}, "mode": {"enum": ["fast"]},
+        "tags": {"type": "array", "items": {"type": "string"}},
+    }));
+    let toolbox = Toolbox::new(&builder([echo("t", schema)]).build().unwrap(), Format::OpenAi);
+    for (name, arguments, is_error, expected) in [
+        (
+            "t",
+            r#"{"code":"007","depth":"1","tags":"[\"a\"]"}"#,
+            false,
+            r#"{"code":"007","depth":1,"tags":["a"]}"#,
+        ),
+        ("t", r#"{"code":"","mode":""}"#, false, r#"{"code":""}"#),
+        ("demo/t", " ", false, "{}"),
+        ("t", r#"{"code":"#, true, "not valid JSON"),
+        ("t", r#"{"depth":"deep"}"#, true, "depth"),
+        ("mcp__demo__tt", "{}", true, "mcp__demo__t`"),
+    ] {
+        let result = answer(&toolbox, name, arguments.into()).await;
+        assert!(result.is_error == is_error && result.text().contains(expected), "{result:?}");
+    }
+}
+
+#[tokio::test]
+async fn renamed_keys_get_their_names_back_even_in_a_later_turn() {
+    let long = "k".repeat(65);
+    let text = json!({"type": "string"});
+    let inner = json!({"properties": {"uids[]": text, "uids<>": text, "1st": text, "名前": text, &long: text}, "required": ["uids[]"]});
+    let schema = object(json!({"rows": {"type": "array", "items": inner}}));
+    let registry = builder([echo("t", schema.clone())]).build().unwrap();
+    let filled = |schema: &Value| {
+        let keys = schema["properties"]["rows"]["items"]["properties"].as_object().unwrap().keys();
+        json!({"rows": [Value::from_iter(keys.map(|key| (key, "x")))]})
+    };
+    for (format, ranked) in Format::ALL.into_iter().flat_map(|it| [(it, 16), (it, 0)]) {
+        let toolbox = Toolbox::within(Budget::new(&registry).ranked(ranked), format);
+        let result =
+            answer(&toolbox, "mcp__demo__t", filled(&exported(&schema, format, false).0.schema))
+                .await;
+        assert_eq!(
+            result.text().parse::<Value>().ok(),
+            Some(filled(&schema)),
+            "{format} {result:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_nulls_that_strict_mode_adds_are_dropped_at_any_depth() {
+    let schema = json!({
+        "properties": {
+            "parent": {"type": "string"},
+            "clear": {"type": ["string", "null"]},
+            "rows": {"type": "array", "items": {"$ref": "#/$defs/Row"}},
+            "either": {"oneOf": [{"type": "string"}, {"$ref": "#/$defs/Row"}]},
+        },
+        "$defs": {"Row": object(json!({"note": {"enum": ["a"]}}))},
+    });
+    assert!(exported(&schema, Format::OpenAi, true).0.is_strict);
+    for tool in [echo("t", schema.clone()), echo("t", schema).outside(Default::default())] {
+        let registry = builder([tool]).allow("demo/t").build().unwrap();
+        let sent = json!({"parent": null, "clear": null, "rows": [{"note": null}], "either": {"note": null}});
+        let result =
+            answer(&Toolbox::new(&registry, Format::OpenAi).strict(), "mcp__demo__t", sent).await;
+        assert_eq!(
+            result.text().parse::<Value>().ok(),
+            Some(json!({"clear": null, "rows": [{}], "either": {}}))
+        );
+    }
+}
+
+#[tokio::test]
+async fn output_is_cut_between_characters_also_through_the_broker() {
+    let long = Tool::from_fn("demo", "long", json!({}), |_, _| Ok("→".repeat(100_001)));
+    let toolbox = Toolbox::new(&builder([long]).build().unwrap(), Format::OpenAi);
+    assert!(answer(&toolbox, "long", json!({})).await.text().ends_with("; 1 more were dropped]"));
+    let request = json!({"action": "call", "capability_id": "mcp-tool:demo/long"});
+    let result = answer(&toolbox.max_output_chars(2), "use_capability", request).await;
+    assert_eq!(result.text(), "→→\n[output cut at 2 characters; 99999 more were dropped]");
+}
