@@ -2,11 +2,15 @@
 
 mod plugin_macros;
 
+#[cfg(feature = "bridge")]
+pub use toolbind_bridge as bridge;
 pub use toolbind_macros::{data, entry, skill, tool};
 #[cfg(feature = "models")]
 pub use toolbind_models as models;
 pub use toolbind_registry::__private::{inventory, schemars, serde, serde_json};
 pub use toolbind_registry::*;
+#[cfg(feature = "server")]
+pub use toolbind_server as server;
 pub use toolbind_skills as skills;
 pub use toolbind_skills::SkillStore;
 
@@ -30,3 +34,7 @@ mod manual {
     #[doc = include_str!("../docs/policy.md")]
     mod policy {}
 }
+
+#[cfg(all(doctest, feature = "http", feature = "models"))]
+#[doc = include_str!("../docs/serving.md")]
+mod serving {}

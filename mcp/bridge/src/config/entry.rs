@@ -1,0 +1,198 @@
+//! One server's entry, as written.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
+use toolbind_registry::text::{glob_matches, quoted};
+
+use super::{Expansion, setting};
+
+/// Whose file an entry is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The user's own config, or one that they named.
+    User,
+    /// The project's. It came with a `git clone`, so it waits for approval.
+    Project,
+    /// A plugin folder that the user named.
+    Plugin,
+}
+
+/// How a server is reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transport {
+    /// A child process.
+    Stdio,
+    /// Streamable HTTP.
+    Http,
+    /// The retired HTTP+SSE transport.
+    Sse,
+    /// The entry does not say.
+    Unknown,
+}
+
+impl Transport {
+    /// The name that `plugin list` shows.
+    pub fn name(self) -> &'static str {
+        ["stdio", "http", "sse", "unknown"][self as usize]
+    }
+}
+
+/// A server's entry, with its placeholders unexpanded.
+#[derive(Clone, Debug)]
+pub struct ServerConfig {
+    /// The server's name in the registry.
+    pub name: String,
+    /// The entry.
+    pub written: Value,
+    /// The file that has it.
+    pub file: PathBuf,
+    /// Whose file that is.
+    pub origin: Origin,
+    /// The plugin that the server belongs to.
+    pub package: Option<String>,
+    /// What its plugin calls it, where another server has that name.
+    pub original_name: Option<String>,
+    /// Whether `allow` rules apply to it.
+    pub takes_allow_rules: bool,
+    /// Which placeholders its format has.
+    pub expansion: Expansion,
+    /// Path variables such as the plugin's root. A child process gets them too.
+    pub variables: BTreeMap<String, String>,
+}
+
+/// The keys that do not depend on the transport.
+pub(crate) struct Settings {
+    pub(crate) call_time: Duration,
+    pub(crate) connect_time: Duration,
+    pub(crate) max_output_chars: Option<usize>,
+    pub(crate) trusts_annotations: bool,
+    include: Option<Vec<String>>,
+    exclude: Vec<String>,
+    pin: Vec<String>,
+}
+
+fn names(patterns: &[String], tool: &str) -> bool {
+    patterns.iter().any(|pattern| glob_matches(pattern, tool))
+}
+
+impl Settings {
+    pub(crate) fn offers(&self, tool: &str) -> bool {
+        self.include.as_ref().is_none_or(|include| include.is_empty() || names(include, tool))
+            && !names(&self.exclude, tool)
+    }
+
+    pub(crate) fn pins(&self, tool: &str) -> bool {
+        names(&self.pin, tool)
+    }
+}
+
+impl ServerConfig {
+    /// Takes an entry in the `mcpServers` form.
+    pub fn new(name: &str, written: Value, file: &Path, origin: Origin) -> Self {
+        Self {
+            name: name.into(),
+            written,
+            file: file.into(),
+            origin,
+            package: None,
+            original_name: None,
+            takes_allow_rules: true,
+            expansion: Expansion::Braces,
+            variables: BTreeMap::new(),
+        }
+    }
+
+    pub(crate) fn url(&self) -> Option<&Value> {
+        ["url", "httpUrl", "serverUrl"].iter().find_map(|key| self.written.get(key))
+    }
+
+    /// The transport that the entry declares or implies.
+    pub fn transport(&self) -> Transport {
+        let declared = self.written["type"]
+            .as_str()
+            .or(self.written["transport"].as_str())
+            .map(str::to_lowercase);
+        match (declared.as_deref(), self.written.get("command"), self.url()) {
+            (Some("stdio" | "local"), ..) | (None, Some(_), None) => Transport::Stdio,
+            (
+                Some("http" | "streamable-http" | "streamable_http" | "streamablehttp" | "remote"),
+                ..,
+            )
+            | (None, None, Some(_)) => Transport::Http,
+            (Some("sse"), ..) => Transport::Sse,
+            _ => Transport::Unknown,
+        }
+    }
+
+    /// Whether the entry is switched off.
+    pub fn is_disabled(&self) -> bool {
+        self.written["disabled"] == true || self.written["enabled"] == false
+    }
+
+    /// The text that an approval or a lock record is tied to. Switching the entry off and on leaves it alone.
+    pub fn content(&self) -> String {
+        let mut entry = self.written.clone();
+        entry
+            .as_object_mut()
+            .into_iter()
+            .for_each(|fields| fields.retain(|key, _| key != "disabled" && key != "enabled"));
+        crate::files::pretty(entry)
+    }
+
+    /// Why the server cannot be used as things stand, such as an unset variable. It starts nothing.
+    pub fn problem(&self) -> Option<String> {
+        self.settings().and_then(|_| self.launch()).err()
+    }
+
+    /// The first of these keys that is set.
+    pub(crate) fn get<T: serde::de::DeserializeOwned>(
+        &self,
+        pointers: &[&str],
+        shape: &str,
+    ) -> Result<Option<T>, String> {
+        let Some((pointer, value)) =
+            pointers.iter().find_map(|pointer| Some((pointer, self.written.pointer(pointer)?)))
+        else {
+            return Ok(None);
+        };
+        setting(value)
+            .ok_or_else(|| format!("{} must be {shape}", quoted(&pointer[1..].replace('/', "."))))
+    }
+
+    pub(crate) fn settings(&self) -> Result<Settings, String> {
+        let time = |keys: &[&str], default| {
+            let given: Option<std::num::NonZeroU32> =
+                self.get(keys, "a positive whole number of milliseconds")?;
+            Ok::<_, String>(Duration::from_millis(
+                given.map_or(default, |millis| millis.get().into()),
+            ))
+        };
+        let list = |keys: &[&str]| self.get::<Vec<String>>(keys, "a list of tool names");
+        self.get::<Map>(&["/tools"], "an object with `include`, `exclude` or `pin`")
+            .or_else(|error| list(&["/tools"]).map(|_| None).map_err(|_| error))?;
+        self.get::<bool>(&["/disabled", "/enabled"], "true or false")?;
+        // Cline's `timeout` is in seconds and Claude Code's in milliseconds; no one means less than a second.
+        let loose = self.written["timeout"]
+            .as_u64()
+            .filter(|time| *time > 0)
+            .map(|time| if time < 1000 { time * 1000 } else { time.min(u32::MAX.into()) });
+        Ok(Settings {
+            call_time: time(&["/timeoutMs"], loose.unwrap_or(30_000))?,
+            connect_time: time(&["/connectTimeoutMs"], 120_000)?,
+            max_output_chars: self.get(&["/maxOutputChars"], "a whole number")?,
+            trusts_annotations: self.get(&["/trustAnnotations"], "true or false")?.unwrap_or(false),
+            include: if self.written["tools"].is_array() {
+                list(&["/tools"])?
+            } else {
+                list(&["/tools/include", "/includeTools"])?
+            },
+            exclude: list(&["/tools/exclude", "/excludeTools"])?.unwrap_or_default(),
+            pin: list(&["/tools/pin"])?.unwrap_or_default(),
+        })
+    }
+}
+
+type Map = serde_json::Map<String, Value>;

@@ -1,0 +1,154 @@
+//! Changes one property of JSON with comments, and no other byte.
+
+use std::path::Path;
+
+use jsonc_parser::ast::Object;
+use jsonc_parser::common::Ranged;
+use jsonc_parser::tokens::{Token, TokenAndRange};
+use jsonc_parser::{
+    CollectOptions, CommentCollectionStrategy, ParseOptions, parse_to_ast, parse_to_serde_value,
+};
+use serde_json::{Value, json};
+use toolbind_registry::Diagnostic;
+
+use crate::files::failure;
+
+/// Comments and trailing commas are habits; anything else is a mistake.
+const OPTIONS: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub(crate) fn parse(path: &Path, text: &str) -> Result<Value, Diagnostic> {
+    parse_to_serde_value(text, &OPTIONS).map_err(|error| {
+        // No excerpt: the line may hold a token.
+        let mut diagnostic = failure(path, "parse", &error);
+        diagnostic.line = Some(error.line_display());
+        diagnostic
+    })
+}
+
+/// Sets the property at `keys`, making the objects above it; with no value, removes it.
+pub(crate) fn set(text: &str, keys: &[&str], value: Option<&Value>) -> Option<String> {
+    let collect = CollectOptions { comments: CommentCollectionStrategy::Off, tokens: true };
+    let parsed = parse_to_ast(text, &collect, &OPTIONS).ok()?;
+    let mut object = parsed.value.as_ref()?.as_object()?;
+    for (depth, key) in keys.iter().enumerate() {
+        let below = &keys[depth + 1..];
+        match (object.properties.iter().rfind(|property| property.name.as_str() == *key), value) {
+            (None, None) => break,
+            (None, Some(value)) => {
+                let nested = below.iter().rfold(value.clone(), |inner, key| json!({*key: inner}));
+                return Some(insert(text, object, key, &nested));
+            }
+            (Some(property), _) if !below.is_empty() => object = property.value.as_object()?,
+            (Some(property), Some(value)) => {
+                return Some(
+                    [
+                        &text[..property.value.start()],
+                        &value.to_string(),
+                        &text[property.value.end()..],
+                    ]
+                    .concat(),
+                );
+            }
+            (Some(property), None) => {
+                return Some(remove(
+                    text,
+                    parsed.tokens.as_ref()?,
+                    property.start(),
+                    property.end(),
+                ));
+            }
+        }
+    }
+    Some(text.into())
+}
+
+fn indent_at(text: &str, offset: usize) -> &str {
+    let line = &text[text[..offset].rfind('\n').map_or(0, |end| end + 1)..offset];
+    &line[..line.len() - line.trim_start().len()]
+}
+
+fn insert(text: &str, object: &Object, key: &str, value: &Value) -> String {
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let unit = text
+        .lines()
+        .map(|line| indent_at(line, line.len()))
+        .find(|indent| !indent.is_empty())
+        .unwrap_or("  ");
+    let outer = indent_at(text, object.start());
+    let on_own_lines = |indent: &str| {
+        let lines = format!("{}: {value:#}", json!(key));
+        let reindent = |line: &str| {
+            format!(
+                "{newline}{indent}{}{}",
+                unit.repeat(indent_at(line, line.len()).len() / 2),
+                line.trim_start()
+            )
+        };
+        lines.lines().map(reindent).collect::<String>()
+    };
+    let (at, added) = match object.properties.last() {
+        None => {
+            let at = text[..object.end() - 1].trim_end().len();
+            let closing = if text[at..object.end()].contains('\n') {
+                String::new()
+            } else {
+                format!("{newline}{outer}")
+            };
+            (at, on_own_lines(&format!("{outer}{unit}")) + &closing)
+        }
+        Some(last) => {
+            let is_spread = text[object.start()..last.start()].contains('\n');
+            let property = if is_spread {
+                on_own_lines(indent_at(text, last.start()))
+            } else {
+                format!(" {}: {value}", json!(key))
+            };
+            // A comment after the last property must stay with it, so the new one then goes first.
+            match text[last.end()..object.end()]
+                .lines()
+                .next()
+                .is_some_and(|rest| rest.contains('/'))
+            {
+                true => (object.start() + 1, property + ","),
+                false => (last.end(), format!(",{property}")),
+            }
+        }
+    };
+    [&text[..at], &added, &text[at..]].concat()
+}
+
+fn remove(text: &str, tokens: &[TokenAndRange], start: usize, end: usize) -> String {
+    let code = || {
+        tokens
+            .iter()
+            .filter(|it| !matches!(it.token, Token::CommentLine(_) | Token::CommentBlock(_)))
+    };
+    let neighbours =
+        [code().find(|it| it.range.start >= end), code().rfind(|it| it.range.end <= start)];
+    let comma = neighbours
+        .into_iter()
+        .flatten()
+        .find(|it| it.token == Token::Comma)
+        .map(|it| it.range.start..it.range.end);
+    // The blanks before it go too, unless they end a comment that would then swallow what follows.
+    let before = text[..start].trim_end();
+    let may_end_comment = before.rsplit('\n').next().is_some_and(|line| line.contains("//"));
+    let ends_line = text[end..].lines().next().is_some_and(|rest| matches!(rest.trim(), "" | ","));
+    let from = if may_end_comment && !ends_line { start } else { before.len() };
+    let mut cuts: Vec<_> = comma.into_iter().chain(std::iter::once(from..end)).collect();
+    cuts.sort_by_key(|cut| std::cmp::Reverse(cut.start));
+    let mut text = text.to_owned();
+    cuts.into_iter().for_each(|cut| text.replace_range(cut, ""));
+    text
+}

@@ -1,0 +1,156 @@
+//! One call to a server. A call that may have run is never sent again.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use rmcp::RoleClient;
+use rmcp::model::{CallToolRequest, CallToolRequestParams, ServerResult};
+use rmcp::service::{PeerRequestOptions, RequestHandle, ServiceError};
+use serde_json::{Map, Value, json};
+use tokio::sync::Notify;
+use toolbind_registry::{Cancellation, Context, Question, Result, ToolResult};
+
+use super::Connection;
+use super::handler::Active;
+use crate::lock;
+
+const MAX_ROUNDS: usize = 32;
+
+/// Tells the server when its answer is no longer wanted.
+struct InFlight<'a> {
+    connection: &'a Connection,
+    handle: Option<RequestHandle<RoleClient>>,
+    is_answered: bool,
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        let Some(handle) = self.handle.take() else { return };
+        lock(&self.connection.inbox.calls)
+            .remove(&handle.progress_token)
+            .inspect(|call| call.ended.cancel());
+        if !self.is_answered {
+            self.connection.runtime.spawn(handle.cancel(None));
+        }
+    }
+}
+
+impl Connection {
+    pub(crate) async fn call(
+        &self,
+        name: &str,
+        arguments: Value,
+        context: &Context,
+    ) -> Result<ToolResult> {
+        let mut params = CallToolRequestParams::new(name.to_owned());
+        params.arguments =
+            if let Value::Object(arguments) = arguments { Some(arguments) } else { None };
+        for _ in 0..MAX_ROUNDS {
+            let paused = match self.round(params.clone(), context).await? {
+                ServerResult::InputRequiredResult(paused) => json!(paused),
+                finished => {
+                    let result: ToolResult = serde_json::from_str(&serde_json::to_string(
+                        &finished,
+                    )?)
+                    .map_err(|error| {
+                        self.explain(&format!("sent a result that cannot be read: {error}"))
+                    })?;
+                    return Ok(without_protocol_meta(result));
+                }
+            };
+            let mut answers = Map::new();
+            for (key, request) in paused["inputRequests"].as_object().into_iter().flatten() {
+                if request["method"] != "elicitation/create" {
+                    return Err(self
+                        .explain(&format!(
+                            "asked for {}, which toolbind does not offer",
+                            request["method"]
+                        ))
+                        .into());
+                }
+                // The prefix keeps a server from answering in the name of policy's own question.
+                let question = Question::new(
+                    &format!("server_{key}"),
+                    "elicitation/create",
+                    request["params"].clone(),
+                );
+                answers.insert(key.clone(), context.request(question).await?);
+            }
+            params.input_responses = (!answers.is_empty()).then(|| answers.into_iter().collect());
+            params.request_state = paused["requestState"].as_str().map(Into::into);
+        }
+        Err(self.explain(&format!("still wanted more input after {MAX_ROUNDS} rounds")).into())
+    }
+
+    async fn round(
+        &self,
+        params: CallToolRequestParams,
+        context: &Context,
+    ) -> Result<ServerResult> {
+        let call = Arc::new(Active {
+            context: context.clone(),
+            asking: 0.into(),
+            answered: Notify::new(),
+            ended: Cancellation::default(),
+        });
+        let exchange = async {
+            let handle = self
+                .service
+                .send_cancellable_request(
+                    CallToolRequest::new(params).into(),
+                    PeerRequestOptions::no_options(),
+                )
+                .await?;
+            lock(&self.inbox.calls).insert(handle.progress_token.clone(), call.clone());
+            let mut flight = InFlight { connection: self, handle: None, is_answered: false };
+            let answer = (&mut flight.handle.insert(handle).rx).await;
+            flight.is_answered = true;
+            answer.unwrap_or(Err(ServiceError::TransportClosed))
+        };
+        let overdue = async {
+            loop {
+                let timer = {
+                    let _runtime = self.runtime.enter();
+                    tokio::time::timeout(self.settings.call_time, call.answered.notified())
+                };
+                if timer.await.is_err() && call.asking.load(SeqCst) == 0 {
+                    return;
+                }
+            }
+        };
+        let outcome = tokio::select! {
+            biased;
+            outcome = exchange => outcome,
+            () = overdue => return Err(self.explain(&format!("did not answer within {:?} (`timeoutMs`)", self.settings.call_time)).into()),
+        };
+        match outcome {
+            Ok(result) => Ok(result),
+            Err(ServiceError::McpError(error)) => {
+                let refusal = format!(
+                    "the server `{}` refused the call: {} ({})",
+                    self.peer.name, error.message, error.code.0
+                );
+                Err(self.peer.secrets.redact(&refusal).into())
+            }
+            Err(error) => {
+                // The next call connects again.
+                self.inbox.closed.cancel();
+                Err(self
+                    .peer
+                    .diagnose("failed during the call, which may have run", &error)
+                    .await
+                    .into())
+            }
+        }
+    }
+}
+
+/// Drops the `_meta` keys that describe the hop, such as the server's own name.
+fn without_protocol_meta(mut result: ToolResult) -> ToolResult {
+    result.meta = result.meta.and_then(|meta| {
+        let mut fields: Map<_, _> = serde_json::from_str(meta.get()).ok()?;
+        fields.retain(|key, _| !key.starts_with("io.modelcontextprotocol/"));
+        serde_json::value::to_raw_value(&fields).ok().filter(|_| !fields.is_empty())
+    });
+    result
+}

@@ -1,0 +1,117 @@
+//! What a server sends of its own accord, routed to the call that it belongs to.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+
+use rmcp::model::{ClientResult, CustomResult, ProgressToken, ServerNotification, ServerRequest};
+use rmcp::service::{NotificationContext, RequestContext, Service, ServiceRole};
+use rmcp::{ErrorData, RoleClient};
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use toolbind_registry::{Cancellation, Context, Question};
+
+use crate::lock;
+
+/// A call in flight.
+pub(super) struct Active {
+    pub(super) context: Context,
+    /// Open questions. While there is one, the call's time limit waits.
+    pub(super) asking: AtomicUsize,
+    /// Raised by an answer, which gives the call its full time again.
+    pub(super) answered: Notify,
+    pub(super) ended: Cancellation,
+}
+
+#[derive(Default)]
+pub(super) struct Inbox {
+    pub(super) calls: Mutex<HashMap<ProgressToken, Arc<Active>>>,
+    pub(super) changed: Notify,
+    pub(super) closed: Cancellation,
+}
+
+impl Inbox {
+    /// A question of the handshake generation does not say which call it is for.
+    /// It is passed on only when it cannot reach the wrong user.
+    fn asker(&self) -> Option<Arc<Active>> {
+        let calls = lock(&self.calls);
+        let chosen = calls.values().min_by_key(|call| call.asking.load(SeqCst))?;
+        calls
+            .values()
+            .all(|call| call.context.caller() == chosen.context.caller())
+            .then(|| chosen.clone())
+    }
+
+    async fn ask(&self, params: Value) -> Result<Value, String> {
+        let call = self.asker().ok_or("the question belongs to no single user's call")?;
+        let question = Question {
+            replayable: false,
+            ..Question::new("server_question", "elicitation/create", params)
+        };
+        call.asking.fetch_add(1, SeqCst);
+        let answer = call.ended.unless_cancelled(call.context.request(question)).await;
+        call.answered.notify_one();
+        call.asking.fetch_sub(1, SeqCst);
+        answer.ok_or("the call has ended")?.map_err(|error| error.0)
+    }
+}
+
+pub(super) struct Handler(pub(super) Arc<Inbox>);
+
+impl Service<RoleClient> for Handler {
+    async fn handle_request(
+        &self,
+        request: ServerRequest,
+        _: RequestContext<RoleClient>,
+    ) -> Result<ClientResult, ErrorData> {
+        let mut request = json!(request);
+        let result = match request["method"].as_str() {
+            Some("ping") => json!({}),
+            Some("elicitation/create") => self
+                .0
+                .ask(request["params"].take())
+                .await
+                .map_err(|why| ErrorData::internal_error(why, None))?,
+            _ => {
+                return Err(ErrorData::new(
+                    rmcp::model::ErrorCode::METHOD_NOT_FOUND,
+                    "this client does not have that method",
+                    None,
+                ));
+            }
+        };
+        Ok(ClientResult::CustomResult(CustomResult(result)))
+    }
+
+    async fn handle_notification(
+        &self,
+        notification: ServerNotification,
+        _: NotificationContext<RoleClient>,
+    ) -> Result<(), ErrorData> {
+        match notification {
+            ServerNotification::ToolListChangedNotification(_) => self.0.changed.notify_one(),
+            ServerNotification::ProgressNotification(progress) => {
+                let progress = progress.params;
+                let call = lock(&self.0.calls).get(&progress.progress_token).cloned();
+                call.inspect(|call| {
+                    call.context.progress(
+                        progress.progress,
+                        progress.total,
+                        progress.message.as_deref(),
+                    )
+                });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn get_info(&self) -> <RoleClient as ServiceRole>::Info {
+        let info = json!({
+            "protocolVersion": "2025-11-25",
+            "capabilities": {"elicitation": {"form": {}}},
+            "clientInfo": {"name": "toolbind", "version": env!("CARGO_PKG_VERSION")},
+        });
+        serde_json::from_value(info).expect("this is how MCP writes a client's details")
+    }
+}

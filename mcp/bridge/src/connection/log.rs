@@ -1,0 +1,76 @@
+//! A server's stderr: a bounded file, and a tail for error messages.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+
+use toolbind_registry::text::one_line;
+
+use crate::secrets::Secrets;
+
+/// At this size the file becomes `.old`, and a new one starts.
+const MAX_FILE_BYTES: u64 = 512 << 10;
+const TAIL_BYTES: usize = 2000;
+
+pub(super) struct Log {
+    path: PathBuf,
+    file: Option<File>,
+    secrets: Secrets,
+    /// Bytes that may be the start of a secret, or of a character.
+    unsettled: Vec<u8>,
+    tail: String,
+}
+
+impl Log {
+    pub(super) fn new(path: PathBuf, secrets: Secrets) -> Self {
+        Self { path, file: None, secrets, unsettled: Vec::new(), tail: String::new() }
+    }
+
+    pub(super) fn write(&mut self, bytes: &[u8]) {
+        self.unsettled.extend_from_slice(bytes);
+        let mut length = self.secrets.settled_length(&self.unsettled);
+        length -=
+            self.unsettled[..length].utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+        let text = self.secrets.redact(&String::from_utf8_lossy(&self.unsettled[..length]));
+        self.unsettled.drain(..length);
+        self.tail.push_str(&text);
+        self.tail.drain(..self.tail.ceil_char_boundary(self.tail.len().saturating_sub(TAIL_BYTES)));
+        // A log that cannot be written must not stop the server; errors still get the tail.
+        let _ = self.append(&text);
+    }
+
+    fn append(&mut self, text: &str) -> std::io::Result<()> {
+        if self
+            .file
+            .take_if(|file| file.metadata().is_ok_and(|it| it.len() >= MAX_FILE_BYTES))
+            .is_some()
+        {
+            fs::rename(&self.path, self.path.with_added_extension("old"))?;
+        }
+        let file = match &mut self.file {
+            Some(file) => file,
+            None => {
+                fs::create_dir_all(self.path.with_file_name(""))?;
+                let mut options = File::options();
+                #[cfg(unix)]
+                std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+                self.file.insert(options.create(true).append(true).open(&self.path)?)
+            }
+        };
+        file.write_all(text.as_bytes())
+    }
+
+    pub(super) fn tail(&self) -> String {
+        let lines: Vec<_> =
+            self.tail.lines().filter(|line| !line.trim().is_empty()).map(one_line).collect();
+        if lines.is_empty() {
+            String::new()
+        } else {
+            format!(
+                "\nthe end of {}:\n{}",
+                self.path.display(),
+                lines[lines.len().saturating_sub(12)..].join("\n")
+            )
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Messages over a child's stdin and stdout. A line that is no message is logged, and never answered.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use rmcp::RoleClient;
+use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
+use rmcp::transport::Transport;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStdin, ChildStdout};
+use toolbind_registry::Cancellation;
+
+use super::MAX_MESSAGE_BYTES;
+use super::log::Log;
+use crate::lock;
+
+pub(super) struct Pipes {
+    pub(super) input: Arc<tokio::sync::Mutex<Option<ChildStdin>>>,
+    pub(super) output: BufReader<ChildStdout>,
+    /// Kept here, because rmcp drops `receive` part-way and calls it again.
+    pub(super) line: Vec<u8>,
+    pub(super) log: Arc<Mutex<Log>>,
+    /// A grandchild can hold the pipe open after the server has gone.
+    pub(super) gone: Cancellation,
+}
+
+impl Transport<RoleClient> for Pipes {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: TxJsonRpcMessage<RoleClient>,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let (input, gone) = (self.input.clone(), self.gone.clone());
+        async move {
+            let mut line = serde_json::to_vec(&message)?;
+            line.push(b'\n');
+            let write = async {
+                input.lock().await.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&line).await
+            };
+            gone.unless_cancelled(write).await.unwrap_or(Err(io::ErrorKind::BrokenPipe.into()))
+        }
+    }
+
+    async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleClient>> {
+        loop {
+            let mut limited = (&mut self.output)
+                .take((MAX_MESSAGE_BYTES + 1).saturating_sub(self.line.len()) as u64);
+            tokio::select! {
+                biased;
+                read = limited.read_until(b'\n', &mut self.line) => read.ok()?,
+                () = self.gone.cancelled() => return None,
+            };
+            let line = std::mem::take(&mut self.line);
+            if line.is_empty() {
+                return None;
+            } else if line.len() > MAX_MESSAGE_BYTES {
+                lock(&self.log)
+                    .write(b"[toolbind] the server sent a message over the limit of 64 MiB\n");
+                return None;
+            }
+            match serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line))
+            {
+                Ok(message) => return Some(message),
+                Err(_) => line.chunks(64 << 10).for_each(|chunk| lock(&self.log).write(chunk)),
+            }
+        }
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.input.lock().await.take();
+        Ok(())
+    }
+}

@@ -1,0 +1,65 @@
+//! Keeps expanded values out of everything that is shown or stored.
+
+use serde_json::Value;
+
+/// Shorter values are flags and counts, and would match everywhere.
+const MIN_SECRET_BYTES: usize = 4;
+
+/// Each value that came from the environment, with the placeholder that stands for it.
+#[derive(Clone, Default)]
+pub(crate) struct Secrets(Vec<(String, String)>);
+
+impl Secrets {
+    pub(crate) fn add(&mut self, name: &str, value: &str) {
+        if value.len() >= MIN_SECRET_BYTES {
+            // A server may log the value as JSON, and an HTTP error may quote it from a URL.
+            let quoted = Value::from(value).to_string();
+            let mut url = reqwest::Url::parse("http://host/").expect("a valid URL");
+            url.set_query(Some(value));
+            let forms = [value, &quoted[1..quoted.len() - 1], url.query().unwrap_or(value)];
+            self.0.extend(forms.map(|form| (form.into(), format!("${{{name}}}"))));
+            self.0.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then(a.0.cmp(&b.0)));
+            self.0.dedup_by(|a, b| a.0 == b.0);
+        }
+    }
+
+    pub(crate) fn redact(&self, text: &str) -> String {
+        self.0
+            .iter()
+            .fold(text.into(), |text, (value, placeholder)| text.replace(value, placeholder))
+    }
+
+    /// Redacts the prose and the sample values of a tool's definition.
+    pub(crate) fn redact_definition(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.redact(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_definition(item)),
+            Value::Object(fields) => {
+                let is_structure = |key: &str, field: &Value| {
+                    !field.is_object() && ["name", "type", "required", "$ref"].contains(&key)
+                };
+                fields
+                    .iter_mut()
+                    .filter(|(key, field)| !is_structure(key, field))
+                    .for_each(|(_, field)| self.redact_definition(field));
+            }
+            _ => {}
+        }
+    }
+
+    /// How many bytes of a stream can be redacted now: the rest may be the start of a secret.
+    pub(crate) fn settled_length(&self, bytes: &[u8]) -> usize {
+        let longest = self.0.first().map_or(0, |(value, _)| value.len());
+        let mut at = bytes.len().saturating_sub(2 * longest);
+        while at < bytes.len() {
+            let values = || self.0.iter().map(|(value, _)| value.as_bytes());
+            if values()
+                .any(|value| value.len() > bytes.len() - at && value.starts_with(&bytes[at..]))
+            {
+                return at;
+            }
+            at += values().find(|value| bytes[at..].starts_with(value)).map_or(1, <[u8]>::len);
+        }
+        bytes.len()
+    }
+}

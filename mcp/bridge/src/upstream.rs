@@ -1,0 +1,260 @@
+//! One outside server over its whole life: not started, connected, crashed, connected again.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::future::{FutureExt, Shared};
+use serde_json::Value;
+use tokio::runtime::{Handle, Runtime};
+use toolbind_registry::text::quoted;
+use toolbind_registry::{BoxFuture, Context, Diagnostic, Registry, ServerRecord, Tool, ToolResult};
+
+use crate::connection::Connection;
+use crate::lockfile::{Definitions, Record, differences};
+use crate::{Folders, ServerConfig, lock};
+
+/// With an [`Adapter`] that names a user header, each user has a connection; this many are kept.
+const MAX_CONNECTIONS: usize = 256;
+const MAX_BACKOFF: Duration = Duration::from_secs(5);
+
+/// How a server is doing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It has not been needed yet.
+    Idle,
+    /// It is starting.
+    Starting,
+    /// It is connected.
+    Connected,
+    /// It could not start, or has stopped, for this reason. The next call tries again.
+    Failed(String),
+}
+
+/// Fits a server with conventions of its own into the registry.
+pub trait Adapter: Send + Sync {
+    /// The tool's name here, from its name on the wire.
+    fn local_name<'a>(&self, wire_name: &'a str) -> &'a str;
+    /// Adjusts a tool, or leaves it out.
+    fn finish(&self, tool: Tool) -> Option<Tool>;
+    /// The HTTP header that carries the calling user's ID.
+    fn user_header(&self) -> &'static str;
+}
+
+type Attempt = Shared<BoxFuture<'static, Result<Arc<Connection>, String>>>;
+
+#[derive(Default)]
+pub(crate) struct State {
+    connections: HashMap<Option<Arc<str>>, Attempt>,
+    /// Starts since the last call that got an answer.
+    starts: u32,
+    is_closed: bool,
+    pub(crate) locked: Option<Record>,
+    /// What the server listed last.
+    pub(crate) live: Option<Definitions>,
+    /// Why each held-back tool is held back, by its name on the wire.
+    held: HashMap<String, String>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+pub(crate) struct Upstream {
+    pub(crate) config: ServerConfig,
+    pub(crate) folders: Folders,
+    pub(crate) adapter: Option<Arc<dyn Adapter>>,
+    pub(crate) registry: Box<dyn Fn() -> Option<Registry> + Send + Sync>,
+    pub(crate) state: Mutex<State>,
+}
+
+/// The caller's runtime, or else one of our own: a call may come from any executor.
+pub(crate) fn runtime() -> Result<Handle, String> {
+    static OWN: once_cell::sync::OnceCell<Runtime> = once_cell::sync::OnceCell::new();
+    let own = |_| {
+        OWN.get_or_try_init(|| {
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()
+        })
+    };
+    Handle::try_current()
+        .or_else(|error| own(error).map(|runtime| runtime.handle().clone()))
+        .map_err(|error| error.to_string())
+}
+
+impl Upstream {
+    pub(crate) fn status(&self) -> Status {
+        match lock(&self.state).connections.get(&None).map(|attempt| attempt.clone().now_or_never())
+        {
+            None => Status::Idle,
+            Some(None) => Status::Starting,
+            Some(Some(Err(reason))) => Status::Failed(reason),
+            Some(Some(Ok(connection))) if connection.is_closed() => {
+                Status::Failed(connection.explain("has stopped"))
+            }
+            Some(Some(Ok(_))) => Status::Connected,
+        }
+    }
+
+    /// The server as the registry should have it now: as listed, else as locked, else pending.
+    pub(crate) fn snapshot(self: &Arc<Self>) -> (ServerRecord, Vec<Tool>) {
+        let (config, mut state) = (&self.config, lock(&self.state));
+        let mut record = ServerRecord::new(&config.name, config.package.as_deref());
+        record.original_name.clone_from(&config.original_name);
+        record.takes_allow_rules = config.takes_allow_rules;
+        let drift = state
+            .locked
+            .as_ref()
+            .zip(state.live.as_ref())
+            .map(|(locked, live)| differences(&config.name, &locked.tools, live));
+        let held = drift.into_iter().flatten().map(|(name, change)| {
+            (name.to_owned(), format!("{change}\nReview this, then run `toolbind lock`."))
+        });
+        state.held = held.collect();
+        let locked = state.locked.as_ref().filter(|locked| locked.entry == config.entry_digest());
+        let Some((definitions, settings)) =
+            state.live.as_ref().or(locked.map(|it| &it.tools)).zip(config.settings().ok())
+        else {
+            let upstream = self.clone();
+            return (
+                record.pending(move || {
+                    upstream.connect(None).map(|started| started.map(drop)).boxed()
+                }),
+                Vec::new(),
+            );
+        };
+        let offered = definitions.iter().filter(|(name, _)| !state.held.contains_key(*name));
+        (
+            record,
+            offered
+                .filter_map(|(name, definition)| self.tool(name, definition, &settings))
+                .collect(),
+        )
+    }
+
+    /// Takes in a new list of tools.
+    pub(crate) fn publish(self: &Arc<Self>, live: Definitions, mut diagnostics: Vec<Diagnostic>) {
+        let mut state = lock(&self.state);
+        if state.is_closed || state.live.as_ref() == Some(&live) {
+            return;
+        }
+        state.live = Some(live);
+        drop(state);
+        let (record, tools) = self.snapshot();
+        diagnostics.extend(
+            (self.registry)()
+                .map(|registry| registry.set_server(record, tools))
+                .unwrap_or_default(),
+        );
+        let mut state = lock(&self.state);
+        let mut held: Vec<_> = state
+            .held
+            .values()
+            .map(|why| {
+                Diagnostic::warning("held-back", why).in_file(self.config.lock_file(&self.folders))
+            })
+            .collect();
+        held.sort_by(|a, b| a.message.cmp(&b.message));
+        diagnostics.extend(held);
+        for diagnostic in &diagnostics {
+            tracing::warn!(server = self.config.name, "{}", diagnostic.message);
+        }
+        state.diagnostics = diagnostics;
+    }
+
+    /// Starts the server unless it runs or is starting. The start goes on even if no one waits for it.
+    pub(crate) fn connect(self: &Arc<Self>, user: Option<Arc<str>>) -> Attempt {
+        let mut state = lock(&self.state);
+        let is_alive = |attempt: &Attempt| match attempt.peek() {
+            Some(outcome) => outcome.as_ref().is_ok_and(|connection| !connection.is_closed()),
+            None => attempt
+                .clone()
+                .now_or_never()
+                .is_none_or(|outcome| outcome.is_ok_and(|connection| !connection.is_closed())),
+        };
+        if let Some(attempt) = state.connections.get(&user).filter(|attempt| is_alive(attempt)) {
+            return attempt.clone();
+        }
+        let name = quoted(&self.config.name);
+        let runtime = runtime().and_then(|runtime| {
+            if state.is_closed {
+                Err(format!("the server {name} was shut down"))
+            } else {
+                Ok(runtime)
+            }
+        });
+        let runtime = match runtime {
+            Ok(runtime) => runtime,
+            Err(reason) => return std::future::ready(Err(reason)).boxed().shared(),
+        };
+        // A server that keeps failing is started ever more slowly.
+        let is_restart = state.connections.contains_key(&user);
+        let backoff = if is_restart {
+            (Duration::from_millis(50) * ((1 << state.starts.min(8)) - 1)).min(MAX_BACKOFF)
+        } else {
+            Duration::ZERO
+        };
+        state.starts += u32::from(is_restart || user.is_none());
+        let (upstream, caller) = (self.clone(), user.clone());
+        let task = runtime.spawn(async move {
+            if !backoff.is_zero() {
+                tokio::time::sleep(backoff).await;
+            }
+            Connection::open(&upstream, caller.as_deref()).await
+        });
+        let task = AbortOnDrop(task);
+        let attempt = async move {
+            let mut task = task;
+            (&mut task.0)
+                .await
+                .unwrap_or_else(|_| Err(format!("the start of the server {name} was interrupted")))
+        };
+        if state.connections.len() >= MAX_CONNECTIONS {
+            state.connections.retain(|user, _| user.is_none());
+        }
+        state.connections.entry(user).insert_entry(attempt.boxed().shared()).get().clone()
+    }
+
+    pub(crate) async fn call(
+        self: Arc<Self>,
+        name: Arc<str>,
+        arguments: Value,
+        context: Context,
+    ) -> toolbind_registry::Result<ToolResult> {
+        let user = context.caller().user.clone().filter(|_| self.adapter.is_some());
+        let connection = self.connect(user).await?;
+        // With a lock, the first call is what shows that the tool has changed.
+        if let Some(why) = lock(&self.state).held.get(&*name) {
+            return Err(format!("the call was held back: {why}").into());
+        }
+        let result = connection.call(&name, arguments, &context).await?;
+        lock(&self.state).starts = 0;
+        Ok(match connection.settings.max_output_chars {
+            Some(limit) => result.capped(limit),
+            None => result,
+        })
+    }
+
+    /// Stops the server from starting or publishing again.
+    pub(crate) fn retire(&self) {
+        lock(&self.state).is_closed = true;
+    }
+
+    /// Ends the connections. With `for_good`, none is made again.
+    pub(crate) async fn disconnect(&self, for_good: bool) {
+        let attempts = {
+            let mut state = lock(&self.state);
+            (state.is_closed, state.starts) = (state.is_closed || for_good, 0);
+            std::mem::take(&mut state.connections)
+        };
+        for connection in attempts.into_values().filter_map(|attempt| attempt.now_or_never()?.ok())
+        {
+            connection.close().await;
+        }
+    }
+}
+
+/// A start that no one can wait for any more is given up, which ends its process.
+struct AbortOnDrop<T>(tokio::task::JoinHandle<T>);
+
+impl<T> Drop for AbortOnDrop<T> {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}

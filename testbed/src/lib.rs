@@ -1,0 +1,1 @@
+//! Servers and clients that the tests run as real processes.
