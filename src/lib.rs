@@ -1,7 +1,11 @@
 //! The tool layer for AI agents.
 
+#[cfg(feature = "bridge")]
+pub mod host;
 mod plugin_macros;
 
+#[cfg(feature = "bridge")]
+pub use host::Host;
 #[cfg(feature = "bridge")]
 pub use toolbind_bridge as bridge;
 pub use toolbind_macros::{data, entry, skill, tool};
@@ -9,6 +13,8 @@ pub use toolbind_macros::{data, entry, skill, tool};
 pub use toolbind_models as models;
 pub use toolbind_registry::__private::{inventory, schemars, serde, serde_json};
 pub use toolbind_registry::*;
+#[cfg(feature = "remote")]
+pub use toolbind_remote as remote;
 #[cfg(feature = "server")]
 pub use toolbind_server as server;
 pub use toolbind_skills as skills;
@@ -38,3 +44,13 @@ mod manual {
 #[cfg(all(doctest, feature = "http", feature = "models"))]
 #[doc = include_str!("../docs/serving.md")]
 mod serving {}
+
+#[cfg(all(doctest, feature = "remote", feature = "models"))]
+mod hosting {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+    #[doc = include_str!("../docs/bridging.md")]
+    mod bridging {}
+    #[doc = include_str!("../docs/remote.md")]
+    mod remote {}
+}

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
+use tokio::runtime::{Handle, RuntimeFlavor};
 use toolbind_registry::text::{did_you_mean, nearest, quoted};
 use toolbind_registry::{Diagnostic, Registry};
 
@@ -34,13 +35,17 @@ pub struct ServerReport {
 pub struct Bridge {
     registry: Registry,
     folders: Folders,
+    runtime: Option<Handle>,
     servers: Arc<Mutex<BTreeMap<String, Arc<Upstream>>>>,
 }
 
 impl Bridge {
     /// Makes a bridge with no servers.
     pub fn new(registry: &Registry, folders: Folders) -> Self {
-        Self { registry: registry.clone(), folders, servers: Arc::default() }
+        let runtime = Handle::try_current()
+            .ok()
+            .filter(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread);
+        Self { registry: registry.clone(), folders, runtime, servers: Arc::default() }
     }
 
     /// Adds servers, replacing any of the same name, and starts none. Locked tools appear at once.
@@ -77,8 +82,14 @@ impl Bridge {
             let mut state = State::default();
             state.locked = locked;
             let (folders, registry) = (self.folders.clone(), Box::new(self.registry.downgrade()));
-            let upstream =
-                Arc::new(Upstream { config, folders, adapter, registry, state: state.into() });
+            let upstream = Arc::new(Upstream {
+                config,
+                folders,
+                adapter,
+                registry,
+                runtime: self.runtime.clone(),
+                state: state.into(),
+            });
             snapshots.push(upstream.snapshot());
             // The one that is replaced lives until its calls have finished, but must not publish again.
             lock(&self.servers)
@@ -86,6 +97,11 @@ impl Bridge {
                 .inspect(|replaced| replaced.retire());
         }
         if snapshots.is_empty() { Vec::new() } else { self.registry.set_servers(snapshots) }
+    }
+
+    /// Keeps a server from ever starting. What its lock says stays in the registry.
+    pub fn forbid(&self, name: &str) {
+        lock(&self.servers).remove(name).inspect(|forbidden| forbidden.retire());
     }
 
     /// Takes a server out of the registry. Its calls in flight finish.

@@ -62,6 +62,8 @@ pub(crate) struct Upstream {
     pub(crate) folders: Folders,
     pub(crate) adapter: Option<Arc<dyn Adapter>>,
     pub(crate) registry: Box<dyn Fn() -> Option<Registry> + Send + Sync>,
+    /// Where connections run, if the bridge was made on a runtime that runs by itself.
+    pub(crate) runtime: Option<Handle>,
     pub(crate) state: Mutex<State>,
 }
 
@@ -172,7 +174,7 @@ impl Upstream {
             return attempt.clone();
         }
         let name = quoted(&self.config.name);
-        let runtime = runtime().and_then(|runtime| {
+        let runtime = self.runtime.clone().map_or_else(runtime, Ok).and_then(|runtime| {
             if state.is_closed {
                 Err(format!("the server {name} was shut down"))
             } else {

@@ -147,6 +147,14 @@ impl ServerConfig {
         self.settings().and_then(|_| self.launch()).err()
     }
 
+    /// The value of one of its `headers`, expanded. It may be a secret.
+    pub fn header(&self, name: &str) -> Result<Option<String>, String> {
+        Ok(match self.launch()?.target {
+            super::Target::Http { mut headers, .. } => headers.remove(name),
+            super::Target::Process { .. } => None,
+        })
+    }
+
     /// The first of these keys that is set.
     pub(crate) fn get<T: serde::de::DeserializeOwned>(
         &self,

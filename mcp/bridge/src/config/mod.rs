@@ -31,6 +31,8 @@ const SETTINGS: [&str; 7] =
 pub struct Config {
     /// The file.
     pub path: PathBuf,
+    /// Whose file it is.
+    pub origin: Origin,
     /// Its servers, usable or not, sorted by name.
     pub servers: Vec<ServerConfig>,
     /// Its `permissions`.
@@ -158,6 +160,7 @@ impl Config {
         }
         Ok(Some(Self {
             path: path.into(),
+            origin,
             servers: entries.into_iter().map(server).collect(),
             rules,
             aliases: setting(&document["aliases"])

@@ -1,0 +1,273 @@
+//! The command line.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use toolbind::models::Format;
+
+/// List, call, check and serve an agent's tools and skills.
+#[derive(Parser)]
+#[command(
+    name = "toolbind",
+    version,
+    after_help = "Exit codes: 0 success; 1 a failed call, an unknown name or errors found; 2 wrong usage."
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// Options for every command, before or after it.
+#[derive(Args, Default)]
+#[command(next_help_heading = "Global options", about = None, long_about = None)]
+pub(crate) struct Shared {
+    /// Print JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+    /// Also load the skills under this folder
+    #[arg(long = "skills", value_name = "DIR")]
+    pub(crate) skills: Vec<PathBuf>,
+    /// Also load this plugin folder
+    #[arg(long = "plugin-dir", value_name = "DIR")]
+    pub(crate) plugin_dirs: Vec<PathBuf>,
+    /// Use this config in place of the user's and the project's
+    #[arg(long = "config", value_name = "FILE")]
+    pub(crate) configs: Vec<PathBuf>,
+}
+
+/// clap's own global options keep only the values of the last level that has any,
+/// so each level gets its own copy and they are added up.
+pub(crate) fn command() -> clap::Command {
+    fn with_shared(command: clap::Command) -> clap::Command {
+        let about = command.get_about().cloned();
+        Shared::augment_args(command).about(about.unwrap_or_default()).mut_subcommands(with_shared)
+    }
+    with_shared(Cli::command())
+}
+
+pub(crate) fn parse() -> (Command, Shared) {
+    let matches = command().get_matches();
+    let mut all = Shared::default();
+    for level in
+        std::iter::successors(Some(&matches), |level: &&ArgMatches| Some(level.subcommand()?.1))
+    {
+        let shared = Shared::from_arg_matches(level).unwrap_or_else(|error| error.exit());
+        all.json |= shared.json;
+        all.skills.extend(shared.skills);
+        all.plugin_dirs.extend(shared.plugin_dirs);
+        all.configs.extend(shared.configs);
+    }
+    (Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command, all)
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List, inspect, call, search and export tools
+    #[command(subcommand)]
+    Tool(ToolCommand),
+    /// List, show and approve skills
+    #[command(subcommand)]
+    Skill(SkillCommand),
+    /// List and manage plugins and outside servers
+    #[command(subcommand)]
+    Plugin(PluginCommand),
+    /// Find broken references, rules and configs
+    Check {
+        /// Skill files or roots, plugin folders or configs [default: all that is in use]
+        paths: Vec<PathBuf>,
+        /// Start the outside servers, to check against their present tools
+        #[arg(long)]
+        connect: bool,
+    },
+    /// Record the outside servers' tool definitions beside each config
+    Lock {
+        /// Write nothing, and exit with 1 if anything differs
+        #[arg(long)]
+        check: bool,
+    },
+    /// Serve the tools and skills over MCP, on stdio unless --http is given
+    Serve(Serve),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ToolCommand {
+    /// List the tools
+    List,
+    /// Show a tool's names, policy and arguments
+    Show {
+        /// Any name of the tool, such as mcp__date__current_date or date/current_date
+        reference: String,
+    },
+    /// Call a tool. Typing this is your approval; a deny rule still holds
+    Call {
+        /// Any name of the tool
+        reference: String,
+        /// A JSON object, or - to read it from stdin
+        #[arg(default_value = "{}", value_name = "JSON")]
+        arguments: String,
+        /// Call as this user
+        #[arg(long, value_name = "ID")]
+        user: Option<String>,
+    },
+    /// Find tools by what they do
+    Search {
+        /// What you want to do
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// How many tools to show
+        #[arg(long, default_value_t = 16, value_name = "N")]
+        limit: usize,
+    },
+    /// Print the tool definitions for a model provider
+    Export {
+        /// The provider's API
+        #[arg(long, value_parser = PossibleValuesParser::new(Format::ALL.map(Format::name)).try_map(|name| name.parse::<Format>()))]
+        format: Format,
+        /// Use strict mode for each tool that fits it
+        #[arg(long)]
+        strict: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum SkillCommand {
+    /// List the skills
+    List,
+    /// Print a skill with its tool bindings
+    Show {
+        /// The skill
+        name: String,
+        /// Values for $ARGUMENTS, $0, $1 and so on
+        #[arg(value_name = "ARG")]
+        arguments: Vec<String>,
+    },
+    /// Let the allowed-tools of a project's skill count, as the file is now
+    Approve {
+        /// The skill
+        name: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum PluginCommand {
+    /// List linked plugins, plugin folders and outside servers
+    List {
+        /// Start the outside servers, to see their status and count their tools
+        #[arg(long)]
+        connect: bool,
+    },
+    #[command(flatten)]
+    Edit(Edit),
+    /// Sign in to an HTTP server with OAuth
+    Login {
+        /// The server
+        name: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Edit {
+    /// Add an outside server to a config
+    Add {
+        #[command(flatten)]
+        target: Target,
+        #[command(flatten)]
+        recipe: Recipe,
+        /// Set a variable for the server; write secrets as KEY='${KEY}'
+        #[arg(long, value_name = "KEY=VALUE", value_parser = pair, conflicts_with = "http")]
+        env: Vec<(String, String)>,
+        /// Send a header; write secrets as 'Authorization=Bearer ${TOKEN}'
+        #[arg(long, value_name = "NAME=VALUE", value_parser = pair, requires = "http")]
+        header: Vec<(String, String)>,
+    },
+    /// Remove an outside server from a config
+    Remove(Target),
+    /// Switch a server or a plugin on
+    Enable(Target),
+    /// Switch a server or a plugin off
+    Disable(Target),
+    /// Show a project's server, and let exactly that entry start
+    Approve {
+        /// The server
+        name: String,
+    },
+    /// Set the policy of a remote plugin's tool
+    Tool {
+        /// The plugin's ID or server name
+        name: String,
+        /// The tool
+        tool: String,
+        /// When it needs approval
+        #[arg(long, value_parser = ["ask", "auto_run_in_dm", "auto_run_everywhere"], required_unless_present = "enabled")]
+        policy: Option<String>,
+        /// Whether it is offered at all
+        #[arg(long)]
+        enabled: Option<bool>,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Target {
+    /// The server or plugin
+    pub(crate) name: String,
+    /// Edit the project's .mcp.json in place of the user's config
+    #[arg(long)]
+    pub(crate) project: bool,
+}
+
+#[derive(Args)]
+#[group(required = true)]
+pub(crate) struct Recipe {
+    /// Run a Python script
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["uvx", "npx", "http"])]
+    pub(crate) python: Option<PathBuf>,
+    /// Run a Python package with uvx
+    #[arg(long, value_name = "PKG", conflicts_with_all = ["npx", "http"])]
+    pub(crate) uvx: Option<String>,
+    /// Run an npm package with npx
+    #[arg(long, value_name = "PKG", conflicts_with = "http")]
+    pub(crate) npx: Option<String>,
+    /// Connect to a Streamable HTTP endpoint
+    #[arg(long, value_name = "URL", conflicts_with = "command")]
+    pub(crate) http: Option<String>,
+    /// Any command, or more arguments for --python, --uvx or --npx
+    #[arg(last = true)]
+    pub(crate) command: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// Serve only this server, under bare tool names
+    #[arg(long, value_name = "NAME")]
+    pub(crate) server: Option<String>,
+    /// Listen on PORT (loopback) or IP:PORT, at /mcp. The bearer token comes from TOOLBIND_TOKEN
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    pub(crate) http: Option<SocketAddr>,
+    /// List only pinned tools and use_capability, which reaches the rest
+    #[arg(long)]
+    pub(crate) broker: bool,
+    /// Accept this name in the Host header
+    #[arg(long, value_name = "HOST", requires = "http")]
+    pub(crate) allow_host: Vec<String>,
+    /// Accept web pages of this origin
+    #[arg(long, value_name = "ORIGIN", requires = "http")]
+    pub(crate) allow_origin: Vec<String>,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(key, value)| (key.into(), value.into()))
+        .ok_or("expected a name, `=` and a value")
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text).parse();
+    let on_loopback = port.map(|port| SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), port));
+    on_loopback
+        .or_else(|_| text.parse())
+        .map_err(|_| "expected a port, or an address such as 127.0.0.1:8080")
+}

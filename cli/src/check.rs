@@ -1,0 +1,85 @@
+//! `check` and `lock`.
+
+use std::path::PathBuf;
+
+use toolbind::host::{Purpose, Sources};
+use toolbind::skills::PluginFolder;
+use toolbind::{Diagnostic, Host};
+
+use crate::output::{Failure, Output, diagnose, note};
+use crate::terminal::with_progress;
+
+/// Points the sources at the paths to check, each by what it is.
+pub(crate) fn aim(sources: &mut Sources, paths: &[PathBuf]) {
+    sources.purpose = Purpose::Check;
+    sources.only_named_skills = !paths.is_empty();
+    for path in paths {
+        let children = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        if path.extension().is_some_and(|extension| {
+            ["json", "jsonc", "yaml", "yml"].iter().any(|it| extension == *it)
+        }) && !path.is_dir()
+        {
+            // Naming the project's own config to check it must not make it trusted.
+            let is_project = path
+                .canonicalize()
+                .ok()
+                .zip(sources.project.join(".mcp.json").canonicalize().ok())
+                .is_some_and(|(a, b)| a == b);
+            sources.configs.extend((!is_project).then(|| path.clone()));
+        } else if PluginFolder::is_at(path) {
+            sources.plugin_dirs.push(path.clone());
+        } else {
+            // Plugins come first, so that their skills are not loaded a second time without them.
+            let (plugins, others): (Vec<_>, Vec<_>) =
+                children.partition(|child| PluginFolder::is_at(child));
+            let folders = others.into_iter().filter(|child| child.is_dir());
+            sources.skills.extend(if plugins.is_empty() {
+                vec![path.clone()]
+            } else {
+                folders.collect()
+            });
+            sources.plugin_dirs.extend(plugins);
+        }
+    }
+    sources.plugin_dirs.sort();
+}
+
+pub(crate) async fn run(host: &Host, connect: bool, output: Output) -> Result<(), Failure> {
+    let mut found = with_progress(host, host.bridge().connect_where(|_| connect)).await;
+    found.extend(host.check().unwrap_or_else(|problem| vec![problem]));
+    report(&found, output)
+}
+
+pub(crate) fn report(found: &[Diagnostic], output: Output) -> Result<(), Failure> {
+    let errors = found.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    let shown = output.diagnostics(found);
+    let count = |number, noun| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
+    note(format!("{}, {}", count(errors, "error"), count(found.len() - errors, "warning")));
+    if errors > 0 { Err(Failure::Reported) } else { shown }
+}
+
+pub(crate) async fn lock(host: &Host, only_check: bool, output: Output) -> Result<(), Failure> {
+    let found = with_progress(host, host.lock(!only_check)).await?;
+    let (failures, changes): (Vec<_>, Vec<_>) =
+        found.iter().cloned().partition(Diagnostic::is_error);
+    if output.json {
+        output.value(&found)?;
+    } else {
+        failures.iter().for_each(diagnose);
+        let lines = changes.iter().map(|change| {
+            format!("{}: {}\n", change.file.clone().unwrap_or_default().display(), change.message)
+        });
+        output.text(&lines.collect::<String>())?;
+    }
+    crate::tool::note_unapproved(host);
+    note(match (changes.is_empty(), only_check) {
+        (true, _) => "nothing has changed",
+        (false, true) => "the lock is out of date; review the changes, then run `toolbind lock`",
+        (false, false) => "the changes are recorded",
+    });
+    if failures.is_empty() && (changes.is_empty() || !only_check) {
+        Ok(())
+    } else {
+        Err(Failure::Reported)
+    }
+}
