@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use tokio::sync::oneshot;
-use toolbind_registry::{BoxFuture, Client, LogLevel, Question, Result};
+use toolbind_registry::{BoxFuture, Cancellation, Client, LogLevel, Question, Result};
 
 use crate::lock;
 use crate::message::notification;
@@ -27,6 +27,7 @@ pub(crate) struct Exchange(pub(crate) Mutex<Round>);
 pub(crate) struct Round {
     pub(crate) link: Link,
     pub(crate) terms: Terms,
+    pub(crate) closing: Cancellation,
     pub(crate) progress_token: Value,
     /// By key: `{"answer": …, "question": digest}`.
     pub(crate) answers: Map<String, Value>,
@@ -85,10 +86,14 @@ impl Exchange {
         if !link.outlet.as_ref().is_some_and(|outlet| outlet.send(request.to_string().into())) {
             return Err("the question could not be sent to the client".into());
         }
-        match link.session.ended.unless_cancelled(tokio::time::timeout(ANSWER_TIME, receiver)).await
-        {
-            Some(Ok(Ok(answer))) => Ok(answer?),
-            Some(Err(_)) => Err("the client did not answer the question in time".into()),
+        let (mut receiver, closing) = (receiver, lock(&self.0).closing.clone());
+        let answer = closing.unless_cancelled(tokio::time::timeout(ANSWER_TIME, &mut receiver));
+        match link.session.ended.unless_cancelled(answer).await {
+            Some(Some(Ok(Ok(answer)))) => Ok(answer?),
+            // The answer may be the last thing that the client sent.
+            _ if let Ok(answer) = receiver.try_recv() => Ok(answer?),
+            Some(Some(Err(_))) => Err("the client did not answer the question in time".into()),
+            Some(None) => Err("the server stopped before the question was answered".into()),
             _ => Err("the client left before it answered the question".into()),
         }
     }

@@ -5,14 +5,16 @@
 
 use std::collections::BTreeMap;
 use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
 
 use serde_json::{Map, Value, json};
+use tokio::task::AbortHandle;
 use toolbind_registry::{BoxFuture, Cancellation, Content, Context, Question, ToolResult};
 
 use crate::exchange::{ANSWER_TIME, Exchange, Round, fingerprint};
-use crate::message::{Fault, MISSING_CAPABILITY, Reply, value};
+use crate::message::{Fault, INTERNAL_ERROR, MISSING_CAPABILITY, Reply, value};
 use crate::protocol::{Request, Step};
 use crate::seal::nonce;
 use crate::session::{Session, Terms};
@@ -81,7 +83,17 @@ struct Call {
 }
 
 #[derive(Default)]
-pub(crate) struct Parking(Mutex<BTreeMap<String, Call>>);
+pub(crate) struct Parking(Mutex<BTreeMap<String, (Call, AbortHandle)>>);
+
+impl Parking {
+    /// Takes a paused call out, and ends the task that would have given up on it.
+    fn take(&self, name: &str) -> Option<Call> {
+        let (call, expiry) = lock(&self.0).remove(name)?;
+        expiry.abort();
+        // One that was cancelled just as it paused would never reply.
+        Some(call).filter(|call| !call.cancellation.is_cancelled())
+    }
+}
 
 /// What signed state is tied to: the request's target, its arguments and its user.
 struct Subject {
@@ -124,6 +136,7 @@ impl Server {
         let mut round = Round {
             link: link.clone(),
             terms: request.terms.clone(),
+            closing: self.closing.clone(),
             progress_token: value(params.meta.progress_token),
             answers: answers(&state, value(params.input_responses))?,
             unanswered: BTreeMap::new(),
@@ -131,8 +144,7 @@ impl Server {
             missing_capability: None,
             wakers: Vec::new(),
         };
-        let call = match state["call"].as_str().and_then(|name| lock(&self.parking.0).remove(name))
-        {
+        let call = match state["call"].as_str().and_then(|name| self.parking.take(name)) {
             Some(call) => {
                 let mut paused = lock(&call.exchange.0);
                 round.uses = std::mem::take(&mut paused.uses);
@@ -170,7 +182,10 @@ impl Server {
         terms: Terms,
     ) -> Option<Reply> {
         let until_question = poll_fn(|task| {
-            if let Poll::Ready(outcome) = call.work.as_mut().poll(task) {
+            // A tool's panic is caught further in; this is for a prompt's or a resource's.
+            let poll = catch_unwind(AssertUnwindSafe(|| call.work.as_mut().poll(task)));
+            let panicked = |_| Poll::Ready(Err(Fault::new(INTERNAL_ERROR, "the handler panicked")));
+            if let Poll::Ready(outcome) = poll.unwrap_or_else(panicked) {
                 return Poll::Ready(Some(outcome));
             }
             let mut round = lock(&call.exchange.0);
@@ -223,19 +238,20 @@ impl Server {
         drop(round);
         let mut parked = lock(&self.parking.0);
         if has_started
-            && parked.values().map(|call| call.weight).sum::<u32>() + call.weight <= MAX_IN_FLIGHT
+            && parked.values().map(|(call, _)| call.weight).sum::<u32>() + call.weight
+                <= MAX_IN_FLIGHT
         {
-            parked.insert(name.clone(), call);
-            let server = Arc::downgrade(self);
-            tokio::spawn(async move {
-                tokio::time::sleep(ANSWER_TIME).await;
-                let abandoned =
-                    server.upgrade().and_then(|server| lock(&server.parking.0).remove(&name));
+            let (server, key, cancellation) =
+                (Arc::downgrade(self), name.clone(), call.cancellation.clone());
+            let expiry = tokio::spawn(async move {
+                cancellation.unless_cancelled(tokio::time::sleep(ANSWER_TIME)).await;
+                let abandoned = server.upgrade().and_then(|server| server.parking.take(&key));
                 abandoned.inspect(|call| call.cancellation.cancel());
             });
+            parked.insert(name, (call, expiry.abort_handle()));
         } else if has_started {
             return Fault::new(
-                crate::message::INTERNAL_ERROR,
+                INTERNAL_ERROR,
                 "too many calls are waiting for answers; try again later",
             )
             .reply(Some(id));

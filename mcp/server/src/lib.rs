@@ -11,6 +11,7 @@ mod job;
 mod listing;
 mod message;
 mod offers;
+mod pages;
 mod protocol;
 mod replies;
 mod seal;
@@ -19,6 +20,7 @@ mod session;
 mod skills;
 mod stdio;
 mod streams;
+mod targets;
 
 #[cfg(feature = "http")]
 pub use http::{Http, HttpService, Refusal, has_bearer};

@@ -13,6 +13,7 @@ pub(crate) const INVALID_REQUEST: i32 = -32600;
 pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
 pub(crate) const INVALID_PARAMS: i32 = -32602;
 pub(crate) const INTERNAL_ERROR: i32 = -32603;
+pub(crate) const RESOURCE_NOT_FOUND: i32 = -32002;
 pub(crate) const MISSING_CAPABILITY: i32 = -32021;
 pub(crate) const UNSUPPORTED_VERSION: i32 = -32022;
 
@@ -39,6 +40,16 @@ pub(crate) struct Message<'a> {
     pub(crate) params: Params<'a>,
     pub(crate) result: Option<&'a RawValue>,
     pub(crate) error: Option<&'a RawValue>,
+}
+
+/// What can be told of a request whose parameters are wrong, without building its tree.
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    jsonrpc: Text<'a>,
+    #[serde(default, deserialize_with = "even_null")]
+    id: Option<&'a RawValue>,
+    method: Text<'a>,
 }
 
 /// The parameters of every method that is served.
@@ -106,17 +117,22 @@ impl<'a> Message<'a> {
                 INVALID_REQUEST,
                 "expected a JSON-RPC 2.0 object with a method, and a string or a number as its id",
             ),
-            Err(error) => match serde_json::from_str::<Value>(text) {
-                Err(error) => {
-                    return Err((
-                        None,
-                        Fault::new(PARSE_ERROR, format!("the message is not JSON: {error}")),
-                    ));
-                }
-                Ok(whole) if whole["jsonrpc"] == "2.0" && whole["method"].is_string() => {
+            Err(error) => match serde_json::from_str(text) {
+                Ok(Envelope { jsonrpc, id, method })
+                    if &*jsonrpc == "2.0" && text.starts_with('{') =>
+                {
+                    if id.is_none() {
+                        // A notification gets no reply, however wrong its parameters.
+                        let (method, params) = (Some(method), Params::default());
+                        return Ok(Self { jsonrpc, id, method, params, result: None, error: None });
+                    }
                     Fault::params(format!("invalid params: {error}"))
                 }
-                Ok(_) => Fault::new(
+                _ if let Err(error) = serde_json::from_str::<IgnoredAny>(text) => {
+                    let message = format!("the message is not JSON: {error}");
+                    return Err((None, Fault::new(PARSE_ERROR, message)));
+                }
+                _ => Fault::new(
                     INVALID_REQUEST,
                     format!("the message is not a JSON-RPC 2.0 request: {error}"),
                 ),

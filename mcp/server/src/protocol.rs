@@ -1,22 +1,17 @@
 //! The protocol core: from one message to its reply, or to the job that will give it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use toolbind_registry::Cancellation;
 use toolbind_registry::text::{quoted, shortened};
-use toolbind_registry::{Approval, Cancellation, ResolveError, ToolResult};
 
-use crate::job::{Job, Outcome};
-use crate::message::{
-    Fault, INTERNAL_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, Message, Params, Reply, value,
-};
-use crate::offers::{contents, messages};
+use crate::job::Job;
+use crate::message::{Fault, INVALID_REQUEST, METHOD_NOT_FOUND, Message, Params, Reply, value};
 use crate::session::{LAST_HANDSHAKE, Link, REVISIONS, STATELESS, Terms, log_level, revision};
 use crate::{Server, lock};
 
-const PAGE: usize = 500;
 const MAX_BATCH: usize = 100;
 const MAX_SUBSCRIPTIONS: usize = 1000;
 
@@ -41,7 +36,7 @@ pub(crate) fn unreadable(fault: Fault, id: Option<&RawValue>, link: &Link) -> Re
     fault.reply(id.map(RawValue::get).or((!may_omit).then_some("null")))
 }
 
-fn required<'a>(field: Option<&'a str>, name: &str) -> Result<&'a str, Fault> {
+pub(crate) fn required<'a>(field: Option<&'a str>, name: &str) -> Result<&'a str, Fault> {
     field.ok_or_else(|| Fault::params(format!("the parameter `{name}` is missing")))
 }
 
@@ -202,157 +197,5 @@ impl Server {
             capabilities["resources"]["listChanged"] = true.into();
         }
         capabilities
-    }
-
-    fn list_when_ready(self: &Arc<Self>, method: &str, request: &Request) -> Result<Step, Fault> {
-        let start = request
-            .params
-            .cursor
-            .as_deref()
-            .map_or(Ok(0), str::parse)
-            .map_err(|_| Fault::params("unknown cursor"))?;
-        let is_slow = method == "skills/list";
-        let ready = self.ready.clone().filter(|ready| !ready.is_cancelled());
-        if ready.is_none() && !is_slow {
-            return Ok(Step::Reply(self.list(method, request.id, &request.terms, start)));
-        }
-        let (server, method, id, terms) =
-            (self.clone(), method.to_owned(), request.id.to_owned(), request.terms.clone());
-        let future = Box::pin(async move {
-            if let Some(ready) = ready {
-                ready.cancelled().await;
-            }
-            Some(server.list(&method, &id, &terms, start))
-        });
-        Ok(Step::Run(Job { future, may_block: is_slow, cancellation: Cancellation::default() }))
-    }
-
-    fn list(&self, method: &str, id: &str, terms: &Terms, start: usize) -> Reply {
-        let listing = self.current_listing();
-        let resources = |templates| {
-            self.resources
-                .iter()
-                .filter(move |it| it.is_template() == templates)
-                .map(|it| it.definition())
-        };
-        let (key, items): (_, Box<dyn Iterator<Item = Value>>) = match method {
-            "tools/list" => {
-                let cache: &[u8] = if terms.is_stateless() {
-                    br#","ttlMs":0,"cacheScope":"private""#
-                } else {
-                    b""
-                };
-                let parts = [br#"{"tools":"#, listing.json(), cache, b"}"];
-                return self.written_reply(id, terms, listing.json().len(), |out| {
-                    parts.iter().for_each(|part| out.extend_from_slice(part))
-                });
-            }
-            "prompts/list" => (
-                "prompts",
-                Box::new(
-                    self.prompts
-                        .iter()
-                        .map(|it| it.definition())
-                        .chain(self.skill_prompts(&listing))
-                        .skip(start),
-                ),
-            ),
-            "resources/list" => (
-                "resources",
-                Box::new(resources(false).chain(self.skill_resources(&listing)).skip(start)),
-            ),
-            "resources/templates/list" => {
-                ("resourceTemplates", Box::new(resources(true).skip(start)))
-            }
-            _ => ("skills", Box::new(self.skill_entries(&listing, start))),
-        };
-        let mut items = items.peekable();
-        let mut result = json!({key: items.by_ref().take(PAGE).collect::<Value>()});
-        if items.peek().is_some() {
-            result["nextCursor"] = (start + PAGE).to_string().into();
-        }
-
-        self.cacheable_reply(id, terms, result)
-    }
-
-    fn call_tool(self: &Arc<Self>, request: &Request) -> Result<Step, Fault> {
-        let name = required(request.params.name.as_deref(), "name")?;
-        let listed = self.current_listing().tools.get(name).map(|listed| listed.tool.clone());
-        let (server, host_approves) = (self.clone(), request.link.host_approves);
-        let may_block = listed.as_ref().map_or_else(
-            || self.registry.resolve(name).is_ok_and(|tool| tool.may_block()),
-            |tool| tool.may_block(),
-        );
-        self.job(request, name, may_block, |name, arguments, context| async move {
-            let (tool, is_listed) = match listed {
-                Some(tool) => (tool, true),
-                None => match Box::pin(server.registry.find(&name)).await {
-                    Ok(tool) => {
-                        let name = (server.naming)(tool.binding()).ok_or_else(|| {
-                            Fault::params(format!("unknown tool {}", quoted(&name)))
-                        })?;
-                        (tool, server.current_listing().tools.contains_key(&name))
-                    }
-                    Err(ResolveError::Unavailable(reason)) => {
-                        return Ok(Outcome::Tool(ToolResult::error(reason)));
-                    }
-                    Err(error) => return Err(Fault::params(error.to_string())),
-                },
-            };
-            if let Some(ready) = server.ready.as_ref().filter(|_| &*name == "use_capability") {
-                ready.cancelled().await;
-            }
-            let approval =
-                if host_approves && is_listed { Approval::ByHost } else { Approval::NotAsked };
-            Ok(Outcome::Tool(
-                server.registry.call_tool(&tool, &arguments, context.with_approval(approval)).await,
-            ))
-        })
-    }
-
-    fn get_prompt(self: &Arc<Self>, request: &Request) -> Result<Step, Fault> {
-        let name = required(request.params.name.as_deref(), "name")?;
-        let values: Option<BTreeMap<String, String>> =
-            serde_json::from_value(value(request.params.arguments))
-                .map_err(|_| Fault::params("a prompt's arguments must all be strings"))?;
-        let values = values.unwrap_or_default();
-        let Some(prompt) = self.prompts.iter().find(|prompt| prompt.name == name) else {
-            let result = self.skill_prompt(
-                &self.current_listing(),
-                name,
-                values.get("arguments").map_or("", String::as_str),
-            )?;
-            return Ok(Step::Reply(self.reply(request.id, &request.terms, result)));
-        };
-        for argument in &prompt.arguments {
-            required(values.get(argument).map(String::as_str), argument)?;
-        }
-        self.job(request, &format!("prompt {name}"), false, |_, _, context| {
-            let blocks = (prompt.get)(values, context);
-            async {
-                Ok(Outcome::Prompt(messages(
-                    blocks.await.map_err(|error| Fault::new(INTERNAL_ERROR, error.0))?,
-                )))
-            }
-        })
-    }
-
-    fn read_resource(self: &Arc<Self>, request: &Request, uri: &str) -> Result<Step, Fault> {
-        let Some((resource, values)) =
-            self.resources.iter().find_map(|it| Some((it, it.matches(uri)?)))
-        else {
-            let code =
-                if request.terms.is_stateless() { crate::message::INVALID_PARAMS } else { -32002 };
-            let unknown = || Fault::new(code, "resource not found").with_data(json!({"uri": uri}));
-            let result = self.read_skill(&self.current_listing(), uri).ok_or_else(unknown)?;
-            return Ok(Step::Reply(self.cacheable_reply(request.id, &request.terms, result)));
-        };
-        self.job(request, uri, false, |uri, _, context| {
-            let (bytes, mime_type) = ((resource.read)(values, context), resource.mime_type.clone());
-            async move {
-                let bytes = bytes.await.map_err(|error| Fault::new(INTERNAL_ERROR, error.0))?;
-                Ok(Outcome::Resource(contents(&uri, &mime_type, &bytes)))
-            }
-        })
     }
 }

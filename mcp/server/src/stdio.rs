@@ -5,7 +5,6 @@
 //! call has kept the old one for a millisecond.
 
 use std::io::{self, BufWriter, Read, Write};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex};
@@ -75,6 +74,7 @@ struct Connection {
     displaced: AtomicUsize,
     standby: Thread,
     is_standby_asleep: AtomicBool,
+    is_over: AtomicBool,
 }
 
 impl Server {
@@ -110,13 +110,12 @@ impl Server {
             displaced: 0.into(),
             standby: thread::current(),
             is_standby_asleep: false.into(),
+            is_over: false.into(),
         });
-        let (entered, is_drained) = (runtime.handle().enter(), Arc::new(AtomicBool::new(false)));
-        let draining = connection.clone().drain(termination()?, is_drained.clone());
-        drop(entered);
+        connection.watch_for_termination()?;
         connection.start_reader()?;
-        runtime.spawn(draining);
-        let outcome = connection.stand_by(&is_drained);
+        runtime.spawn(connection.clone().drain());
+        let outcome = connection.stand_by();
         runtime.shutdown_background();
         outcome
     }
@@ -131,9 +130,9 @@ impl Connection {
             .map(drop)
     }
 
-    fn stand_by(self: &Arc<Self>, is_drained: &AtomicBool) -> io::Result<()> {
+    fn stand_by(self: &Arc<Self>) -> io::Result<()> {
         let (mut last, mut idle_ticks) = (0, TICKS_BEFORE_SLEEP);
-        while !is_drained.load(SeqCst) {
+        while !self.is_over.load(SeqCst) {
             let turn = self.turn.load(SeqCst);
             idle_ticks = if turn == last && turn % 2 == 0 { idle_ticks + 1 } else { 0 };
             if turn == last
@@ -157,26 +156,32 @@ impl Connection {
         Ok(())
     }
 
-    /// Waits for the end of the input or for SIGTERM, and then for the calls in flight.
-    async fn drain(
-        self: Arc<Self>,
-        signal: impl Future<Output = ()> + Send + 'static,
-        is_drained: Arc<AtomicBool>,
-    ) {
-        let (connection, given_up) = (self.clone(), self.output.broken.clone());
-        tokio::spawn(async move {
-            signal.await;
+    /// It has a thread of its own, because a client that does not read can block all the others.
+    fn watch_for_termination(self: &Arc<Self>) -> io::Result<()> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let (signal, connection) = (runtime.block_on(async { termination() })?, self.clone());
+        let watch = move || {
+            runtime.block_on(signal);
             connection.server.closing.cancel();
-            tokio::time::sleep(DRAIN_LIMIT).await;
-            connection.output.broken.cancel();
-        });
+            thread::sleep(DRAIN_LIMIT);
+            connection.end();
+        };
+        thread::Builder::new().spawn(watch).map(drop)
+    }
+
+    /// Waits for the end of the input or for SIGTERM, and then for the calls in flight.
+    async fn drain(self: Arc<Self>) {
         let finish = async {
             self.server.closing.cancelled().await;
             let _all = self.slots.acquire_many(MAX_IN_FLIGHT).await;
             self.output.flush();
         };
-        given_up.unless_cancelled(finish).await;
-        is_drained.store(true, SeqCst);
+        self.output.broken.unless_cancelled(finish).await;
+        self.end();
+    }
+
+    fn end(&self) {
+        self.is_over.store(true, SeqCst);
         self.standby.unpark();
     }
 
@@ -263,8 +268,7 @@ impl Connection {
             if self.is_standby_asleep.load(SeqCst) {
                 self.standby.unpark();
             }
-            // A tool's panic is caught further in; this is for a prompt's or a resource's.
-            poll = catch_unwind(AssertUnwindSafe(|| job.try_now())).unwrap_or(Poll::Ready(None));
+            poll = job.try_now();
             is_reader = self.turn.compare_exchange(turn, turn + 1, SeqCst, SeqCst).is_ok();
         }
         match poll {

@@ -3,7 +3,9 @@
 mod endpoint;
 mod guard;
 mod headers;
+mod intake;
 mod listener;
+mod responses;
 mod sessions;
 
 use std::convert::Infallible;

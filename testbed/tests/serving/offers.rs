@@ -1,0 +1,68 @@
+//! Skills, prompts and resources.
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::peer::{HANDSHAKE, Peer, every};
+
+const SKILL: &str = "skill://text-report/SKILL.md";
+
+#[test]
+fn a_skill_is_a_prompt_and_a_resource_whose_digest_is_of_the_bound_bytes() {
+    for mut peer in every(&[]) {
+        assert!(
+            peer.greet()["result"]["capabilities"]["extensions"]["io.modelcontextprotocol/skills"]
+                .is_object()
+        );
+        assert_eq!(
+            peer.request("resources/list", json!({}))["result"]["resources"][1]["uri"],
+            SKILL
+        );
+        let read = peer.request("resources/read", json!({"uri": SKILL}));
+        let served = read["result"]["contents"][0]["text"].as_str().unwrap();
+        let digest: String =
+            Sha256::digest(served).iter().map(|byte| format!("{byte:02x}")).collect();
+        let entry = peer.request("skills/list", json!({}))["result"]["skills"][0].take();
+        assert_eq!(
+            entry["resources"],
+            json!([{"uri": SKILL, "digest": format!("sha256:{digest}"), "size": served.len()}])
+        );
+        assert_eq!(entry["frontmatter"]["name"], "text-report");
+        assert_eq!(peer.request("skills/get", json!({"uri": SKILL}))["result"]["skill"], entry);
+        assert_eq!(
+            peer.request("skills/get", json!({"uri": "skill://no/SKILL.md"}))["error"]["code"],
+            -32602
+        );
+
+        let name = peer.request("prompts/list", json!({}))["result"]["prompts"][1]["name"].take();
+        let prompt = peer
+            .request("prompts/get", json!({"name": name, "arguments": {"arguments": "my essay"}}));
+        let prompt = prompt["result"]["messages"][0]["content"]["text"].as_str().unwrap();
+        assert!(prompt.contains("my essay"));
+        for body in [prompt, served.split_once("\n---\n").unwrap().1] {
+            assert!(
+                body.contains("`wordcount__word_count`") && !body.contains("`mcp__wordcount"),
+                "{body}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_skill_points_to_the_broker_for_a_tool_that_is_not_listed() {
+    let read =
+        Peer::greeted(&["--broker"], HANDSHAKE).request("resources/read", json!({"uri": SKILL}));
+    assert!(read.to_string().contains("`use_capability`"), "{read}");
+}
+
+#[test]
+fn a_template_takes_its_variables_and_other_uris_are_not_found() {
+    for mut peer in every(&[]) {
+        let read = peer.request("resources/read", json!({"uri": "lab://notes/milk"}));
+        assert_eq!(read["result"]["contents"][0]["text"], "milk");
+        for uri in ["lab://notes/a/b", "skill://text-report/../../Cargo.toml"] {
+            let code = if peer.is_stateless() { -32602 } else { -32002 };
+            assert_eq!(peer.request("resources/read", json!({"uri": uri}))["error"]["code"], code);
+        }
+    }
+}
