@@ -1,0 +1,21 @@
+//! One module for each table.
+
+mod bridge;
+mod build;
+mod cli;
+mod http;
+mod library;
+mod search;
+mod skills;
+mod stdio;
+
+pub const ALL: [(&str, fn()); 8] = [
+    ("library", library::run),
+    ("skills", skills::run),
+    ("search", search::run),
+    ("stdio", stdio::run),
+    ("http", http::run),
+    ("bridge", bridge::run),
+    ("cli", cli::run),
+    ("build", build::run),
+];

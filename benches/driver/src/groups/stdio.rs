@@ -1,0 +1,140 @@
+//! A stdio server, against rmcp.
+
+use std::process::Command;
+use std::thread::sleep;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::measure::{median, race, timed};
+use crate::process::{memory, on_one_core, sibling};
+use crate::session::{Channel, Session};
+use crate::table::Unit::{Bytes, PerSecond, Seconds};
+use crate::table::{compare, single};
+use crate::wire::{self, Generation};
+
+const SMALL: [&str; 2] = ["ours-plugin", "peer-plugin"];
+
+pub fn run() {
+    for generation in Generation::BOTH {
+        for channel in [Channel::Pipes, Channel::SocketPairs] {
+            let setting = Setting { generation, channel };
+            setting.round_trip("round trip, p50");
+            // Waking an idle core can cost more than a call, and the scheduler decides when it is paid.
+            on_one_core(|| setting.round_trip("round trip, p50, all on one core"));
+            setting.small_plugin();
+            setting.large_plugin();
+        }
+    }
+}
+
+struct Setting {
+    generation: Generation,
+    channel: Channel,
+}
+
+impl Setting {
+    fn label(&self, measure: &str) -> String {
+        format!("{}, {}: {measure}", self.generation.revision(), self.channel.name())
+    }
+
+    fn open(&self, binary: &str) -> Session {
+        Session::open(Command::new(sibling(binary)), self.channel, self.generation)
+    }
+
+    /// `cat` sends a request straight back, which shows what no server can avoid.
+    fn round_trip(&self, measure: &str) {
+        let [mut ours, mut peer] = SMALL.map(|binary| self.open(binary));
+        let mut cat = Session::spawn(Command::new("cat"), self.channel, self.generation);
+        let request = self.generation.additions("add", 0..1).concat();
+        let mut bounce = || {
+            let (seconds, reply) = timed(|| cat.exchange(&request));
+            assert_eq!(reply, request.as_bytes());
+            seconds
+        };
+        let sides: [&mut dyn FnMut() -> f64; 3] = [
+            &mut || ours.round_trip("add", 1000),
+            &mut || peer.round_trip("add", 1000),
+            &mut || median((0..1000).map(|_| bounce()).collect()),
+        ];
+        let [ours, peer, floor] = race(sides, |side| side());
+        let measure = format!("{measure} (`cat`: {:.1} µs)", floor * 1e6);
+        compare(self.label(&measure), Seconds, [ours, peer], Some(2.0));
+    }
+
+    fn small_plugin(&self) {
+        let mut both = SMALL.map(|binary| self.open(binary));
+        let rates = race(both.each_mut(), |session| session.throughput("add", 6000));
+        compare(self.label("calls, 64 in flight"), PerSecond, rates, Some(6.0));
+        let times = race(both.each_mut(), |session| self.echo(session));
+        compare(self.label("1 MB argument and result"), Seconds, times, Some(1.0));
+        let [delay] = race([&mut both[0]], |session| self.behind_a_block(session));
+        single(self.label("a call behind a tool that blocks"), Seconds, delay, Some(0.005));
+    }
+
+    fn large_plugin(&self) {
+        let binaries = ["ours-many", "peer-many"];
+        let mut both = binaries.map(|binary| self.open(binary));
+        let times =
+            race(both.each_mut(), |session| median((0..5).map(|_| self.list(session)).collect()));
+        compare(self.label("list 500 tools"), Seconds, times, Some(3.0));
+        let times = race(binaries, |binary| {
+            let (start, mut session) = timed(|| self.open(binary));
+            start + self.list(&mut session)
+        });
+        compare(self.label("start and list 500 tools"), Seconds, times, Some(2.0));
+        let peaks = race(binaries, |binary| self.peak_memory(self.open(binary)));
+        compare(self.label("peak memory, 500 tools"), Bytes, peaks, Some(2.0));
+    }
+
+    fn echo(&self, session: &mut Session) -> f64 {
+        let text = wire::prose(1_000_000);
+        let times = session.take_ids(3).map(|id| {
+            let request = self.generation.call(id, "echo", json!({"text": text}));
+            let (seconds, reply) = timed(|| session.exchange(&request));
+            assert!(wire::text(&wire::result(&reply)) == text);
+            seconds
+        });
+        median(times.collect())
+    }
+
+    /// The worst case: the second call is sent at the same moment as the one that blocks.
+    fn behind_a_block(&self, session: &mut Session) -> f64 {
+        sleep(Duration::from_millis(10));
+        let block =
+            self.generation.call(session.take_ids(1).start, "block", json!({"millis": 100}));
+        let ids = session.take_ids(1);
+        let requests = block + &self.generation.additions("add", ids.clone())[0];
+        let (seconds, first) = timed(|| session.exchange(&requests));
+        let mut second = Vec::new();
+        session.receive(&mut second);
+        wire::check_additions(&first, ids);
+        assert_eq!(wire::text(&wire::result(&second)), "woke");
+        seconds
+    }
+
+    fn list(&self, session: &mut Session) -> f64 {
+        let request = self.generation.request(session.take_ids(1).start, "tools/list", json!({}));
+        let (seconds, reply) = timed(|| session.exchange(&request));
+        let result = wire::result(&reply);
+        let tools = result["tools"].as_array().unwrap();
+        assert_eq!(tools.len(), 500);
+        for (number, tool) in tools.iter().enumerate() {
+            assert_eq!(tool["name"], format!("find_{number:03}"));
+            assert_eq!(tool["inputSchema"]["required"][0], format!("query_{number:03}"));
+        }
+        seconds
+    }
+
+    /// After one listing, and one call of each tool.
+    fn peak_memory(&self, mut session: Session) -> f64 {
+        self.list(&mut session);
+        for (number, id) in session.take_ids(500).enumerate() {
+            let arguments = json!({format!("query_{number:03}"): "tea"});
+            let request = self.generation.call(id, &format!("find_{number:03}"), arguments);
+            let result = wire::result(&session.exchange(&request));
+            assert_eq!(wire::text(&result), format!("{number:03} tea None None"));
+        }
+        memory(session.server.0.id(), "VmHWM")
+    }
+}

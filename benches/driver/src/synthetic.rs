@@ -1,0 +1,58 @@
+//! Generated tools and skills, in any number.
+
+use std::fs;
+
+use serde_json::json;
+use tempfile::TempDir;
+use toolbind::{Builder, Registry, Tool};
+
+const VERBS: [&str; 7] = ["list", "create", "update", "delete", "search", "export", "archive"];
+const NOUNS: [&str; 11] = [
+    "invoice", "ticket", "branch", "message", "calendar", "contact", "document", "bucket",
+    "payment", "project", "alert",
+];
+
+/// A word that only the tool of this number has in its description.
+pub fn rare_word(number: usize) -> String {
+    let consonant = |digit: u8| char::from(b"bcfhjkmpqv"[usize::from(digit - b'0')]);
+    format!("zo{}x", number.to_string().bytes().map(consonant).collect::<String>())
+}
+
+/// Run-time tools, 50 to a server.
+pub fn tools(count: usize) -> impl Iterator<Item = Tool> {
+    (0..count).map(|number| {
+        let (verb, noun) = (VERBS[number % VERBS.len()], NOUNS[number % NOUNS.len()]);
+        let properties = json!({
+            "id": {"type": "string", "description": format!("The {noun} to {verb}.")},
+            "limit": {"type": "integer", "minimum": 1, "description": "How many at most."},
+            "labels": {"type": "array", "items": {"type": "string"}},
+        });
+        let schema = json!({"type": "object", "properties": properties, "required": ["id"]});
+        let (server, name) = (format!("service{}", number / 50), format!("{verb}_{noun}_{number}"));
+        let description =
+            format!("Use this to {verb} a {noun} in the {} workspace.", rare_word(number));
+        Tool::from_fn(&server, &name, schema, |_, _| Ok(())).with_description(description)
+    })
+}
+
+/// The five tools of the small plugin, and as many more as make up `count`.
+pub fn registry(count: usize) -> Registry {
+    Builder::from(toolbind::link![bench_ours]).tools(tools(count - 5)).build().unwrap()
+}
+
+/// A root with skills of 4 kB. Each names two tools of the small plugin, and one that is missing.
+pub fn skills(count: usize) -> TempDir {
+    let root = TempDir::new().unwrap();
+    let prose = crate::wire::prose(4000);
+    for number in 0..count {
+        let folder = root.path().join(format!("skill-{number}"));
+        let text = format!(
+            "---\nname: skill-{number}\ndescription: Does job {number}. Use it when asked to.\n\
+             allowed-tools: mcp__bench__add Read\n---\n\
+             Call `mcp__bench__add`, then `bench/echo`, then `mcp__absent__send`.\n\n{prose}\n"
+        );
+        fs::create_dir(&folder).unwrap();
+        fs::write(folder.join("SKILL.md"), text).unwrap();
+    }
+    root
+}
