@@ -134,7 +134,7 @@ impl Connection {
         let (mut last, mut idle_ticks) = (0, TICKS_BEFORE_SLEEP);
         while !self.is_over.load(SeqCst) {
             let turn = self.turn.load(SeqCst);
-            idle_ticks = if turn == last && turn % 2 == 0 { idle_ticks + 1 } else { 0 };
+            idle_ticks = if turn == last && turn.is_multiple_of(2) { idle_ticks + 1 } else { 0 };
             if turn == last
                 && turn % 2 == 1
                 && self.turn.compare_exchange(turn, turn + 1, SeqCst, SeqCst).is_ok()

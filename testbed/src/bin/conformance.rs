@@ -115,9 +115,12 @@ async fn log_steps(_: Value, context: Context) -> Result<()> {
     Ok(())
 }
 
-fn other_tools(registry: &Registry) -> [Tool; 7] {
+fn other_tools(registry: &Registry) -> [Tool; 8] {
     let registry = registry.clone();
+    let mirrored = json!({"properties": {"region": {"type": "string", "x-mcp-header": "Region"}}});
     [
+        Tool::from_fn("test", "test_mirrored", mirrored, |_, _| Ok(()))
+            .with_description("A fixture."),
         tool("error_handling", async |_, _| Err::<(), _>("this tool always fails".into())),
         tool("tool_with_logging", log_steps),
         tool("logging_tool", log_steps),

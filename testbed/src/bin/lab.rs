@@ -1,7 +1,7 @@
 //! A server whose tools misbehave, wait and ask on demand, beside the wordcount plugin.
 //!
 //! It serves stdio, or with `--http` or `--mounted` a free loopback port, whose address it prints.
-//! The other flags are `--broker`, `--shared-key`, `--token`, `--users` and `--json-only`.
+//! The other flags are `--broker`, `--many`, `--shared-key`, `--token`, `--users` and `--json-only`.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,6 +12,7 @@ use toolbind::server::{Http, Prompt, Refusal, Resource, Server};
 use toolbind::{Caller, Content, Context, LogLevel, Registry, Result, Tool};
 
 toolbind::plugin!(server = "lab");
+toolbind::skill!("skills/tuning/SKILL.md");
 
 const GLANCE: Duration = Duration::from_millis(2);
 
@@ -176,6 +177,12 @@ fn server() -> Result<Server, toolbind::RegistryError> {
             "text/plain",
             async |values, _| Ok(values["name"].clone().into()),
         ));
+    for number in 0..if has("--many") { 997 } else { 0 } {
+        server =
+            server.prompt(Prompt::new(&format!("filler-{number}"), "Empty.", &[], async |_, _| {
+                Ok(vec![])
+            }));
+    }
     if has("--broker") {
         let broker = std::sync::Arc::new(toolbind::models::Budget::new(&registry).broker());
         server = server.listing(move || vec![broker.clone()]);

@@ -87,14 +87,12 @@ fn the_inspector_finds_the_schemas_portable_and_the_skills_intact() {
                 &format!(r#"mcp-inspector --cli "{target}" --protocol-era {era} {options}"#),
             )
         };
-        // Findings, even mere warnings, would follow the listing and spoil its JSON.
         let listing = inspect("--method tools/list --strict");
-        assert!(
-            listing.contains("lab__wrap")
-                && serde_json::from_str::<serde_json::Value>(&listing).is_ok(),
-            "{listing}"
-        );
+        assert!(listing.contains("lab__wrap") && listing.contains("wordcount__word_count"));
+        // An error fails the run. The one warning is true: an array in a `Value` holds anything.
+        let mut warnings = listing.lines().filter(|line| line.trim_start().starts_with("Path:"));
+        assert!(warnings.all(|path| path.ends_with(".content.anyOf[4].items")), "{listing}");
         let report = inspect("--method skills/list --verify --require-digests");
-        assert!(report.contains("text-report"), "{report}");
+        assert!(report.contains("text-report") && report.contains("concert%20pitch"), "{report}");
     }
 }

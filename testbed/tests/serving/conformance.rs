@@ -13,7 +13,11 @@ fn every_required_server_scenario_passes() {
         assert_eq!(required.len(), count);
         let script = format!(r#"conformance server --url "$URL" --requirements {revision}"#);
         let report = isolated(env!("CARGO_BIN_EXE_conformance"), &script);
-        for scenario in required {
+        // These two are not required yet.
+        let headers = ["http-header-validation", "http-custom-header-server-validation"];
+        for scenario in
+            required.into_iter().chain(headers.into_iter().filter(|_| revision == "2026-07-28"))
+        {
             let passed = format!("✓ {scenario}: ");
             let line = report.lines().find(|line| line.starts_with(&passed));
             assert!(line.is_some_and(|line| !line.contains(": 0 passed")), "{scenario}:\n{report}");

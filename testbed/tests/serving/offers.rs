@@ -40,10 +40,7 @@ fn a_skill_is_a_prompt_and_a_resource_whose_digest_is_of_the_bound_bytes() {
         let prompt = prompt["result"]["messages"][0]["content"]["text"].as_str().unwrap();
         assert!(prompt.contains("my essay"));
         for body in [prompt, served.split_once("\n---\n").unwrap().1] {
-            assert!(
-                body.contains("`wordcount__word_count`") && !body.contains("`mcp__wordcount"),
-                "{body}"
-            );
+            assert!(body.contains("→ `wordcount__word_count`"), "{body}");
         }
     }
 }
@@ -65,4 +62,30 @@ fn a_template_takes_its_variables_and_other_uris_are_not_found() {
             assert_eq!(peer.request("resources/read", json!({"uri": uri}))["error"]["code"], code);
         }
     }
+}
+
+#[test]
+fn a_bundled_file_is_listed_and_read_under_an_encoded_uri() {
+    let (mut peer, uri) =
+        (Peer::greeted(&[], HANDSHAKE), "skill://tuning/assets/concert%20pitch.txt");
+    let entry = peer.request("skills/get", json!({"uri": "skill://tuning/SKILL.md"}));
+    assert_eq!(entry["result"]["skill"]["resources"][1]["uri"], uri);
+    assert_eq!(
+        peer.request("resources/read", json!({"uri": uri}))["result"]["contents"][0]["text"],
+        "440 Hz\n"
+    );
+}
+
+#[test]
+fn the_last_page_has_no_cursor_even_when_it_is_full() {
+    let mut peer = Peer::greeted(&["--many"], HANDSHAKE);
+    let first = peer.request("prompts/list", json!({}))["result"].take();
+    let last =
+        peer.request("prompts/list", json!({"cursor": first["nextCursor"]}))["result"].take();
+    assert_eq!(
+        (&first["prompts"][499]["name"], &last["prompts"][0]["name"]),
+        (&json!("filler-498"), &json!("filler-499"))
+    );
+    assert!(last["prompts"][499]["name"] == "tuning" && last.get("nextCursor").is_none());
+    assert_eq!(peer.request("prompts/list", json!({"cursor": "?"}))["error"]["code"], -32602);
 }
