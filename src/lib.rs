@@ -1,4 +1,38 @@
-//! The tool layer for AI agents.
+//! The tool layer for AI agents. What can be wrong about a tool fails the build, and the rest
+//! gets a clear error.
+//!
+//! A plugin crate declares its server with [`plugin!`], its tools with [`tool`] and its skills with
+//! [`skill!`]. A program chooses plugins with [`link!`], and calls them through a [`Registry`].
+//!
+//! ```
+//! toolbind::plugin!(server = "text");
+//!
+//! /// Count the words in a text.
+//! #[toolbind::tool(read_only)]
+//! fn word_count(text: &str) -> usize {
+//!     text.split_whitespace().count()
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), toolbind::RegistryError> {
+//!     let registry = toolbind::Registry::new(toolbind::link![crate])?;
+//!     let result = registry.call("mcp__text__word_count", r#"{"text": "one two"}"#).await;
+//!     assert_eq!(result.text(), "2");
+//!     Ok(())
+//! }
+//! ```
+//!
+//! The default build has no async runtime and does no I/O. Features add the rest:
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `folders` | Skills and plugins from folders, in [`skills`] |
+//! | `models` | Provider formats, search and the tool budget, in `models` |
+//! | `rig` | `models::rig`, which hands a registry to a rig agent |
+//! | `server` | An MCP server on stdio, in `server` |
+//! | `http` | That server on HTTP |
+//! | `bridge` | Config files and third-party servers: `Host` and `bridge` |
+//! | `remote` | Plugins that register themselves, in `remote` |
 
 #[cfg(feature = "bridge")]
 pub mod host;
@@ -47,8 +81,7 @@ mod serving {}
 
 #[cfg(all(doctest, feature = "remote", feature = "models"))]
 mod hosting {
-    #[doc = include_str!("../README.md")]
-    mod readme {}
+    
     #[doc = include_str!("../docs/bridging.md")]
     mod bridging {}
     #[doc = include_str!("../docs/remote.md")]
