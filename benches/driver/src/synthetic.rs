@@ -6,6 +6,9 @@ use serde_json::json;
 use tempfile::TempDir;
 use toolbind::{Builder, Registry, Tool};
 
+/// How many tools the small plugin has.
+pub const PLUGIN_TOOLS: usize = 6;
+
 const VERBS: [&str; 7] = ["list", "create", "update", "delete", "search", "export", "archive"];
 const NOUNS: [&str; 11] = [
     "invoice", "ticket", "branch", "message", "calendar", "contact", "document", "bucket",
@@ -35,9 +38,9 @@ pub fn tools(count: usize) -> impl Iterator<Item = Tool> {
     })
 }
 
-/// The five tools of the small plugin, and as many more as make up `count`.
+/// The tools of the small plugin, and as many more as make up `count`.
 pub fn registry(count: usize) -> Registry {
-    Builder::from(toolbind::link![bench_ours]).tools(tools(count - 5)).build().unwrap()
+    Builder::from(toolbind::link![bench_ours]).tools(tools(count - PLUGIN_TOOLS)).build().unwrap()
 }
 
 /// A root with skills of 4 kB. Each names two tools of the small plugin, and one that is missing.

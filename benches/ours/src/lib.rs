@@ -10,6 +10,12 @@ fn add(a: i64, b: i64) -> String {
     (a + b).to_string()
 }
 
+/// Add two numbers in a future.
+#[tool]
+async fn add_async(a: i64, b: i64) -> String {
+    (a + b).to_string()
+}
+
 /// Order an item.
 #[tool]
 fn order(item: String, count: u32, price: f64, gift: bool, tags: Vec<String>) -> String {

@@ -61,6 +61,12 @@ impl Tools {
         (a + b).to_string()
     }
 
+    /// Add two numbers in a future.
+    #[tool]
+    async fn add_async(&self, Parameters(Add { a, b }): Parameters<Add>) -> String {
+        (a + b).to_string()
+    }
+
     /// Order an item.
     #[tool]
     fn order(&self, Parameters(order): Parameters<Order>) -> String {

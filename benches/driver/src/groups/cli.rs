@@ -26,7 +26,7 @@ pub fn run() {
         with_and_without_lock(
             &format!("{count} × a small server"),
             &servers.into(),
-            5 * count,
+            synthetic::PLUGIN_TOOLS * count,
             None,
         );
     }

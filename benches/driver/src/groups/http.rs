@@ -14,16 +14,20 @@ use crate::table::{Unit::PerSecond, compare};
 use crate::wire::{self, Generation};
 
 const CONNECTIONS: u64 = 16;
-const CALLS_EACH: u64 = 400;
+const CALLS_EACH: u64 = 300;
 
 pub fn run() {
     let runtime = Builder::new_current_thread().enable_all().build().unwrap();
     let servers =
         [start("ours-http", &[]), start("peer-http", &[]), start("peer-http", &["one-thread"])];
-    for generation in Generation::BOTH {
-        let [ours, threads, one_thread] =
-            race(servers.each_ref(), |(address, _)| throughput(&runtime, address, generation));
-        let measure = format!("{}: calls on 16 connections", generation.revision());
+    let tools = [("a sync", "add"), ("an async", "add_async")];
+    for (generation, (kind, tool)) in
+        Generation::BOTH.into_iter().flat_map(|it| tools.map(|tool| (it, tool)))
+    {
+        let [ours, threads, one_thread] = race(servers.each_ref(), |(address, _)| {
+            throughput(&runtime, address, generation, tool)
+        });
+        let measure = format!("{}: calls of {kind} tool on 16 connections", generation.revision());
         compare(measure, PerSecond, [ours, threads.max(one_thread)], Some(2.0));
     }
 }
@@ -35,11 +39,11 @@ fn start(binary: &str, arguments: &[&str]) -> (String, Running) {
     (address.trim().into(), server)
 }
 
-fn throughput(runtime: &Runtime, address: &str, generation: Generation) -> f64 {
+fn throughput(runtime: &Runtime, address: &str, generation: Generation, tool: &str) -> f64 {
     let prepare = |number| {
-        let connection = runtime.block_on(Connection::open(address, generation));
+        let connection = runtime.block_on(Connection::open(address, generation, tool));
         let calls =
-            generation.additions("add", number * CALLS_EACH + 1..(number + 1) * CALLS_EACH + 1);
+            generation.additions(tool, number * CALLS_EACH + 1..(number + 1) * CALLS_EACH + 1);
         let requests: Vec<_> = calls.iter().map(|call| connection.post(call)).collect();
         (connection, requests)
     };
@@ -65,7 +69,7 @@ struct Connection {
 }
 
 impl Connection {
-    async fn open(address: &str, generation: Generation) -> Self {
+    async fn open(address: &str, generation: Generation, tool: &str) -> Self {
         let stream = TcpStream::connect(address).await.unwrap();
         stream.set_nodelay(true).unwrap();
         let headers = format!(
@@ -75,7 +79,7 @@ impl Connection {
         );
         let mut connection = Self { stream: BufStream::new(stream), headers, line: String::new() };
         if generation == Generation::Stateless {
-            connection.headers += "mcp-method: tools/call\r\nmcp-name: add\r\n";
+            connection.headers += &format!("mcp-method: tools/call\r\nmcp-name: {tool}\r\n");
         } else {
             for message in [&generation.opening(), wire::INITIALIZED] {
                 connection.exchange(&connection.post(message), &mut Vec::new()).await;

@@ -35,7 +35,7 @@ pub fn run() {
     let (transport, _other_end) = tokio::io::duplex(64);
     let service = serve_directly(Tools, transport, None);
     let context = RequestContext::new(RequestId::Number(1), service.peer().clone());
-    let (small, large) = (synthetic::registry(5), synthetic::registry(5000));
+    let (small, large) = (synthetic::registry(synthetic::PLUGIN_TOOLS), synthetic::registry(5000));
     let against_rmcp = |measure: &str, (prefix, case): (&str, Case), plain: Case, target| {
         let times = race_calls([&mut ours(&small, prefix, case), &mut rmcp(&context, plain)]);
         compare(format!("{measure}, against rmcp"), Seconds, times, target);
@@ -70,7 +70,7 @@ pub fn run() {
     }
     for (measure, prefix) in [("5,000 tools", CALLABLE), ("5,000 tools, by bare name", "")] {
         let times = race_calls([&mut ours(&large, prefix, ADD), &mut ours(&small, prefix, ADD)]);
-        compare(format!("{measure}, against 5"), Seconds, times, SAME);
+        compare(format!("{measure}, against 6"), Seconds, times, SAME);
     }
 }
 

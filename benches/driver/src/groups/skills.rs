@@ -13,7 +13,7 @@ use crate::synthetic;
 use crate::table::{LINEAR, SAME, Unit::Seconds, compare, skipped};
 
 pub fn run() {
-    let registry = synthetic::registry(5);
+    let registry = synthetic::registry(synthetic::PLUGIN_TOOLS);
     match in_benches("../../shared/corpus/skills").canonicalize() {
         Ok(corpus) => against_reading("real skills", &registry, &corpus),
         Err(_) => skipped("Load real skills", "there is no corpus beside the checkout"),
@@ -28,12 +28,13 @@ pub fn run() {
     });
     compare("Load, for each skill: 10,000 against 100", Seconds, times, LINEAR);
 
-    let stores = [5000, 5].map(|count| load(&synthetic::registry(count), roots[0].1.path()));
+    let stores = [5000, synthetic::PLUGIN_TOOLS]
+        .map(|count| load(&synthetic::registry(count), roots[0].1.path()));
     let times = race(stores, |store| {
         let skill = store.get("skill-0").unwrap();
         seconds_each(|| assert_eq!(store.prepare(skill).unwrap().bindings.len(), 2))
     });
-    compare("Prepare: 5,000 tools against 5", Seconds, times, SAME);
+    compare("Prepare: 5,000 tools against 6", Seconds, times, SAME);
 }
 
 fn load(registry: &Registry, root: &Path) -> SkillStore {

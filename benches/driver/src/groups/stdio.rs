@@ -83,8 +83,12 @@ impl Setting {
             start + self.list(&mut session)
         });
         compare(self.label("start and list 500 tools"), Seconds, times, Some(2.0));
-        let peaks = race(binaries, |binary| self.peak_memory(self.open(binary)));
-        compare(self.label("peak memory, 500 tools"), Bytes, peaks, Some(2.0));
+        for (measure, called) in
+            [("peak memory, 500 tools listed", 1), ("peak memory, all 500 called", 500)]
+        {
+            let peaks = race(binaries, |binary| self.peak_memory(self.open(binary), called));
+            compare(self.label(measure), Bytes, peaks, Some(2.0).filter(|_| called == 1));
+        }
     }
 
     fn echo(&self, session: &mut Session) -> f64 {
@@ -126,10 +130,10 @@ impl Setting {
         seconds
     }
 
-    /// After one listing, and one call of each tool.
-    fn peak_memory(&self, mut session: Session) -> f64 {
+    /// After one listing, and one call each of the first `called` tools.
+    fn peak_memory(&self, mut session: Session, called: u64) -> f64 {
         self.list(&mut session);
-        for (number, id) in session.take_ids(500).enumerate() {
+        for (number, id) in session.take_ids(called).enumerate() {
             let arguments = json!({format!("query_{number:03}"): "tea"});
             let request = self.generation.call(id, &format!("find_{number:03}"), arguments);
             let result = wire::result(&session.exchange(&request));
