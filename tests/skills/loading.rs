@@ -158,6 +158,21 @@ fn a_projects_link_cannot_put_a_key_file_into_a_prompt() {
     assert_eq!((names(&store), codes(store.diagnostics())), (vec![], vec!["unreadable-skill"]));
 }
 
+#[cfg(unix)]
+#[test]
+fn a_projects_link_reaches_its_own_markdown_and_other_skills_but_no_private_notes() {
+    for (target, loads) in
+        [("notes.md", false), ("project/guide.md", true), ("shared/a/SKILL.md", true)]
+    {
+        let tree = Tree::new(&[(target, "Some text.")]);
+        tree.link("project/.claude/skills/a/SKILL.md", target);
+        let mut store = SkillStore::empty(&registry());
+        store.load_standard(&tree.path("project"), Scope::Project);
+        assert_eq!(store.get("a").is_ok(), loads, "{target}");
+        assert_eq!(codes(store.diagnostics()).contains(&"unreadable-skill"), !loads, "{target}");
+    }
+}
+
 #[test]
 fn named_folders_shadow_embedded_then_project_then_home_skills() {
     let tree = Tree::new(&[]);

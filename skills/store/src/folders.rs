@@ -15,22 +15,30 @@ use crate::{PluginFolder, PluginFormat, Scope, Skill, SkillStore};
 struct Source<'a> {
     scope: Scope,
     plugin: Option<&'a PluginFolder>,
+    /// The project's folder, with links resolved, if the skills are a project's.
+    project: Option<&'a Path>,
     /// Whether every Markdown file is a skill, as in a plugin's `commands/`.
     is_flat: bool,
+}
+
+impl Source<'_> {
+    const NAMED: Self = Self { scope: Scope::Named, plugin: None, project: None, is_flat: false };
 }
 
 impl SkillStore {
     /// Loads every skill under a folder that the user trusts, or one skill file.
     /// Problems go to [`diagnostics`](Self::diagnostics).
     pub fn load(&mut self, root: impl AsRef<Path>) {
-        self.load_from(root.as_ref(), Source { scope: Scope::Named, plugin: None, is_flat: false });
+        self.load_from(root.as_ref(), Source::NAMED);
     }
 
     /// Loads `.agents/skills` and then `.claude/skills` of a project or a home folder, where they exist.
     pub fn load_standard(&mut self, base: &Path, scope: Scope) {
+        let real_base = base.canonicalize().unwrap_or_else(|_| base.into());
+        let project = (scope == Scope::Project).then_some(&*real_base);
         for root in [".agents/skills", ".claude/skills"].map(|root| base.join(root)) {
             if root.symlink_metadata().is_ok() {
-                self.load_from(&root, Source { scope, plugin: None, is_flat: false });
+                self.load_from(&root, Source { scope, project, ..Source::NAMED });
             }
         }
     }
@@ -40,7 +48,7 @@ impl SkillStore {
         self.diagnostics.extend(plugin.diagnostics.iter().cloned());
         for (roots, is_flat) in [(&plugin.skills, false), (&plugin.commands, true)] {
             for root in roots {
-                self.load_from(root, Source { scope: Scope::Named, plugin: Some(plugin), is_flat });
+                self.load_from(root, Source { plugin: Some(plugin), is_flat, ..Source::NAMED });
             }
         }
     }
@@ -124,6 +132,15 @@ impl SkillStore {
             // A cloned link to a key file would otherwise put that file into a prompt.
             Ok(real) if source.scope == Scope::Project && !is_markdown(&real) => {
                 Err("it links to a file that is not Markdown".into())
+            }
+            // The same goes for the user's private notes.
+            Ok(real)
+                if source.project.is_some_and(|project| !real.starts_with(project))
+                    && !real
+                        .file_name()
+                        .is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md")) =>
+            {
+                Err("it links to a file outside the project that is not a `SKILL.md`".into())
             }
             Ok(real) if source.plugin.is_some_and(|plugin| !real.starts_with(&plugin.root)) => {
                 Err("it lies outside its plugin".into())
