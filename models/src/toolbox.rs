@@ -47,6 +47,8 @@ impl Toolbox {
     }
 
     /// Always offers these tools of the host, such as those of `SkillStore::tools`.
+    ///
+    /// Written rules do not cover them. Put a tool that rules should govern in the registry, and pin it.
     pub fn with_tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Self {
         self.builtins.extend(tools.into_iter().map(|tool| Arc::new(tool.builtin())));
         self
