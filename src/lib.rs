@@ -31,7 +31,7 @@
 //! | `rig` | `models::rig`, which hands a registry to a rig agent |
 //! | `server` | An MCP server on stdio, in `server` |
 //! | `http` | That server on HTTP |
-//! | `bridge` | Config files and third-party servers: `Host` and `bridge` |
+//! | `bridge` | Config files and third-party servers: `Host`, `host` and `bridge` |
 //! | `remote` | Plugins that register themselves, in `remote` |
 
 #[cfg(feature = "bridge")]
@@ -81,7 +81,6 @@ mod serving {}
 
 #[cfg(all(doctest, feature = "remote", feature = "models"))]
 mod hosting {
-    
     #[doc = include_str!("../docs/bridging.md")]
     mod bridging {}
     #[doc = include_str!("../docs/remote.md")]

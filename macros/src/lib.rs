@@ -1,4 +1,4 @@
-//! The procedural macros of toolbind. Depend on `toolbind`, which re-exports and documents them.
+//! The procedural macros of toolbind. Depend on `toolbind`, which re-exports them.
 //!
 //! Each expansion reaches toolbind through a module that `plugin!` puts in the crate's root.
 //! That works whatever the dependency is called, without reading `Cargo.toml`.

@@ -7,8 +7,8 @@ use serde_json::Value;
 use toolbind_registry::{Diagnostic, Tool};
 
 use crate::Format;
-use crate::convert::convert;
-use crate::dialect::Cost;
+use crate::convert::{Converted, convert};
+use crate::dialect::{Cost, Dialect};
 
 /// Tool definitions in a provider's format. The same tools always give the same bytes.
 #[derive(Clone, Debug)]
@@ -37,25 +37,15 @@ impl Export {
         let mut spent = Cost::default();
         for tool in tools {
             let (name, schema) = (&tool.binding().callable_name, tool.input_schema());
-            let attempt = strict_dialect.filter(|_| strict).map(|dialect| {
-                let converted = convert(&schema, dialect)?;
-                let total = spent.plus(converted.cost);
-                if let Some(limit) =
-                    dialect.strict.as_ref().and_then(|rules| total.over(rules.per_request))
-                {
-                    return Err(format!("one request may have only {limit}"));
+            let mut fitted = None;
+            if let Some(dialect) = strict_dialect.filter(|_| strict) {
+                match convert_within(&schema, dialect, &mut spent) {
+                    Ok(converted) => fitted = Some(converted),
+                    Err(why) => export.warn("not-strict", format!("`{name}` is not strict: {why}")),
                 }
-                spent = total;
-                Ok(converted)
-            });
-            let attempt = attempt.and_then(|it| {
-                it.map_err(|why| {
-                    export.warn("not-strict", format!("`{name}` is not strict: {why}"))
-                })
-                .ok()
-            });
-            let is_strict = attempt.is_some();
-            match attempt.map_or_else(|| convert(&schema, plain), Ok) {
+            }
+            let is_strict = fitted.is_some();
+            match fitted.map_or_else(|| convert(&schema, plain), Ok) {
                 Err(why) => export
                     .diagnostics
                     .push(Diagnostic::error("bad-schema", format!("`{name}` was left out: {why}"))),
@@ -122,4 +112,19 @@ impl Export {
         rename(&mut value, names);
         value.to_string().into()
     }
+}
+
+/// Converts a schema if the request still has room for it, and adds its cost to `spent`.
+fn convert_within(
+    schema: &Value,
+    dialect: &Dialect,
+    spent: &mut Cost,
+) -> Result<Converted, String> {
+    let converted = convert(schema, dialect)?;
+    let total = spent.plus(converted.cost);
+    if let Some(limit) = dialect.strict.as_ref().and_then(|rules| total.over(rules.per_request)) {
+        return Err(format!("one request may have only {limit}"));
+    }
+    *spent = total;
+    Ok(converted)
 }

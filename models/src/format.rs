@@ -46,7 +46,13 @@ impl Format {
 
     /// The format's name on the command line.
     pub fn name(self) -> &'static str {
-        ["anthropic", "openai", "openai-responses", "gemini", "bedrock"][self as usize]
+        match self {
+            Self::Anthropic => "anthropic",
+            Self::OpenAi => "openai",
+            Self::OpenAiResponses => "openai-responses",
+            Self::Gemini => "gemini",
+            Self::Bedrock => "bedrock",
+        }
     }
 
     pub(crate) fn definition(

@@ -76,22 +76,17 @@ impl Builder {
     }
 
     /// Declares that references to the server `name` mean `server`.
-    pub fn alias(mut self, name: &str, server: &str) -> Self {
-        self.parts.aliases.push(Alias {
-            name: name.into(),
-            server: server.into(),
-            naming: Naming::Literal,
-        });
-        self
+    pub fn alias(self, name: &str, server: &str) -> Self {
+        self.with_alias(name, server, Naming::Literal)
     }
 
     /// Declares an alias that binds but never permits, as a project's files may.
-    pub fn untrusted_alias(mut self, name: &str, server: &str) -> Self {
-        self.parts.aliases.push(Alias {
-            name: name.into(),
-            server: server.into(),
-            naming: Naming::Untrusted,
-        });
+    pub fn untrusted_alias(self, name: &str, server: &str) -> Self {
+        self.with_alias(name, server, Naming::Untrusted)
+    }
+
+    fn with_alias(mut self, name: &str, server: &str, naming: Naming) -> Self {
+        self.parts.aliases.push(Alias { name: name.into(), server: server.into(), naming });
         self
     }
 

@@ -3,6 +3,8 @@
 //!
 //! This crate does no I/O and has no async runtime, so that a plugin stays
 //! light. Depend on `toolbind`, which re-exports it.
+//!
+//! Items hidden from these pages serve toolbind's other crates, and may change in any release.
 
 mod arguments;
 mod builder;
@@ -12,7 +14,9 @@ mod catalog;
 mod const_checks;
 mod content;
 mod context;
+mod coverage;
 mod diagnostic;
+mod likeness;
 mod metadata;
 mod names;
 mod output;
@@ -21,6 +25,7 @@ mod policy;
 mod reference;
 mod registry;
 mod result;
+#[doc(hidden)]
 pub mod schema;
 mod spellings;
 mod state;

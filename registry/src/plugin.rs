@@ -48,6 +48,7 @@ impl Linked {
 
 impl Plugin {
     /// Compares addresses, so that another crate with the same names cannot pass for this one.
+    #[doc(hidden)]
     pub fn is(&self, other: &Plugin) -> bool {
         std::ptr::eq(self, other)
     }

@@ -3,10 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::text::{best, did_you_mean, distance, quoted, quoted_list, shortened};
+use crate::likeness::{best, did_you_mean, distance};
+use crate::text::{quoted, quoted_list, shortened};
 use crate::{Catalog, Exactness, Naming, Reading, Tool};
 
 /// What a reference stands for in a catalog.
+#[doc(hidden)]
 pub enum Meaning<'a> {
     /// One tool.
     Tool {
@@ -125,6 +127,7 @@ impl Catalog {
     }
 
     /// Works out what a reference stands for. Tools of `package` come before all others.
+    #[doc(hidden)]
     pub fn interpret<'a>(&'a self, reference: &'a str, package: Option<&str>) -> Meaning<'a> {
         let is_other = |server: &str| {
             package.is_none() || self.server(server).and_then(|it| it.package.as_deref()) != package

@@ -137,6 +137,7 @@ impl Registry {
     }
 
     /// A handle that does not keep the registry alive, for code that its own tools hold.
+    #[doc(hidden)]
     pub fn downgrade(&self) -> impl Fn() -> Option<Registry> + Send + Sync + use<> {
         let weak = Arc::downgrade(&self.0);
         move || weak.upgrade().map(Registry)

@@ -18,6 +18,7 @@ const VS_CODE_PREFIX: usize = 13;
 
 /// How exactly a reference names a tool. The most exact level with a match decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[doc(hidden)]
 pub enum Exactness {
     /// The callable name or the capability ID.
     Canonical,
@@ -33,6 +34,7 @@ pub enum Exactness {
 
 /// How surely a reference names a server, which decides what it may permit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[doc(hidden)]
 pub enum Naming {
     /// By its own name, or by an alias that the user declared.
     Literal,
@@ -44,6 +46,7 @@ pub enum Naming {
 
 /// One way to read a reference as a server and a tool.
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub struct Reading<'a> {
     /// The server.
     pub server: &'a ServerRecord,
@@ -181,6 +184,7 @@ fn gemini_shortened(server: &str, tool: &str) -> Option<String> {
 
 impl Catalog {
     /// Every way to read a reference as one of this catalog's servers and some tool name.
+    #[doc(hidden)]
     pub fn readings<'a>(&'a self, reference: &'a str) -> Vec<Reading<'a>> {
         let mut readings = Vec::new();
         if reference.len() > MAX_REFERENCE {
@@ -273,6 +277,7 @@ impl Catalog {
     }
 
     /// The tools that a reading could mean, denied ones too, each with how exact the match is.
+    #[doc(hidden)]
     pub fn tools_read<'a>(
         &'a self,
         reading: Reading<'a>,

@@ -22,11 +22,14 @@ pub struct Mention<'a> {
     pub setting: Setting,
 }
 
+/// What follows the prefix of a spelling that can be nothing but a reference.
+pub fn strip_explicit(text: &str) -> Option<&str> {
+    ["mcp__", "mcp-tool:", "mcp-server:"].iter().find_map(|prefix| text.strip_prefix(prefix))
+}
+
 /// Whether the spelling can be nothing but a reference.
 pub fn is_explicit(text: &str) -> bool {
-    ["mcp__", "mcp-tool:", "mcp-server:"]
-        .iter()
-        .any(|prefix| text.len() > prefix.len() && text.starts_with(prefix))
+    strip_explicit(text).is_some_and(|rest| !rest.is_empty())
 }
 
 /// Follows code fences line by line. Says whether this line is one.

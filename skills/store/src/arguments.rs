@@ -47,9 +47,7 @@ impl From<Vec<String>> for Arguments {
 impl Arguments {
     /// The argument token at the start of `text`: its length and, if there is one, its value.
     fn token<'a>(&'a self, text: &str, names: &[String]) -> Option<(usize, Option<&'a str>)> {
-        let word = &text[..text
-            .find(|it: char| !it.is_ascii_alphanumeric() && it != '_')
-            .unwrap_or(text.len())];
+        let (word, _) = split_name(text);
         let nth = |digits: &str| Some(self.words.get(digits.parse::<usize>().ok()?)?.as_str());
         let leading_digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
         if let Some(rest) = text.strip_prefix("ARGUMENTS[")
@@ -68,6 +66,12 @@ impl Arguments {
     }
 }
 
+/// The name that the text starts with, and the rest.
+fn split_name(text: &str) -> (&str, &str) {
+    let end = text.find(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+    text.split_at(end.unwrap_or(text.len()))
+}
+
 /// Without `arguments`, only variables are filled in.
 pub(crate) fn fill(
     text: &str,
@@ -82,13 +86,7 @@ pub(crate) fn fill(
     {
         filled.push_str(before);
         rest = after;
-        let name = after.strip_prefix('{').map(|inner| {
-            inner.split_at(
-                inner
-                    .find(|it: char| !it.is_ascii_alphanumeric() && it != '_')
-                    .unwrap_or(inner.len()),
-            )
-        });
+        let name = after.strip_prefix('{').map(split_name);
         if let Some((value, tail)) =
             name.and_then(|(name, tail)| Some((variable(name)?, tail.strip_prefix('}')?)))
         {

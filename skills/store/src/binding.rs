@@ -110,8 +110,7 @@ impl Skill {
                     // A title: `Read` and `Bash` are the host's, whichever server uses them too.
                     return is_marked && text.contains(' ');
                 }
-                let is_own = self.package.is_some() && binding.package == self.package;
-                let is_at_home = is_own || evidence.servers.contains(&*binding.server);
+                let is_at_home = self.owns(binding) || evidence.servers.contains(&*binding.server);
                 // In a skill for Linear, `list_projects` is not the tool of any server that has one.
                 let may_be_namesake =
                     is_common(text) && (evidence.has_unknown_server || evidence.has_unknown_tool);

@@ -100,7 +100,9 @@ impl<'a> Report<'a> {
     }
 
     fn may_suggest(&mut self) -> bool {
-        self.suggestions_left.checked_sub(1).map(|left| self.suggestions_left = left).is_some()
+        let has_room = self.suggestions_left > 0;
+        self.suggestions_left = self.suggestions_left.saturating_sub(1);
+        has_room
     }
 
     fn near(&mut self, word: &Word) -> String {

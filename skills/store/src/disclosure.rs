@@ -109,21 +109,3 @@ impl SkillStore {
         }
     }
 }
-
-impl Skill {
-    /// The MIME type of a bundled file, by its extension.
-    pub fn media_type(path: &str) -> &'static str {
-        match &*path.rsplit('.').next().unwrap_or_default().to_lowercase() {
-            "md" => "text/markdown",
-            "txt" | "py" | "sh" | "js" | "ts" | "rs" | "yaml" | "yml" | "toml" | "csv" | "html" => {
-                "text/plain"
-            }
-            "json" => "application/json",
-            "png" => "image/png",
-            "jpg" | "jpeg" => "image/jpeg",
-            "gif" => "image/gif",
-            "webp" => "image/webp",
-            _ => "application/octet-stream",
-        }
-    }
-}

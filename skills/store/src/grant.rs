@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use toolbind_registry::{Catalog, Exactness, McpBinding, Meaning, Naming};
 use toolbind_skill_file::is_explicit;
 
-use crate::references::Place;
+use crate::references::{Place, has_server};
 use crate::{Scope, Skill};
 
 /// A skill's `allowed-tools`, resolved. It is empty for a project's skill that is not approved.
@@ -31,12 +31,9 @@ impl Skill {
                     if exactness == Exactness::Bare || !has_server(&entry) =>
                 {
                     let binding = tool.binding();
-                    let is_own = self.package.is_some() && binding.package == self.package;
                     let is_title = exactness == Exactness::Bare && binding.raw_name != entry;
-                    (is_own && !is_title && naming != Naming::Untrusted)
-                        .then_some(tool)
-                        .into_iter()
-                        .collect()
+                    let is_meant = self.owns(binding) && !is_title && naming != Naming::Untrusted;
+                    if is_meant { vec![tool] } else { Vec::new() }
                 }
                 Meaning::Tool { tool, naming, .. } if naming != Naming::Untrusted => vec![tool],
                 Meaning::Pattern(reading)
@@ -84,8 +81,4 @@ impl Skill {
         };
         required.map(|word| &*word.text).filter(|entry| !is_met(entry)).collect()
     }
-}
-
-fn has_server(entry: &str) -> bool {
-    entry.starts_with("mcp_") || entry.contains(['/', '.', ':']) || entry.contains("__")
 }

@@ -11,6 +11,7 @@ const CLAUDE_MANIFEST: &str = ".claude-plugin/plugin.json";
 
 /// The two layouts. They expand variables differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum PluginFormat {
     /// `.claude-plugin/plugin.json` and `.mcp.json`.
     Claude,
@@ -86,12 +87,12 @@ impl PluginFolder {
             let inside = paths.filter(|path| {
                 let is_inside =
                     root.join(path).canonicalize().is_ok_and(|real| real.starts_with(&root));
-                let message =
-                    format!("`{key}` names {}, which is not inside the plugin", quoted(path));
-                diagnostics
-                    .extend((!is_inside).then(|| {
-                        Diagnostic::error("plugin-path", message).in_file(&manifest_path)
-                    }));
+                if !is_inside {
+                    let message =
+                        format!("`{key}` names {}, which is not inside the plugin", quoted(path));
+                    diagnostics
+                        .push(Diagnostic::error("plugin-path", message).in_file(&manifest_path));
+                }
                 is_inside
             });
             inside.map(|path| folder.join(path).components().collect()).collect()

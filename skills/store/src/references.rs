@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use toolbind_registry::Diagnostic;
-use toolbind_skill_file::{MAX_FILE_BYTES, Setting, is_explicit, mentions};
+use toolbind_skill_file::{MAX_FILE_BYTES, Setting, is_explicit, mentions, strip_explicit};
 
 use crate::Skill;
 use crate::section::authored;
@@ -62,8 +62,6 @@ impl Word {
     /// Whether the author surely meant a tool, whether or not there is one.
     pub(crate) fn is_certain(&self) -> bool {
         let text = &self.text;
-        let is_qualified =
-            text.contains(['/', '.', ':']) || text.contains("__") || text.starts_with("mcp_");
         match self.place {
             Place::Text(_) => {
                 // `mcp-server:8080` is also a host and `mcp-server:latest` an image.
@@ -73,7 +71,7 @@ impl Word {
                     && !is_address
                     && !self.written_server().is_some_and(is_placeholder)
             }
-            Place::AllowedTools => is_qualified || text.contains('*'),
+            Place::AllowedTools => has_server(text) || text.contains('*'),
             // `requires` also lists programs and libraries: `python3.11`, `node:22`, `@types/node`.
             Place::Requires => {
                 let has_tool = text
@@ -92,9 +90,7 @@ impl Word {
 
     /// The server as the word spells it. This is only ever shown, never routed on.
     pub(crate) fn written_server(&self) -> Option<&str> {
-        let explicit = ["mcp__", "mcp-tool:", "mcp-server:"]
-            .iter()
-            .find_map(|prefix| self.text.strip_prefix(prefix));
+        let explicit = strip_explicit(&self.text);
         let rest = explicit.unwrap_or(&self.text);
         let halves = rest
             .split_once("__")
@@ -102,6 +98,11 @@ impl Word {
             .or_else(|| rest.split_once('.'));
         halves.map(|(server, _)| server).or(explicit)
     }
+}
+
+/// Whether the spelling has a server's part before the tool's.
+pub(crate) fn has_server(entry: &str) -> bool {
+    entry.starts_with("mcp_") || entry.contains(['/', '.', ':']) || entry.contains("__")
 }
 
 fn is_placeholder(server: &str) -> bool {

@@ -31,7 +31,7 @@ pub(crate) fn authored(body: &str) -> &str {
 }
 
 /// What a model calls a tool here, or `None` where it is not offered.
-pub(crate) type Naming<'a> = &'a dyn Fn(&McpBinding) -> Option<String>;
+pub(crate) type NameOf<'a> = &'a dyn Fn(&McpBinding) -> Option<String>;
 
 #[derive(Default)]
 struct Line {
@@ -41,7 +41,7 @@ struct Line {
 
 pub(crate) struct Section<'a> {
     catalog: &'a Catalog,
-    naming: Naming<'a>,
+    naming: NameOf<'a>,
     /// By callable name.
     lines: BTreeMap<String, (McpBinding, Line)>,
     notes: BTreeSet<String>,
@@ -55,7 +55,7 @@ impl<'a> Section<'a> {
         skill: &Skill,
         catalog: &'a Catalog,
         chosen: Option<Vec<McpBinding>>,
-        naming: Naming<'a>,
+        naming: NameOf<'a>,
     ) -> Self {
         let mut section = Self {
             catalog,

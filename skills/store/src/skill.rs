@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
 use toolbind_registry::text::{quoted, shortened};
-use toolbind_registry::{Diagnostic, Plugin};
+use toolbind_registry::{Diagnostic, McpBinding, Plugin};
 use toolbind_skill_file::{MAX_FILES, bundled_files, bundled_path, entries};
 
 use crate::SkillError;
@@ -202,6 +202,11 @@ impl Skill {
         }
     }
 
+    /// Whether the tool came with the skill's own plugin.
+    pub(crate) fn owns(&self, tool: &McpBinding) -> bool {
+        self.package.is_some() && tool.package == self.package
+    }
+
     /// Whether the file is a `SKILL.md`, and not a plugin's flat command file.
     pub(crate) fn has_folder(&self) -> bool {
         self.path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"))
@@ -251,6 +256,23 @@ impl Skill {
             return Err(refuse("it is over the limit of 16 MiB"));
         }
         std::fs::read(real).map(Cow::Owned).map_err(|error| refuse(&error.to_string()))
+    }
+
+    /// The MIME type of a bundled file, by its extension.
+    #[doc(hidden)]
+    pub fn media_type(path: &str) -> &'static str {
+        match &*path.rsplit('.').next().unwrap_or_default().to_lowercase() {
+            "md" => "text/markdown",
+            "txt" | "py" | "sh" | "js" | "ts" | "rs" | "yaml" | "yml" | "toml" | "csv" | "html" => {
+                "text/plain"
+            }
+            "json" => "application/json",
+            "png" => "image/png",
+            "jpg" | "jpeg" => "image/jpeg",
+            "gif" => "image/gif",
+            "webp" => "image/webp",
+            _ => "application/octet-stream",
+        }
     }
 
     /// Places a diagnostic at a frontmatter key, or else at the top of the file.

@@ -7,7 +7,7 @@ use toolbind_registry::text::{did_you_mean, nearest, quoted, quoted_list};
 use toolbind_registry::{Diagnostic, McpBinding, Registry};
 
 use crate::arguments::{MAX_FILLED_BYTES, fill};
-use crate::section::{Section, authored};
+use crate::section::{NameOf, Section, authored};
 use crate::skill::Bundle;
 use crate::{Arguments, Embedded, Grant, Scope, Skill};
 
@@ -217,7 +217,7 @@ impl SkillStore {
         &self,
         skill: &'a Skill,
         mut body: String,
-        naming: crate::section::Naming,
+        naming: NameOf,
     ) -> Result<PreparedSkill<'a>, SkillError> {
         let catalog = self.registry.catalog();
         let unmet = quoted_list(skill.unmet(&catalog));
