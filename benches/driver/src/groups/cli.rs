@@ -140,7 +140,7 @@ fn gateway(interop: &Path) {
         let sides =
             [(home.toolbind("serve --config servers.json"), "up__add", 3000), (proxy, "add", 256)];
         let sides = sides.map(|(command, tool, calls)| {
-            (Session::open(command, Channel::Pipes, generation), tool, calls)
+            (Session::open(command, Channel::Pipes, generation).settled(), tool, calls)
         });
         let rates = race(sides, |(session, tool, calls)| session.throughput(tool, *calls));
         let measure =
