@@ -12,6 +12,7 @@ use rmcp::transport::auth::{
 };
 use serde_json::{Value, json};
 use toolbind_registry::Diagnostic;
+use toolbind_registry::text::quoted;
 
 use crate::config::{Launch, Target};
 use crate::files::{parse_versioned, pretty, read};
@@ -108,11 +109,16 @@ impl CredentialStore for Tokens {
 }
 
 pub(crate) async fn login(upstream: &Upstream, visit: impl FnOnce(&str)) -> Result<(), String> {
-    let Launch { target: Target::Http { url, oauth, .. }, secrets } = upstream.config.launch()?
+    let Launch { target: Target::Http { url, headers, oauth }, secrets } =
+        upstream.config.launch()?
     else {
         return Err("only an HTTP server has a login".into());
     };
-
+    if headers.keys().any(|name| name.eq_ignore_ascii_case("authorization")) {
+        return Err(
+            "its `Authorization` header would be sent in place of the token; remove it".into()
+        );
+    }
     let flow = authorize(Tokens::new(&upstream.folders, &url), &url, &oauth, visit);
     let outcome = tokio::time::timeout(LOGIN_TIME, flow)
         .await
@@ -180,5 +186,10 @@ async fn authorize(
     let uri = callbacks.recv().await;
     done.cancel();
     let callback = format!("{origin}{}", uri.ok_or("the listener for the browser stopped")?);
+    // rmcp would say only that the code is missing.
+    let answer = reqwest::Url::parse(&callback).map_err(|error| error.to_string())?;
+    if let Some((_, error)) = answer.query_pairs().find(|(key, _)| key == "error") {
+        return Err(format!("the authorization server refused: {}", quoted(&error)));
+    }
     session.handle_callback_url(&callback).await.map(drop).map_err(|error| error.to_string())
 }

@@ -55,7 +55,9 @@ pub struct RemoteEntry {
 impl RemoteEntry {
     /// A config's entries. A bad one costs only itself.
     pub fn all_in(config: &Config) -> Vec<Result<Self, Diagnostic>> {
-        let read = |(id, written): (&String, &serde_json::Value)| {
+        // The config alone says whose a name is, so no order of registrations can change that.
+        let mut owners = BTreeMap::new();
+        let mut read = |(id, written): (&String, &serde_json::Value)| {
             let invalid = |cause: String| {
                 Diagnostic::error(
                     "remote-plugin",
@@ -73,9 +75,17 @@ impl RemoteEntry {
             let entry = Self::deserialize(written).map_err(|error| invalid(error.to_string()))?;
             let server =
                 if entry.server.is_empty() { underscored(id) } else { entry.server.clone() };
+            let owner = owners.entry(server.clone()).or_insert_with(|| id.clone());
+            if owner != id {
+                return Err(invalid(format!(
+                    "the server name {} belongs to {}; give it another `server`",
+                    quoted(&server),
+                    quoted(owner)
+                )));
+            }
             Ok(Self { plugin_id: id.clone(), prefix: prefix(id), server, ..entry })
         };
-        config.document["remotePlugins"].as_object().into_iter().flatten().map(read).collect()
+        config.document["remotePlugins"].as_object().into_iter().flatten().map(&mut read).collect()
     }
 
     /// The plugin as a server of the bridge. Only `path` comes from the plugin itself.
@@ -83,13 +93,16 @@ impl RemoteEntry {
         let headers =
             json!({"Authorization": format!("Bearer {}", self.secret), PLUGIN_HEADER: HOST_ID});
         let url = format!("{}{path}", self.url.trim_end_matches('/'));
-        let written = json!({"url": url, "headers": headers, "timeoutMs": self.timeout_ms, "connectTimeoutMs": self.timeout_ms.unwrap_or(30_000)});
+        let time = self.timeout_ms.unwrap_or(30_000);
+        let written =
+            json!({"url": url, "headers": headers, "timeoutMs": time, "connectTimeoutMs": time});
         ServerConfig::new(&self.server, written, file, Origin::User)
     }
 
     pub(crate) fn secret(&self, file: &Path) -> Result<String, String> {
         let header = self.server_config("/", file).header("Authorization")?.unwrap_or_default();
-        Ok(header.strip_prefix("Bearer ").unwrap_or_default().into())
+        let secret = header.strip_prefix("Bearer ").unwrap_or_default().trim();
+        if secret.is_empty() { Err("its `secret` is empty".into()) } else { Ok(secret.into()) }
     }
 }
 

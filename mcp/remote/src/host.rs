@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use toolbind_bridge::{Bridge, Config, Origin, Status, update_file};
+use toolbind_bridge::{Bridge, Config, Origin, ServerReport, Status, update_file};
 use toolbind_registry::text::quoted;
 use toolbind_registry::{Diagnostic, Registry};
 
@@ -37,6 +37,9 @@ struct Registrations {
     plugins: BTreeMap<String, Registered>,
 }
 
+/// What is in the registry now, by server name.
+type Active = BTreeMap<String, (RemoteEntry, Registered)>;
+
 /// Keeps the registered plugins of one config in a registry. Clones share them.
 #[derive(Clone)]
 pub struct RemoteHost {
@@ -44,8 +47,9 @@ pub struct RemoteHost {
     pub(crate) bridge: Bridge,
     pub(crate) config: PathBuf,
     audience: Audience,
-    /// What is in the registry now, by server name.
-    active: Arc<Mutex<BTreeMap<String, (RemoteEntry, Registered)>>>,
+    active: Arc<Mutex<Active>>,
+    /// Why the last registration could not be stored. The plugin hears only 500.
+    unstored: Arc<Mutex<Option<Diagnostic>>>,
 }
 
 fn parse(path: &Path, text: Option<&str>) -> Result<Registrations, Diagnostic> {
@@ -75,6 +79,7 @@ impl RemoteHost {
             config: config.into(),
             audience,
             active: Arc::default(),
+            unstored: Arc::default(),
         }
     }
 
@@ -95,7 +100,7 @@ impl RemoteHost {
         plugin_id: &str,
         plugin: Option<PluginConfig>,
     ) -> Result<(), Diagnostic> {
-        update_file(&self.file(), |text| {
+        let outcome = update_file(&self.file(), |text| {
             let mut all = parse(&self.file(), text)?;
             let at_micros = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
             match plugin {
@@ -105,16 +110,18 @@ impl RemoteHost {
                 None => all.plugins.remove(plugin_id),
             };
             Ok(format!("{:#}\n", serde_json::json!(all)))
-        })
+        });
+        *self.unstored.lock().unwrap_or_else(PoisonError::into_inner) = outcome.clone().err();
+        outcome
     }
 
-    /// Whether the entry's server name belongs to some other server.
+    /// Whether the entry's server name belongs to a server that is not a remote plugin.
     pub(crate) fn is_taken(&self, entry: &RemoteEntry) -> bool {
-        let active = self.active.lock().unwrap_or_else(PoisonError::into_inner);
-        active.get(&entry.server).map_or_else(
-            || self.registry.catalog().server(&entry.server).is_some(),
-            |(owner, _)| owner.plugin_id != entry.plugin_id,
-        )
+        self.is_foreign(&self.active.lock().unwrap_or_else(PoisonError::into_inner), &entry.server)
+    }
+
+    fn is_foreign(&self, active: &Active, server: &str) -> bool {
+        !active.contains_key(server) && self.registry.catalog().server(server).is_some()
     }
 
     /// Reads both files and brings the registry in line, without connecting. Gives the bad entries.
@@ -130,6 +137,12 @@ impl RemoteHost {
         let (mut problems, mut wanted) = (Vec::new(), BTreeSet::new());
         for entry in self.entries()? {
             let Ok(entry) = entry.map_err(|problem| problems.push(problem)) else { continue };
+            // The plugin hears only 403, so the admin must hear why.
+            if let Some(cause) = entry.secret(&self.config).err().filter(|_| entry.enabled) {
+                let id = quoted(&entry.plugin_id);
+                let message = format!("the remote plugin {id} cannot be used: {cause}");
+                problems.push(Diagnostic::warning("remote-plugin", message).in_file(&self.config));
+            }
             let is_for_us = |it: &Registered| {
                 entry.enabled
                     && it.plugin.check().is_ok()
@@ -138,9 +151,7 @@ impl RemoteHost {
             let Some(registration) = registered.remove(&entry.plugin_id).filter(is_for_us) else {
                 continue;
             };
-            let is_another = !active.contains_key(&entry.server)
-                && self.registry.catalog().server(&entry.server).is_some();
-            if is_another || !wanted.insert(entry.server.clone()) {
+            if self.is_foreign(&active, &entry.server) {
                 let message = format!(
                     "the remote plugin {} was left out: there is a server {} already",
                     quoted(&entry.plugin_id),
@@ -149,6 +160,7 @@ impl RemoteHost {
                 problems.push(Diagnostic::error("name-clash", message).in_file(&self.config));
                 continue;
             }
+            wanted.insert(entry.server.clone());
             let state = (entry.clone(), registration.clone());
             if active.insert(entry.server.clone(), state.clone()) != Some(state) {
                 problems.extend(self.bridge.add_adapted(
@@ -163,15 +175,17 @@ impl RemoteHost {
         Ok(problems)
     }
 
-    /// Starts to list the tools of each plugin that has not given them yet.
-    pub(crate) fn connect(&self) {
+    /// The plugins that have not given their tools yet.
+    fn unlisted(&self) -> Vec<ServerReport> {
         let active = self.active.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_due = |server: &toolbind_bridge::ServerReport| {
-            active.contains_key(&server.name)
-                && server.tools.is_none()
-                && server.status != Status::Starting
-        };
-        for server in self.bridge.list().into_iter().filter(is_due) {
+        let mut servers = self.bridge.list();
+        servers.retain(|server| active.contains_key(&server.name) && server.tools.is_none());
+        servers
+    }
+
+    /// Starts to list their tools.
+    pub(crate) fn connect(&self) {
+        for server in self.unlisted().into_iter().filter(|it| it.status != Status::Starting) {
             let bridge = self.bridge.clone();
             tokio::spawn(async move { bridge.connect(&server.name).await });
         }
@@ -180,9 +194,18 @@ impl RemoteHost {
     /// Follows the admin's edits and other replicas' registrations, twice a second and for ever.
     /// `report` hears each problem once. While a file cannot be read, things stay as they were.
     pub async fn watch(self, report: impl Fn(&Diagnostic)) {
-        let mut known = Vec::new();
+        let (mut known, mut failures) = (Vec::new(), BTreeMap::new());
         loop {
-            let problems = self.sync().unwrap_or_else(|unreadable| vec![unreadable]);
+            let mut problems = self.sync().unwrap_or_else(|unreadable| vec![unreadable]);
+            problems.extend(self.unstored.lock().unwrap_or_else(PoisonError::into_inner).clone());
+            problems.dedup();
+            // A failure stands while the next attempt is under way.
+            let failure = |server: ServerReport| match server.status {
+                Status::Failed(reason) => Some((server.name, reason)),
+                _ => failures.remove_entry(&server.name),
+            };
+            failures = self.unlisted().into_iter().filter_map(failure).collect();
+            problems.extend(failures.values().map(|why| Diagnostic::warning("server-failed", why)));
             problems.iter().filter(|problem| !known.contains(*problem)).for_each(&report);
             known = problems;
             self.connect();

@@ -119,7 +119,7 @@ impl Trust {
         let header = |name| {
             request.headers.get(name).and_then(|value| str::from_utf8(value.as_bytes()).ok())
         };
-        if matches!(self, Self::Secret(secret) if !has_bearer(&request.headers, secret)) {
+        if matches!(self, Self::Secret(secret) if !has_bearer(&request.headers, secret.trim())) {
             return Err(Refusal::new(
                 StatusCode::FORBIDDEN,
                 "the shared secret is missing or wrong",

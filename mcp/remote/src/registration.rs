@@ -1,8 +1,10 @@
 //! How a plugin announces itself, and takes its leave.
 
+use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
@@ -35,7 +37,7 @@ pub struct HttpHost {
 impl HttpHost {
     /// `base_url` is the host's address without a path, such as `http://127.0.0.1:8080`.
     pub fn new(base_url: &str, secret: &str) -> Self {
-        Self { base_url: base_url.trim_end_matches('/').into(), secret: secret.into() }
+        Self { base_url: base_url.trim_end_matches('/').into(), secret: secret.trim().into() }
     }
 }
 
@@ -54,7 +56,12 @@ impl HostLink for HttpHost {
                 .header(PLUGIN_HEADER, plugin_id)
                 .header("content-type", "application/json")
                 .body(json);
-            let mut response = request.send().await.map_err(|error| error.to_string())?;
+            let mut response = request.send().await.map_err(|error| {
+                // reqwest's own text names the URL, which may carry a key, and not the cause.
+                let error = error.without_url();
+                let causes = std::iter::successors(Some(&error as &dyn Error), |it| (*it).source());
+                format!("cannot reach the host: {}", causes.last().unwrap_or(&error))
+            })?;
             let start = response.chunk().await.ok().flatten().unwrap_or_default();
             Ok((response.status().as_u16(), String::from_utf8_lossy(&start).into()))
         })
@@ -83,10 +90,14 @@ async fn post(host: &dyn HostLink, path: &str, config: &PluginConfig) -> Result<
     .await;
     match answer.unwrap_or(Err("the host did not answer within 5 seconds".into())) {
         Ok((200..300, _)) => Ok(()),
-        Ok((status, body)) => Err(Failure {
-            cause: format!("the host answered {status} {}", one_line(&shortened(&body, 300))),
-            is_final: status < 500 && ![404, 429].contains(&status),
-        }),
+        Ok((status, body)) => {
+            let refusal: Value = serde_json::from_str(&body).unwrap_or_default();
+            let reason = shortened(refusal["error"]["message"].as_str().unwrap_or(&body), 300);
+            Err(Failure {
+                cause: format!("the host answered {status} {}", one_line(&reason)),
+                is_final: status < 500 && ![404, 429].contains(&status),
+            })
+        }
         Err(cause) => Err(Failure { cause, is_final: false }),
     }
 }

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
 
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
-use rmcp::service::{ClientInitializeError, ServiceError, serve_client_with_lifecycle};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, ServiceError, serve_client_with_lifecycle,
+};
 use rmcp::transport::auth::AuthClient;
 use rmcp::transport::streamable_http_client::{
-    AuthRequiredError, InsufficientScopeError, StreamableHttpClientTransport,
+    AuthRequiredError, InsufficientScopeError, StreamableHttpClient, StreamableHttpClientTransport,
     StreamableHttpClientTransportConfig,
 };
 
@@ -37,8 +39,14 @@ pub(super) async fn connect(
     tokens: Tokens,
     oauth: &BTreeMap<String, String>,
 ) -> Result<Result<Service, ClientInitializeError>, String> {
+    // HTTP drops such blanks, which would turn one user into another.
+    if user.is_some_and(|(_, id)| id != id.trim_ascii()) {
+        return Err("a user's ID may not start or end with a blank".into());
+    }
     let header = |(name, value): (&str, &str)| {
-        let pair = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+        // `from_bytes` takes UTF-8, which a user's ID may be.
+        let pair =
+            HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok());
         pair.ok_or_else(|| format!("the header `{name}` has characters that HTTP does not allow"))
     };
     let headers: HashMap<_, _> = headers
@@ -59,22 +67,27 @@ pub(super) async fn connect(
         (MAX_MESSAGE_BYTES, MAX_MESSAGE_BYTES);
     config.max_concurrent_requests = 1024;
     Ok(match manager {
-        Some(manager) => {
-            let transport = StreamableHttpClientTransport::with_client(
-                AuthClient::new(client, manager),
-                config,
-            );
-            serve_client_with_lifecycle(handler, transport, probing()).await
-        }
-        None => {
-            serve_client_with_lifecycle(
-                handler,
-                StreamableHttpClientTransport::with_client(client, config),
-                probing(),
-            )
-            .await
-        }
+        Some(manager) => start(handler, AuthClient::new(client, manager), config).await,
+        None => start(handler, client, config).await,
     })
+}
+
+async fn start(
+    handler: Handler,
+    client: impl StreamableHttpClient + Sync,
+    config: StreamableHttpClientTransportConfig,
+) -> Result<Service, ClientInitializeError> {
+    let attempt = |lifecycle| {
+        let transport = StreamableHttpClientTransport::with_client(client.clone(), config.clone());
+        serve_client_with_lifecycle(Handler(handler.0.clone()), transport, lifecycle)
+    };
+    match attempt(probing()).await {
+        // Some old servers answer any method that they do not know with an empty result.
+        Err(ClientInitializeError::ExpectedInitResult(_)) => {
+            attempt(ClientLifecycleMode::Initialize).await
+        }
+        outcome => outcome,
+    }
 }
 
 fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
