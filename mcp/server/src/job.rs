@@ -133,12 +133,16 @@ impl Server {
             })?,
             None => Value::Null,
         };
+        let answers = answers(&state, value(params.input_responses))?;
+        if state["call"].as_str().is_some_and(|name| !self.spent.spend(name)) {
+            return Err(Fault::params("`requestState` was used already; call again without it"));
+        }
         let mut round = Round {
             link: link.clone(),
             terms: request.terms.clone(),
             closing: self.closing.clone(),
             progress_token: value(params.meta.progress_token),
-            answers: answers(&state, value(params.input_responses))?,
+            answers,
             unanswered: BTreeMap::new(),
             uses: BTreeMap::new(),
             missing_capability: None,

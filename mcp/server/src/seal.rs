@@ -1,6 +1,7 @@
 //! Signs state that passes through the client, so that no server has to keep it.
 
-use std::sync::OnceLock;
+use std::collections::{HashSet, VecDeque};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
@@ -10,6 +11,29 @@ use sha2::{Digest, Sha256};
 
 #[derive(Default)]
 pub(crate) struct Seal(OnceLock<Vec<u8>>);
+
+/// The names of the latest states that were used, so that one approval does not run a call twice.
+#[derive(Default)]
+pub(crate) struct Spent(Mutex<(HashSet<String>, VecDeque<String>)>);
+
+impl Spent {
+    const KEPT: usize = 100_000;
+
+    /// Says whether this is the first use.
+    pub(crate) fn spend(&self, name: &str) -> bool {
+        let (names, order) = &mut *crate::lock(&self.0);
+        if !names.insert(name.into()) {
+            return false;
+        }
+        order.push_back(name.into());
+        if order.len() > Self::KEPT
+            && let Some(oldest) = order.pop_front()
+        {
+            names.remove(&oldest);
+        }
+        true
+    }
+}
 
 pub(crate) fn digest(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()

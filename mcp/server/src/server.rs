@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use toolbind_registry::{Cancellation, McpBinding, Registry, Tool};
+use toolbind_registry::{Cancellation, Diagnostic, McpBinding, Registry, Tool};
 use toolbind_skills::SkillStore;
 
 use crate::job::Parking;
 use crate::listing::Listing;
-use crate::seal::Seal;
+use crate::seal::{Seal, Spent};
 use crate::{Prompt, Resource};
 
 type Naming = Box<dyn Fn(&McpBinding) -> Option<String> + Send + Sync>;
@@ -25,6 +25,7 @@ pub struct Server {
     pub(crate) prompts: Vec<Prompt>,
     pub(crate) resources: Vec<Resource>,
     pub(crate) seal: Seal,
+    pub(crate) spent: Spent,
     pub(crate) ready: Option<Cancellation>,
     pub(crate) listing: Mutex<Option<Arc<Listing>>>,
     pub(crate) parking: Parking,
@@ -55,6 +56,7 @@ impl Server {
             prompts: Vec::new(),
             resources: Vec::new(),
             seal: Seal::default(),
+            spent: Spent::default(),
             ready: None,
             listing: Mutex::default(),
             parking: Parking::default(),
@@ -100,8 +102,14 @@ impl Server {
     }
 
     /// Sets the key that signs state held by clients. Replicas must share it. By default it is random.
-    pub fn signing_key(self, key: &[u8]) -> Self {
-        Self { seal: Seal::with_key(key), ..self }
+    pub fn signing_key(self, key: &[u8]) -> Result<Self, Diagnostic> {
+        if key.len() < 16 {
+            return Err(Diagnostic::error(
+                "weak-key",
+                "the signing key (TOOLBIND_SIGNING_KEY) needs at least 16 random bytes",
+            ));
+        }
+        Ok(Self { seal: Seal::with_key(key), ..self })
     }
 
     /// Makes listings wait for this signal, while outside servers start. Calls do not wait.

@@ -154,7 +154,7 @@ fn has(flag: &str) -> bool {
     std::env::args().any(|argument| argument == flag)
 }
 
-fn server() -> Result<Server, toolbind::RegistryError> {
+fn server() -> Result<Server, Box<dyn std::error::Error>> {
     let registry =
         Registry::builder(toolbind::link![crate, wordcount]).ask("lab/guarded").build()?;
     let grown = registry.clone();
@@ -187,7 +187,7 @@ fn server() -> Result<Server, toolbind::RegistryError> {
         let broker = std::sync::Arc::new(toolbind::models::Budget::new(&registry).broker());
         server = server.listing(move || vec![broker.clone()]);
     }
-    Ok(if has("--shared-key") { server.signing_key(b"shared by replicas") } else { server })
+    Ok(if has("--shared-key") { server.signing_key(b"shared by replicas")? } else { server })
 }
 
 fn http(server: Server) -> Http {
@@ -221,6 +221,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .route_service("/mcp", http.into_service());
     listener.set_nonblocking(true)?;
     tokio::runtime::Runtime::new()?.block_on(async {
-        Ok(axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await?)
+        let listener = tokio::net::TcpListener::from_std(listener)?;
+        if has("--blind") {
+            return Ok(axum::serve(listener, app).await?);
+        }
+        Ok(axum::serve(listener, app.into_make_service_with_connect_info::<std::net::SocketAddr>())
+            .await?)
     })
 }

@@ -115,3 +115,19 @@ fn cancelling_a_call_withdraws_its_question() {
     peer.cancel(id);
     assert_eq!(peer.next()["params"], json!({"requestId": question["id"]}));
 }
+
+#[test]
+fn one_approval_runs_one_call() {
+    let mut peer = Peer::new(&[], STATELESS);
+    let state = peer.call("lab__guarded", json!({}))["result"]["requestState"].take();
+    let answers = json!({toolbind::Question::APPROVAL: {"action": "accept"}});
+    let retry = json!({"name": "lab__guarded", "arguments": {}, "inputResponses": answers, "requestState": state});
+    assert_eq!(text(&peer.request("tools/call", retry.clone())), "done");
+    assert!(peer.request("tools/call", retry).to_string().contains("was used already"));
+}
+
+#[test]
+fn a_short_signing_key_is_refused() {
+    let server = toolbind::server::Server::new(toolbind::Builder::default().build().unwrap());
+    assert_eq!(server.signing_key(b"short").err().map(|refusal| refusal.code), Some("weak-key"));
+}

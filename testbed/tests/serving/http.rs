@@ -146,3 +146,8 @@ fn json_only_sends_no_events_and_keeps_no_session() {
     peer.request("tools/call", json!({"name": "lab__steps", "_meta": {"progressToken": 1}}));
     assert!(peer.headers.is_empty() && peer.heard.len() == 2);
 }
+
+#[test]
+fn a_mounted_service_that_cannot_see_its_peer_needs_authentication() {
+    assert_statuses(&["--mounted", "--blind"], &[("host", "localhost:1", 403)]);
+}

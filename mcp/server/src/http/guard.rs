@@ -59,6 +59,7 @@ pub(crate) struct Guard {
     pub(crate) hook: Option<Hook>,
     pub(crate) hosts: Vec<String>,
     pub(crate) origins: Vec<String>,
+    pub(crate) is_bound_to_loopback: bool,
 }
 
 fn address(host: &str) -> Option<IpAddr> {
@@ -77,10 +78,12 @@ impl Guard {
     pub(crate) async fn admit(&self, request: &Parts) -> Result<Caller, Refusal> {
         let forbid = |message| Err(Refusal::new(StatusCode::FORBIDDEN, message));
         let peer = request.extensions.get::<ConnectInfo<SocketAddr>>();
-        if !self.authenticates() && peer.is_some_and(|peer| !peer.ip().to_canonical().is_loopback())
-        {
+        let is_local = self.is_bound_to_loopback
+            || peer.is_some_and(|peer| peer.ip().to_canonical().is_loopback());
+        if !self.authenticates() && !is_local {
             return forbid(
-                "without a token or an authentication hook, this server answers only on loopback",
+                "without a token or an authentication hook, this server answers only on loopback; \
+                 an axum app shows it the peer with `into_make_service_with_connect_info::<SocketAddr>()`",
             );
         }
         let host = request

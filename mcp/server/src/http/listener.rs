@@ -75,6 +75,7 @@ impl Http {
         stop: impl Future<Output = ()>,
     ) -> io::Result<()> {
         self.check_address(listener.local_addr()?)?;
+        self.guard.is_bound_to_loopback = listener.local_addr()?.ip().is_loopback();
         listener.set_nonblocking(true)?;
         let (listener, routes) =
             (TcpListener::from_std(listener)?, std::mem::take(&mut self.routes));
@@ -124,6 +125,9 @@ impl Site {
 
     async fn converse(&self, stream: TcpStream) {
         let _ = stream.set_nodelay(true);
+        // Drops a client that has stopped reading its reply.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::net::sockopt::set_tcp_user_timeout(&stream, HEADER_TIME.as_millis() as u32);
         let service = hyper::service::service_fn(|request: Request<Incoming>| async {
             let request = request.map(Body::new);
             let mut response = match request.uri().path() {
