@@ -5,19 +5,18 @@ use std::path::Path;
 use std::time::Duration;
 
 use tokio::runtime::Runtime;
-use toolbind::bridge::ServerConfig;
+use toolbind::bridge::{Bridge, ServerConfig};
 use toolbind::host::{Admission, Sources};
 use toolbind::models::Budget;
 use toolbind::server::Server;
 use toolbind::text::{did_you_mean, nearest, quoted};
-use toolbind::{Cancellation, Host};
+use toolbind::{Cancellation, Host, Registry};
 
 use crate::args::Serve;
 use crate::output::{Failure, diagnose, note};
 
 /// How long listings wait for servers without a lock. A slower one is announced when it is ready.
 const START_WAIT: Duration = Duration::from_secs(10);
-const MIN_KEY_BYTES: usize = 16;
 
 fn secret(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
@@ -66,15 +65,8 @@ pub(crate) fn run(
             tools.into_iter().chain([budget.broker().into()]).collect()
         });
     }
-    match secret("TOOLBIND_SIGNING_KEY") {
-        Some(key) if key.len() < MIN_KEY_BYTES => {
-            return Err(format!(
-                "TOOLBIND_SIGNING_KEY needs at least {MIN_KEY_BYTES} random characters"
-            )
-            .into());
-        }
-        Some(key) => server = server.signing_key(key.as_bytes()),
-        None => {}
+    if let Some(key) = secret("TOOLBIND_SIGNING_KEY") {
+        server = server.signing_key(key.as_bytes())?;
     }
     let ready = Cancellation::default();
     let server = server.list_after(ready.clone());
@@ -82,17 +74,13 @@ pub(crate) fn run(
     let start = || {
         let (bridge, deadline) = (host.bridge().clone(), ready.clone());
         remotes.clone().for_each(|remote| drop(runtime.spawn(remote.clone().watch(diagnose))));
+        runtime.spawn(report_left_out(bridge.clone(), registry.clone()));
         if bridge.list().iter().all(|server| server.tools.is_some()) {
             return ready.cancel();
         }
         let ready = ready.clone();
         runtime.spawn(async move {
-            bridge
-                .discover()
-                .await
-                .iter()
-                .chain(bridge.list().iter().flat_map(|server| &server.diagnostics))
-                .for_each(diagnose);
+            bridge.discover().await.iter().for_each(diagnose);
             ready.cancel();
         });
         runtime.spawn(async move {
@@ -117,6 +105,19 @@ pub(crate) fn run(
     start();
     note(format!("listening on http://{}/mcp", listener.local_addr()?));
     Ok(http.run(listener)?)
+}
+
+/// Says which tools are left out or held back. That can show at any time: a locked server starts
+/// at its first call.
+async fn report_left_out(bridge: Bridge, registry: Registry) {
+    let mut reported = Vec::new();
+    loop {
+        let replaced = registry.catalog().replaced();
+        let now: Vec<_> = bridge.list().into_iter().flat_map(|server| server.diagnostics).collect();
+        now.iter().filter(|problem| !reported.contains(*problem)).for_each(diagnose);
+        reported = now;
+        replaced.await;
+    }
 }
 
 /// A gateway that reached itself would start processes, or pass calls round, without end.
@@ -145,7 +146,7 @@ fn refuse_loops(
             && args.iter().any(|arg| is_served(Path::new(arg.trim_start_matches("--config="))));
         let url = server.written["url"].as_str().unwrap_or_default().trim_end_matches('/');
         let names_us = |own: SocketAddr| {
-            ["localhost", "127.0.0.1", &own.ip().to_string()]
+            ["localhost", "127.0.0.1", "[::1]", &own.ip().to_string()]
                 .iter()
                 .any(|name| url == format!("http://{name}:{}/mcp", own.port()))
         };

@@ -131,12 +131,23 @@ impl Host {
     }
 
     /// Reads the servers from the files again, and reconnects them all: `/mcp-reload`.
-    /// Gives the servers that failed. If a file cannot be read, nothing changes. Rules and aliases stay as they were loaded.
+    /// Gives the servers that failed. Calls in flight finish. If a file cannot be read, nothing
+    /// changes. Rules and aliases stay as they were loaded.
     pub async fn reload(&self) -> Result<Vec<Diagnostic>, Diagnostic> {
         let mut plan = Plan::read(&self.sources, self.registry.linked())?;
         let names =
             |plan: &Plan| plan.admitted().map(|server| server.name.clone()).collect::<Vec<_>>();
-        let before = names(&self.plan());
+        let (old, rules) = (self.plan(), |plan: &Plan| {
+            let configs = plan.configs.iter();
+            let rules = configs.flat_map(|config| &config.rules);
+            rules.map(|rule| (rule.effect, rule.pattern.clone())).collect::<Vec<_>>()
+        });
+        let stale = (rules(&old) != rules(&plan)).then(|| {
+            Diagnostic::warning("config", "the rules have changed; they apply after a restart")
+        });
+        let before = names(&old);
+        // A server may hold a port or a file that its successor needs.
+        self.bridge.stop_idle().await;
         plan.admit(&self.bridge, &self.registry, &self.sources)?;
         let after = names(&plan);
         before
@@ -144,17 +155,28 @@ impl Host {
             .filter(|name| !after.contains(name))
             .for_each(|name| self.bridge.remove(name));
         *self.plan.lock().unwrap_or_else(PoisonError::into_inner) = plan;
-        Ok(self.bridge.discover().await)
+        Ok(stale.into_iter().chain(self.bridge.discover().await).collect())
     }
 
     /// Starts every server and compares its tools with the lock files; with `write`, records them.
     /// Each difference is a warning, and each server that failed is an error.
     pub async fn lock(&self, write: bool) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let configs = self.plan().configs.into_iter();
+        let Plan { configs, servers, .. } = self.plan();
         let configs: Vec<_> = configs
+            .into_iter()
             .map(|config| (config.path, config.servers.into_iter().map(|it| it.name).collect()))
             .collect();
-        self.bridge.lock(&configs, write).await
+        let mut found = self.bridge.lock(&configs, write).await?;
+        // A fresh clone has no approvals, and a check that compared nothing must not pass.
+        let unchecked = servers.iter().filter(|it| !write && it.1 == Admission::Unapproved);
+        found.extend(unchecked.map(|(server, _)| {
+            let message = format!(
+                "the server {} was not checked; approve it, or trust the file with `--config .mcp.json`",
+                crate::text::quoted(&server.name)
+            );
+            Diagnostic::error("unapproved-server", message).in_file(&server.file)
+        }));
+        Ok(found)
     }
 }
 

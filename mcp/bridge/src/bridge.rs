@@ -77,7 +77,8 @@ impl Bridge {
         &self,
         added: Vec<(ServerConfig, Option<Record>, Option<Arc<dyn Adapter>>)>,
     ) -> Vec<Diagnostic> {
-        let mut snapshots = Vec::new();
+        // Held to the end: a server that started any sooner would have its tools overwritten below.
+        let (mut servers, mut snapshots) = (lock(&self.servers), Vec::new());
         for (config, locked, adapter) in added {
             let mut state = State::default();
             state.locked = locked;
@@ -90,9 +91,9 @@ impl Bridge {
                 runtime: self.runtime.clone(),
                 state: state.into(),
             });
-            snapshots.push(upstream.snapshot());
+            snapshots.push(upstream.snapshot(&mut lock(&upstream.state)));
             // The one that is replaced lives until its calls have finished, but must not publish again.
-            lock(&self.servers)
+            servers
                 .insert(upstream.config.name.clone(), upstream)
                 .inspect(|replaced| replaced.retire());
         }
@@ -184,6 +185,12 @@ impl Bridge {
         self.connect(name).await.map(|()| true)
     }
 
+    /// Stops the servers that have no call in flight. Each starts again when it is needed.
+    pub async fn stop_idle(&self) {
+        let servers = self.all();
+        join_all(servers.iter().filter(|it| !it.is_busy()).map(|it| it.disconnect(false))).await;
+    }
+
     /// Ends every server, and waits until their processes are gone.
     pub async fn shutdown(&self) {
         join_all(self.all().iter().map(|upstream| upstream.disconnect(true))).await;
@@ -253,14 +260,9 @@ impl Bridge {
                     records.retain(|name, _| is_kept(name));
                     records.extend(fresh.clone());
                 })?;
-                for (name, record) in fresh {
-                    let upstream = self.get(&name)?;
-                    lock(&upstream.state).locked = Some(record);
-                    lock(&upstream.state)
-                        .diagnostics
-                        .retain(|diagnostic| diagnostic.code != "held-back");
-                    found.extend(self.registry.set_servers([upstream.snapshot()]));
-                }
+            }
+            for (name, record) in fresh.into_iter().filter(|_| write) {
+                self.get(&name)?.relock(record);
             }
             found.extend(
                 changes

@@ -4,6 +4,8 @@ use serde_json::Value;
 
 /// Shorter values are flags and counts, and would match everywhere.
 const MIN_SECRET_BYTES: usize = 4;
+/// Shorter values are words such as `info` and `read`, which descriptions and choices must keep.
+const MIN_SECRET_BYTES_IN_DEFINITIONS: usize = 8;
 
 /// Each value that came from the environment, with the placeholder that stands for it.
 #[derive(Clone, Default)]
@@ -24,15 +26,18 @@ impl Secrets {
     }
 
     pub(crate) fn redact(&self, text: &str) -> String {
-        self.0
-            .iter()
-            .fold(text.into(), |text, (value, placeholder)| text.replace(value, placeholder))
+        self.redact_from(MIN_SECRET_BYTES, text)
+    }
+
+    fn redact_from(&self, min_bytes: usize, text: &str) -> String {
+        let secrets = self.0.iter().filter(|(value, _)| value.len() >= min_bytes);
+        secrets.fold(text.into(), |text, (value, placeholder)| text.replace(value, placeholder))
     }
 
     /// Redacts the prose and the sample values of a tool's definition.
     pub(crate) fn redact_definition(&self, value: &mut Value) {
         match value {
-            Value::String(text) => *text = self.redact(text),
+            Value::String(text) => *text = self.redact_from(MIN_SECRET_BYTES_IN_DEFINITIONS, text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.redact_definition(item)),
             Value::Object(fields) => {
                 let is_structure = |key: &str, field: &Value| {
@@ -42,6 +47,19 @@ impl Secrets {
                     .iter_mut()
                     .filter(|(key, field)| !is_structure(key, field))
                     .for_each(|(_, field)| self.redact_definition(field));
+            }
+            _ => {}
+        }
+    }
+
+    /// Redacts every text in a value.
+    pub(crate) fn redact_all(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.redact(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_all(item)),
+            Value::Object(fields) => {
+                let texts = fields.iter_mut().filter(|(key, _)| *key != "type");
+                texts.for_each(|(_, field)| self.redact_all(field));
             }
             _ => {}
         }

@@ -1,6 +1,6 @@
 //! One outside server over its whole life: not started, connected, crashed, connected again.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -53,7 +53,7 @@ pub(crate) struct State {
     /// What the server listed last.
     pub(crate) live: Option<Definitions>,
     /// Why each held-back tool is held back, by its name on the wire.
-    held: HashMap<String, String>,
+    held: BTreeMap<String, String>,
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
@@ -95,8 +95,8 @@ impl Upstream {
     }
 
     /// The server as the registry should have it now: as listed, else as locked, else pending.
-    pub(crate) fn snapshot(self: &Arc<Self>) -> (ServerRecord, Vec<Tool>) {
-        let (config, mut state) = (&self.config, lock(&self.state));
+    pub(crate) fn snapshot(self: &Arc<Self>, state: &mut State) -> (ServerRecord, Vec<Tool>) {
+        let config = &self.config;
         let mut record = ServerRecord::new(&config.name, config.package.as_deref());
         record.original_name.clone_from(&config.original_name);
         record.takes_allow_rules = config.takes_allow_rules;
@@ -131,44 +131,43 @@ impl Upstream {
     }
 
     /// Takes in a new list of tools.
-    pub(crate) fn publish(self: &Arc<Self>, live: Definitions, mut diagnostics: Vec<Diagnostic>) {
+    pub(crate) fn publish(self: &Arc<Self>, live: Definitions, diagnostics: Vec<Diagnostic>) {
         let mut state = lock(&self.state);
-        if state.is_closed || state.live.as_ref() == Some(&live) {
-            return;
+        if state.live.as_ref() != Some(&live) {
+            (state.live, state.diagnostics) = (Some(live), diagnostics);
+            self.install(&mut state);
         }
-        state.live = Some(live);
-        drop(state);
-        let (record, tools) = self.snapshot();
-        diagnostics.extend(
-            (self.registry)()
-                .map(|registry| registry.set_server(record, tools))
-                .unwrap_or_default(),
-        );
+    }
+
+    /// Takes in the record that was just written to the lock file.
+    pub(crate) fn relock(self: &Arc<Self>, record: Record) {
         let mut state = lock(&self.state);
-        let mut held: Vec<_> = state
-            .held
-            .values()
-            .map(|why| {
-                Diagnostic::warning("held-back", why).in_file(self.config.lock_file(&self.folders))
-            })
-            .collect();
-        held.sort_by(|a, b| a.message.cmp(&b.message));
-        diagnostics.extend(held);
-        for diagnostic in &diagnostics {
+        state.locked = Some(record);
+        state.diagnostics.retain(|diagnostic| diagnostic.code == "bad-tool-list");
+        self.install(&mut state);
+    }
+
+    /// Updates the registry. The state stays locked, so that an older list cannot land after a newer one.
+    fn install(self: &Arc<Self>, state: &mut State) {
+        let Some(registry) = (self.registry)().filter(|_| !state.is_closed) else { return };
+        let (record, tools) = self.snapshot(state);
+        state.diagnostics.extend(registry.set_server(record, tools));
+        let file = self.config.lock_file(&self.folders);
+        let held = state.held.values();
+        state
+            .diagnostics
+            .extend(held.map(|why| Diagnostic::warning("held-back", why).in_file(&file)));
+        for diagnostic in &state.diagnostics {
             tracing::warn!(server = self.config.name, "{}", diagnostic.message);
         }
-        state.diagnostics = diagnostics;
     }
 
     /// Starts the server unless it runs or is starting. The start goes on even if no one waits for it.
     pub(crate) fn connect(self: &Arc<Self>, user: Option<Arc<str>>) -> Attempt {
         let mut state = lock(&self.state);
-        let is_alive = |attempt: &Attempt| match attempt.peek() {
-            Some(outcome) => outcome.as_ref().is_ok_and(|connection| !connection.is_closed()),
-            None => attempt
-                .clone()
-                .now_or_never()
-                .is_none_or(|outcome| outcome.is_ok_and(|connection| !connection.is_closed())),
+        let is_alive = |attempt: &Attempt| {
+            let outcome = attempt.peek().cloned().or_else(|| attempt.clone().now_or_never());
+            outcome.is_none_or(|outcome| outcome.is_ok_and(|connection| !connection.is_closed()))
         };
         if let Some(attempt) = state.connections.get(&user).filter(|attempt| is_alive(attempt)) {
             return attempt.clone();
@@ -233,9 +232,19 @@ impl Upstream {
         })
     }
 
-    /// Stops the server from starting or publishing again.
+    /// Stops the server from starting or publishing again. Its process ends with its last call
+    /// in flight, even if an old catalog still holds its tools.
     pub(crate) fn retire(&self) {
-        lock(&self.state).is_closed = true;
+        let mut state = lock(&self.state);
+        state.is_closed = true;
+        state.connections.clear();
+    }
+
+    /// Whether a call is in flight: each holds its connection.
+    pub(crate) fn is_busy(&self) -> bool {
+        let state = lock(&self.state);
+        let mut open = state.connections.values().filter_map(|it| it.peek()?.as_ref().ok());
+        open.any(|connection| Arc::strong_count(connection) > 1)
     }
 
     /// Ends the connections. With `for_good`, none is made again.

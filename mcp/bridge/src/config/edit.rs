@@ -19,16 +19,19 @@ type Change = (Vec<String>, Option<Value>);
 
 /// The keys that lead to a server, whether or not it is there, and its entry if it is.
 fn locate<'a>(document: &'a Value, name: &str) -> (Vec<String>, Option<&'a Value>) {
-    let holding = WRAPPERS.into_iter().find(|key| document[*key].get(name).is_some());
-    let wrapper = holding.or(WRAPPERS.into_iter().find(|key| document.get(key).is_some()));
-    let is_vs_code = document.get("inputs").is_some();
-    match wrapper {
+    let places = [&WRAPPERS[..1], &WRAPPERS[1..], &["mcp", "servers"]];
+    let at = |keys: &[&str]| keys.iter().try_fold(document, |object, key| object.get(key));
+    let holding = places.into_iter().find(|keys| at(keys).is_some_and(|it| it.get(name).is_some()));
+    let wrapper = match holding.or(places.into_iter().find(|keys| at(keys).is_some())) {
+        Some(wrapper) => wrapper,
         None if document.as_object().is_some_and(is_bare) => {
-            (vec![name.into()], document.get(name).filter(|_| !SETTINGS.contains(&name)))
+            return (vec![name.into()], document.get(name).filter(|_| !SETTINGS.contains(&name)));
         }
-        None => (vec![WRAPPERS[usize::from(is_vs_code)].into(), name.into()], None),
-        Some(wrapper) => (vec![wrapper.into(), name.into()], document[wrapper].get(name)),
-    }
+        // `inputs` marks a file of VS Code's.
+        None => places[usize::from(document.get("inputs").is_some())],
+    };
+    let keys = wrapper.iter().copied().chain([name]).map(String::from).collect();
+    (keys, at(wrapper).and_then(|servers| servers.get(name)))
 }
 
 impl ConfigFile {
@@ -55,7 +58,7 @@ impl ConfigFile {
 
     /// Switches a server on or off.
     pub fn set_server_enabled(&self, name: &str, enabled: bool) -> Result<(), Diagnostic> {
-        self.edit(|document| {
+        let switch = |document: &Value| {
             let (mut keys, entry) = locate(document, name);
             let entry = entry.ok_or_else(|| format!("it has no server {}", quoted(name)))?;
             let uses_enabled = entry.get("enabled").is_some() && entry["disabled"] != true;
@@ -64,7 +67,9 @@ impl ConfigFile {
                 keys,
                 if uses_enabled { Some(enabled.into()) } else { (!enabled).then_some(true.into()) },
             ))
-        })
+        };
+        // An entry can be off by both keys; otherwise the second pass changes nothing.
+        self.edit(switch).and_then(|()| self.edit(switch))
     }
 
     /// Switches a linked plugin or a plugin folder on or off.

@@ -105,17 +105,20 @@ impl ServerConfig {
         }
     }
 
+    /// A key's value. Generated configs write `null` or `""` for the keys that they do not use.
+    pub(crate) fn field(&self, key: &str) -> Option<&Value> {
+        self.written.get(key).filter(|value| !value.is_null() && *value != "")
+    }
+
     pub(crate) fn url(&self) -> Option<&Value> {
-        ["url", "httpUrl", "serverUrl"].iter().find_map(|key| self.written.get(key))
+        ["url", "httpUrl", "serverUrl"].iter().find_map(|key| self.field(key))
     }
 
     /// The transport that the entry declares or implies.
     pub fn transport(&self) -> Transport {
-        let declared = self.written["type"]
-            .as_str()
-            .or(self.written["transport"].as_str())
-            .map(str::to_lowercase);
-        match (declared.as_deref(), self.written.get("command"), self.url()) {
+        let declared = self.field("type").or(self.field("transport")).and_then(Value::as_str);
+        let declared = declared.map(|name| name.trim().to_lowercase());
+        match (declared.as_deref(), self.field("command"), self.url()) {
             (Some("stdio" | "local"), ..) | (None, Some(_), None) => Transport::Stdio,
             (
                 Some("http" | "streamable-http" | "streamable_http" | "streamablehttp" | "remote"),
@@ -170,27 +173,35 @@ impl ServerConfig {
             .ok_or_else(|| format!("{} must be {shape}", quoted(&pointer[1..].replace('/', "."))))
     }
 
+    /// A positive whole number, which templates and other tools also write as `"5000"` or `5000.0`.
+    fn count(&self, key: &str) -> Result<Option<u32>, String> {
+        let Some(value) = self.field(key) else { return Ok(None) };
+        // Only digits count in a text: `"5.000"` is five thousand in much of the world.
+        let number = value.as_f64().or_else(|| value.as_str()?.parse::<u32>().ok().map(f64::from));
+        match number.filter(|number| *number >= 1.0 && number.fract() == 0.0) {
+            Some(number) => Ok(Some(number as u32)),
+            None => Err(format!("`{key}` must be a positive whole number")),
+        }
+    }
+
     pub(crate) fn settings(&self) -> Result<Settings, String> {
-        let time = |keys: &[&str], default| {
-            let given: Option<std::num::NonZeroU32> =
-                self.get(keys, "a positive whole number of milliseconds")?;
-            Ok::<_, String>(Duration::from_millis(
-                given.map_or(default, |millis| millis.get().into()),
-            ))
+        let time = |key, default| {
+            Ok::<_, String>(Duration::from_millis(self.count(key)?.unwrap_or(default).into()))
         };
         let list = |keys: &[&str]| self.get::<Vec<String>>(keys, "a list of tool names");
         self.get::<Map>(&["/tools"], "an object with `include`, `exclude` or `pin`")
             .or_else(|error| list(&["/tools"]).map(|_| None).map_err(|_| error))?;
         self.get::<bool>(&["/disabled", "/enabled"], "true or false")?;
         // Cline's `timeout` is in seconds and Claude Code's in milliseconds; no one means less than a second.
-        let loose = self.written["timeout"]
-            .as_u64()
-            .filter(|time| *time > 0)
-            .map(|time| if time < 1000 { time * 1000 } else { time.min(u32::MAX.into()) });
+        let loose = self
+            .count("timeout")
+            .ok()
+            .flatten()
+            .map(|time| if time < 1000 { time * 1000 } else { time });
         Ok(Settings {
-            call_time: time(&["/timeoutMs"], loose.unwrap_or(30_000))?,
-            connect_time: time(&["/connectTimeoutMs"], 120_000)?,
-            max_output_chars: self.get(&["/maxOutputChars"], "a whole number")?,
+            call_time: time("timeoutMs", loose.unwrap_or(30_000))?,
+            connect_time: time("connectTimeoutMs", 120_000)?,
+            max_output_chars: self.count("maxOutputChars")?.map(|count| count as usize),
             trusts_annotations: self.get(&["/trustAnnotations"], "true or false")?.unwrap_or(false),
             include: if self.written["tools"].is_array() {
                 list(&["/tools"])?

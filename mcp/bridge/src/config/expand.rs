@@ -172,12 +172,12 @@ impl ServerConfig {
                     .unwrap_or_default(),
             )
         };
-        let target = match (self.transport(), self.written.get("command"), self.url()) {
+        let target = match (self.transport(), self.field("command"), self.url()) {
             _ if !self.written.is_object() => {
                 return Err("the entry must be an object with `command` or `url`".into());
             }
             (_, Some(_), Some(_)) => return Err("set exactly one of `command` and `url`".into()),
-            (Transport::Stdio, Some(command), _) if *command != "" => {
+            (Transport::Stdio, Some(command), _) => {
                 let mut command = text("command", command, restricted)?;
                 let args = self.get::<Vec<Value>>(&["/args"], "a list")?.unwrap_or_default();
                 let args = args
@@ -191,8 +191,7 @@ impl ServerConfig {
                     env.insert(name, text("env", &value, self.expansion)?);
                 }
                 let mut cwd = self
-                    .written
-                    .get("cwd")
+                    .field("cwd")
                     .map(|cwd| text("cwd", cwd, self.expansion))
                     .transpose()?
                     .map(PathBuf::from);

@@ -48,7 +48,9 @@ pub struct Config {
 }
 
 fn is_yaml(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml")
+    path.extension().is_some_and(|extension| {
+        ["yaml", "yml"].iter().any(|it| extension.eq_ignore_ascii_case(it))
+    })
 }
 
 fn looks_like_server(value: &Value) -> bool {
@@ -59,8 +61,13 @@ fn looks_like_server(value: &Value) -> bool {
 
 /// Whether the servers stand at the top level, with no key around them.
 fn is_bare(document: &Map<String, Value>) -> bool {
-    !WRAPPERS.iter().any(|key| document.contains_key(*key))
-        && document.values().any(looks_like_server)
+    // A manifest's `author` and `repository` have a `url` too.
+    let is_manifest = document.get("name").is_some_and(Value::is_string);
+    !is_manifest
+        && !WRAPPERS.iter().any(|key| document.contains_key(*key))
+        && document
+            .iter()
+            .any(|(key, value)| !SETTINGS.contains(&&**key) && looks_like_server(value))
 }
 
 impl Config {
@@ -69,13 +76,20 @@ impl Config {
     pub fn read(path: &Path, origin: Origin) -> Result<Option<Self>, Diagnostic> {
         let Some(text) = read(path)? else { return Ok(None) };
         let text = text.trim_start_matches('\u{feff}');
-        let document = if is_yaml(path) {
+        let mut document: Value = if is_yaml(path) {
             let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
             serde_saphyr::from_str_with_options(text, options)
                 .map_err(|error| failure(path, "parse", error))?
         } else {
             splice::parse(path, text)?
         };
+        // A plugin brings servers only. In its manifest, the names of our settings mean other things.
+        if let Some(top) = document.as_object_mut().filter(|_| origin == Origin::Plugin) {
+            let is_manifest = path.ends_with("plugin.json");
+            top.retain(
+                |key, _| if is_manifest { key == WRAPPERS[0] } else { !SETTINGS.contains(&&**key) },
+            );
+        }
         let empty = Map::new();
         let top = match &document {
             Value::Object(top) => top,
@@ -105,11 +119,10 @@ impl Config {
             }
         }
         if is_bare(top) {
-            entries.extend(
-                top.clone()
-                    .into_iter()
-                    .filter(|(key, value)| value.is_object() && !SETTINGS.contains(&&**key)),
-            );
+            entries.extend(top.clone().into_iter().filter(|(key, value)| {
+                let is_remark = key.starts_with(['_', '$', '/']) && !value.is_object();
+                !is_remark && !SETTINGS.contains(&&**key)
+            }));
         } else if let Some(key) = top.keys().find(|key| {
             entries.is_empty() && !SETTINGS.contains(&&***key) && !WRAPPERS.contains(&&***key)
         }) {

@@ -61,6 +61,11 @@ pub(crate) fn set(text: &str, keys: &[&str], value: Option<&Value>) -> Option<St
                 );
             }
             (Some(property), None) => {
+                let (open, close) = (object.start() + 1, object.end() - 1);
+                let around = [&text[open..property.start()], &text[property.end()..close]];
+                if around.iter().all(|blank| blank.trim().is_empty()) {
+                    return Some([&text[..open], &text[close..]].concat());
+                }
                 return Some(remove(
                     text,
                     parsed.tokens.as_ref()?,
@@ -76,6 +81,10 @@ pub(crate) fn set(text: &str, keys: &[&str], value: Option<&Value>) -> Option<St
 fn indent_at(text: &str, offset: usize) -> &str {
     let line = &text[text[..offset].rfind('\n').map_or(0, |end| end + 1)..offset];
     &line[..line.len() - line.trim_start().len()]
+}
+
+fn rest_of_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default()
 }
 
 fn insert(text: &str, object: &Object, key: &str, value: &Value) -> String {
@@ -108,20 +117,20 @@ fn insert(text: &str, object: &Object, key: &str, value: &Value) -> String {
             (at, on_own_lines(&format!("{outer}{unit}")) + &closing)
         }
         Some(last) => {
-            let is_spread = text[object.start()..last.start()].contains('\n');
-            let property = if is_spread {
-                on_own_lines(indent_at(text, last.start()))
-            } else {
-                format!(" {}: {value}", json!(key))
-            };
+            let inline = format!(" {}: {value}", json!(key));
+            let spread = on_own_lines(indent_at(text, last.start()));
+            let open = object.start() + 1;
+            let head = rest_of_line(&text[open..]);
+            let is_head_clear = open + head.len() < object.properties[0].start()
+                && head.matches("/*").count() == head.matches("*/").count();
             // A comment after the last property must stay with it, so the new one then goes first.
-            match text[last.end()..object.end()]
-                .lines()
-                .next()
-                .is_some_and(|rest| rest.contains('/'))
-            {
-                true => (object.start() + 1, property + ","),
-                false => (last.end(), format!(",{property}")),
+            match rest_of_line(&text[last.end()..object.end()]).contains('/') {
+                true if is_head_clear => (open + head.len(), spread + ","),
+                true => (open, inline + ","),
+                false if text[open..last.start()].contains('\n') => {
+                    (last.end(), format!(",{spread}"))
+                }
+                false => (last.end(), format!(",{inline}")),
             }
         }
     };
@@ -134,18 +143,23 @@ fn remove(text: &str, tokens: &[TokenAndRange], start: usize, end: usize) -> Str
             .iter()
             .filter(|it| !matches!(it.token, Token::CommentLine(_) | Token::CommentBlock(_)))
     };
-    let neighbours =
-        [code().find(|it| it.range.start >= end), code().rfind(|it| it.range.end <= start)];
-    let comma = neighbours
-        .into_iter()
-        .flatten()
-        .find(|it| it.token == Token::Comma)
-        .map(|it| it.range.start..it.range.end);
-    // The blanks before it go too, unless they end a comment that would then swallow what follows.
+    let previous = code().rfind(|it| it.range.end <= start);
     let before = text[..start].trim_end();
-    let may_end_comment = before.rsplit('\n').next().is_some_and(|line| line.contains("//"));
-    let ends_line = text[end..].lines().next().is_some_and(|rest| matches!(rest.trim(), "" | ","));
-    let from = if may_end_comment && !ends_line { start } else { before.len() };
+    let comments = &before[previous.map_or(0, |token| token.range.end)..];
+    let after = rest_of_line(&text[end..]).trim_start_matches([' ', '\t', ',']);
+    // The blanks before it go too, unless a comment would then swallow what follows, or seem to
+    // be about the line above.
+    let keeps_line = !after.is_empty()
+        && (comments.rsplit('\n').next().is_some_and(|line| line.contains("//"))
+            || (after.starts_with('/') && text[before.len()..start].contains('\n')));
+    let mut neighbours = [code().find(|it| it.range.start >= end), previous];
+    // That is the comma which `insert` writes.
+    if comments.is_empty() && !keeps_line {
+        neighbours.reverse();
+    }
+    let comma = neighbours.into_iter().flatten().find(|it| it.token == Token::Comma);
+    let from = if keeps_line { start } else { before.len() };
+    let comma = comma.map(|it| it.range.start..it.range.end);
     let mut cuts: Vec<_> = comma.into_iter().chain(std::iter::once(from..end)).collect();
     cuts.sort_by_key(|cut| std::cmp::Reverse(cut.start));
     let mut text = text.to_owned();

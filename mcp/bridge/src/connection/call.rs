@@ -1,5 +1,8 @@
 //! One call to a server. A call that may have run is never sent again.
 
+use std::fmt::Display;
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -48,15 +51,7 @@ impl Connection {
         for _ in 0..MAX_ROUNDS {
             let paused = match self.round(params.clone(), context).await? {
                 ServerResult::InputRequiredResult(paused) => json!(paused),
-                finished => {
-                    let result: ToolResult = serde_json::from_str(&serde_json::to_string(
-                        &finished,
-                    )?)
-                    .map_err(|error| {
-                        self.explain(&format!("sent a result that cannot be read: {error}"))
-                    })?;
-                    return Ok(without_protocol_meta(result));
-                }
+                finished => return self.read_result(&finished),
             };
             let mut answers = Map::new();
             for (key, request) in paused["inputRequests"].as_object().into_iter().flatten() {
@@ -82,6 +77,26 @@ impl Connection {
         Err(self.explain(&format!("still wanted more input after {MAX_ROUNDS} rounds")).into())
     }
 
+    fn read_result(&self, finished: &ServerResult) -> Result<ToolResult> {
+        let unreadable = |why: &dyn Display| self.explain(&format!("sent a result that {why}"));
+        // rmcp takes any object as some kind of result, which would pass for an empty success.
+        if !matches!(finished, ServerResult::CallToolResult(_)) {
+            let fields = json!(finished);
+            if fields.get("content").or(fields.get("structuredContent")).is_none() {
+                return Err(unreadable(&"has no `content`").into());
+            }
+        }
+        let mut result: ToolResult = serde_json::from_str(&serde_json::to_string(finished)?)
+            .map_err(|error| unreadable(&format!("cannot be read: {error}")))?;
+        // A server that is refused somewhere tends to quote the key that it tried.
+        if result.is_error {
+            let mut failure = json!(result);
+            self.peer.secrets.redact_all(&mut failure);
+            result = serde_json::from_str(&failure.to_string())?;
+        }
+        Ok(without_protocol_meta(result))
+    }
+
     async fn round(
         &self,
         params: CallToolRequestParams,
@@ -94,14 +109,18 @@ impl Connection {
             ended: Cancellation::default(),
         });
         let exchange = async {
-            let handle = self
-                .service
-                .send_cancellable_request(
-                    CallToolRequest::new(params).into(),
-                    PeerRequestOptions::no_options(),
-                )
-                .await?;
-            lock(&self.inbox.calls).insert(handle.progress_token.clone(), call.clone());
+            let request = CallToolRequest::new(params).into();
+            let options = PeerRequestOptions::no_options();
+            let mut sending = pin!(self.service.send_cancellable_request(request, options));
+            // Sent and recorded under one lock: a quick server's progress or question must find the call.
+            let handle = poll_fn(|task| {
+                let mut calls = lock(&self.inbox.calls);
+                sending.as_mut().poll(task).map_ok(|handle| {
+                    calls.insert(handle.progress_token.clone(), call.clone());
+                    handle
+                })
+            })
+            .await?;
             let mut flight = InFlight { connection: self, handle: None, is_answered: false };
             let answer = (&mut flight.handle.insert(handle).rx).await;
             flight.is_answered = true;

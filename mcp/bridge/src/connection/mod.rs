@@ -5,6 +5,7 @@ mod handler;
 mod http;
 mod log;
 mod pipes;
+mod probe;
 mod process;
 
 use std::collections::HashSet;
@@ -144,24 +145,22 @@ impl Connection {
                 connecting.map_err(|cause| peer.explain(&format!("cannot be used: {cause}")))?
             }
             Target::Process { .. } => {
-                let mut lifecycle = Some(probing());
-                loop {
-                    let spawned = Process::spawn(upstream, target, &peer.secrets);
+                let mut attempt = async |lifecycle| {
+                    let spawned = Process::spawn(upstream, target, &peer.secrets, inbox);
                     let (process, pipes) = spawned
                         .map_err(|cause| peer.explain(&format!("cannot be started: {cause}")))?;
                     peer.process = Some(process);
-                    let is_probe = lifecycle.is_some();
-                    match serve_client_with_lifecycle(
-                        handler(),
-                        pipes,
-                        lifecycle.take().unwrap_or(ClientLifecycleMode::Initialize),
-                    )
-                    .await
-                    {
-                        // Some old servers exit when their first message is not `initialize`.
-                        Err(_) if is_probe => {}
-                        outcome => break outcome,
+                    Ok::<_, String>(serve_client_with_lifecycle(handler(), pipes, lifecycle).await)
+                };
+                match attempt(probing()).await? {
+                    Ok(service) => Ok(service),
+                    // It started too slowly for the probe, and then refused the handshake.
+                    Err(ClientInitializeError::JsonRpcError(_)) => {
+                        let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+                        attempt(ClientLifecycleMode::Discover { preferred_versions }).await?
                     }
+                    // Some old servers exit when their first message is not `initialize`.
+                    Err(_) => attempt(ClientLifecycleMode::Initialize).await?,
                 }
             }
         };

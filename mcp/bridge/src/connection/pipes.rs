@@ -4,6 +4,7 @@ use std::io;
 use std::sync::{Arc, Mutex};
 
 use rmcp::RoleClient;
+use rmcp::model::{JsonRpcMessage, JsonRpcNotification, ServerNotification};
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -11,7 +12,9 @@ use tokio::process::{ChildStdin, ChildStdout};
 use toolbind_registry::Cancellation;
 
 use super::MAX_MESSAGE_BYTES;
+use super::handler::Inbox;
 use super::log::Log;
+use super::probe::{Probe, Step};
 use crate::lock;
 
 pub(super) struct Pipes {
@@ -22,6 +25,25 @@ pub(super) struct Pipes {
     pub(super) log: Arc<Mutex<Log>>,
     /// A grandchild can hold the pipe open after the server has gone.
     pub(super) gone: Cancellation,
+    pub(super) inbox: Arc<Inbox>,
+    pub(super) probe: Probe,
+}
+
+impl Pipes {
+    fn write(
+        &self,
+        line: serde_json::Result<Vec<u8>>,
+    ) -> impl Future<Output = io::Result<()>> + use<> {
+        let (input, gone) = (self.input.clone(), self.gone.clone());
+        async move {
+            let mut line = line?;
+            line.push(b'\n');
+            let write = async {
+                input.lock().await.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&line).await
+            };
+            gone.unless_cancelled(write).await.unwrap_or(Err(io::ErrorKind::BrokenPipe.into()))
+        }
+    }
 }
 
 impl Transport<RoleClient> for Pipes {
@@ -31,15 +53,8 @@ impl Transport<RoleClient> for Pipes {
         &mut self,
         message: TxJsonRpcMessage<RoleClient>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let (input, gone) = (self.input.clone(), self.gone.clone());
-        async move {
-            let mut line = serde_json::to_vec(&message)?;
-            line.push(b'\n');
-            let write = async {
-                input.lock().await.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&line).await
-            };
-            gone.unless_cancelled(write).await.unwrap_or(Err(io::ErrorKind::BrokenPipe.into()))
-        }
+        self.probe.note_sent(&message);
+        self.write(serde_json::to_vec(&message))
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleClient>> {
@@ -50,6 +65,13 @@ impl Transport<RoleClient> for Pipes {
                 biased;
                 read = limited.read_until(b'\n', &mut self.line) => read.ok()?,
                 () = self.gone.cancelled() => return None,
+                step = self.probe.next_step() => match step {
+                    Step::Send(nudge) => {
+                        tokio::spawn(self.write(serde_json::to_vec(&nudge)));
+                        continue;
+                    }
+                    Step::Receive(refusal) => return serde_json::from_value(refusal).ok(),
+                },
             };
             let line = std::mem::take(&mut self.line);
             if line.is_empty() {
@@ -61,6 +83,13 @@ impl Transport<RoleClient> for Pipes {
             }
             match serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line))
             {
+                // rmcp handles each notification in a task of its own, which can lose the order
+                // and come after the result.
+                Ok(JsonRpcMessage::Notification(JsonRpcNotification {
+                    notification: ServerNotification::ProgressNotification(report),
+                    ..
+                })) => self.inbox.progress(&report.params),
+                Ok(message) if self.probe.takes(&message) => {}
                 Ok(message) => return Some(message),
                 Err(_) => line.chunks(64 << 10).for_each(|chunk| lock(&self.log).write(chunk)),
             }

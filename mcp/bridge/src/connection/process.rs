@@ -12,8 +12,10 @@ use tokio::time::timeout;
 use toolbind_registry::Cancellation;
 use toolbind_registry::text::{quoted, short_hash, underscored};
 
+use super::handler::Inbox;
 use super::log::Log;
 use super::pipes::Pipes;
+use super::probe::Probe;
 use crate::config::Target;
 use crate::lock;
 use crate::secrets::Secrets;
@@ -36,6 +38,7 @@ impl Process {
         upstream: &Upstream,
         target: &Target,
         secrets: &Secrets,
+        inbox: &Arc<Inbox>,
     ) -> Result<(Self, Pipes), String> {
         let Target::Process { command: program, args, env, cwd } = target else {
             return Err("it is not a program".into());
@@ -66,7 +69,12 @@ impl Process {
         }
         let group = Group::around(&mut command)
             .map_err(|error| format!("cannot run `/bin/sh`: {error}"))?;
-        let mut child = command.spawn().map_err(|error| format!("{}: {error}", quoted(program)))?;
+        let mut child = command.spawn().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => {
+                format!("{} was not found; install it, or correct `command`", quoted(program))
+            }
+            _ => format!("{}: {error}", quoted(program)),
+        })?;
         let (Some(input), Some(output), Some(mut errors)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
@@ -96,6 +104,8 @@ impl Process {
             line: Vec::new(),
             log: process.log.clone(),
             gone: process.gone.clone(),
+            inbox: inbox.clone(),
+            probe: Probe::default(),
         };
         let (status, stopping, gone) =
             (process.status.clone(), process.stopping.clone(), process.gone.clone());

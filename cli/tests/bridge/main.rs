@@ -1,0 +1,17 @@
+//! Outside servers, through the real `toolbind` binary and through the library.
+#![cfg(unix)]
+
+mod configs;
+mod connections;
+mod edits;
+mod gateway;
+mod locks;
+mod passthrough;
+mod processes;
+mod real_servers;
+#[path = "../sandbox/mod.rs"]
+mod sandbox;
+mod scripted;
+mod secrets;
+mod stage;
+mod trust;
