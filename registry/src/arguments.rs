@@ -59,6 +59,11 @@ impl Arguments {
         Self { checker: Checker::new(schema), doubts, has_root_rules }
     }
 
+    /// Whether parsing into the tool's type can miss anything.
+    pub(crate) fn has_doubts(&self) -> bool {
+        self.has_root_rules || !self.doubts.is_empty()
+    }
+
     /// Whether the text passes every check that parsing it into the tool's type would miss.
     pub(crate) fn type_suffices(&self, text: &str) -> bool {
         text.starts_with('{')
@@ -71,8 +76,10 @@ impl Arguments {
 
     /// Parses and repairs the text. An outside server validates for itself, so `validate` is off for it.
     pub(crate) fn read(&self, text: &str, validate: bool) -> Result<Value, String> {
+        let not_an_object = || format!("- expected a JSON object, got {}", shortened(text, 60));
         let parse = |text: &str| match text {
             "" | "null" => Ok(Value::Object(Map::new())),
+            _ if !text.trim_start().starts_with(['{', '"']) => Err(not_an_object()),
             _ => serde_json::from_str(text)
                 .map_err(|error| format!("- they are not valid JSON: {error}")),
         };
@@ -83,7 +90,7 @@ impl Arguments {
             value => value,
         };
         if !value.is_object() {
-            return Err(format!("- expected a JSON object, got {}", shortened(text, 60)));
+            return Err(not_an_object());
         }
         if validate {
             self.checker.conform(&mut value)?;

@@ -94,3 +94,18 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_package_alias_that_two_servers_share_names_both_and_allows_neither() {
+    let alias = "mcp__plugin_a_b_c__x";
+    let registry = Builder::default().allow(alias).allow("mcp__plugin_a_b_c__*").build().unwrap();
+    for (package, server) in [("a_b", "c"), ("a", "b_c")] {
+        let tools = vec![stub(server, "x").outside(<_>::default())];
+        assert_eq!(registry.set_server(ServerRecord::new(server, Some(package)), tools), []);
+    }
+    let answer = call(&registry, alias, "");
+    for name in ["mcp__c__x", "mcp__b_c__x"] {
+        assert!(answer.starts_with("error") && answer.contains(name), "{answer}");
+        assert!(call(&registry, name, "").starts_with("error"), "{name} ran");
+    }
+}

@@ -31,6 +31,18 @@ fn arguments_are_repaired_and_checked_against_the_given_schema() {
         (json!({"type": "number"}), json!("99999999999999999999"), r#"got "99999999999999999999""#),
         (json!({"multipleOf": 0.1}), json!(0.25), "expected a multiple of 0.1, got 0.25"),
         (json!({"uniqueItems": true}), json!([1, 1]), "expected no item twice, got [1,1]"),
+        (json!({"contains": {"const": 1}}), json!([2]), "at least 1 of the items to be 1, got [2]"),
+        (json!({"contains": {"const": 1}, "minContains": 0}), json!([2]), r#"{"v":[2]}"#),
+        (
+            json!({"contains": {"const": 1}, "maxContains": 1}),
+            json!([1, 1]),
+            "at most 1 of the items to be 1, got [1,1]",
+        ),
+        (
+            json!({"properties": {"a": {}}, "patternProperties": {"^a": {"maximum": 1}}}),
+            json!({"a": 2}),
+            "`v.a`: expected at most 1, got 2",
+        ),
         (json!({"$ref": "#/properties/v"}), json!(1), "the schema takes too many steps to check"),
     ] {
         let root = json!({"properties": {"v": schema}, "$defs": {"flag": {"type": "boolean"}}});
@@ -43,6 +55,29 @@ fn arguments_are_repaired_and_checked_against_the_given_schema() {
 fn an_outside_tools_arguments_are_repaired_but_left_to_its_server_to_judge() {
     let schema = json!({"properties": {"n": {"type": "integer", "maximum": 1}}, "required": ["m"]});
     assert_eq!(answer(echo(schema).outside(<_>::default()), json!({"n": "5"})), r#"{"n":5}"#);
+}
+
+/// If a pass over the items cost one step, this would take minutes, and the suite would hang.
+#[test]
+fn a_schema_that_multiplies_work_gives_up_and_changes_no_argument() {
+    let twice =
+        |level: u32| json!({"allOf": vec![json!({"$ref": format!("#/$defs/{}", level + 1)}); 2]});
+    let levels: Value = (0..60).map(|level| (level.to_string(), twice(level))).collect();
+    let schema = json!({"properties": {"a": {"$ref": "#/$defs/0"}, "b": {}}, "$defs": levels});
+    let sent = json!({"a": vec![0; 5000], "b": null});
+    assert_eq!(
+        answer(echo(schema.clone()).outside(<_>::default()), sent.clone()),
+        sent.to_string()
+    );
+    assert!(answer(echo(schema), sent).ends_with("too many steps to check"));
+}
+
+#[test]
+fn a_wide_union_gives_a_short_error() {
+    let inner = json!({"anyOf": vec![json!({"enum": ["x".repeat(700)]}); 20]});
+    let answer =
+        answer(echo(json!({"properties": {"v": {"anyOf": vec![inner; 20]}}})), json!({"v": 1}));
+    assert!(answer.ends_with("…, got 1") && answer.len() < 1500, "{answer}");
 }
 
 #[test]

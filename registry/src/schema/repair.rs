@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::validate::{Walk, has_type, item_schema};
+use super::validate::{Walk, has_type, item_schema, size, width};
 use super::{list, target, types};
 
 /// Beyond this, a float no longer holds every whole number.
@@ -13,7 +13,7 @@ impl Walk<'_> {
         if !schema.is_object() {
             return;
         }
-        self.descend(|| {
+        self.descend(width(value), || {
             if !has_type(schema, value)
                 && let Some(parsed) =
                     value.as_str().and_then(unquoted).filter(|parsed| has_type(schema, parsed))
@@ -39,7 +39,7 @@ impl Walk<'_> {
                 let means_absent = (value.is_null() || *value == "")
                     && schema["properties"].get(name).is_some()
                     && !list(schema, "required").iter().any(|required| required == name);
-                !means_absent || self.fits(field, value)
+                !means_absent || self.fits(field, value) || self.is_spent()
             }),
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
@@ -67,16 +67,21 @@ impl Walk<'_> {
         {
             return self.repair(only, value);
         }
-        if branches.iter().any(|branch| self.fits(branch, value)) {
+        if branches.is_empty()
+            || self.is_spent()
+            || branches.iter().any(|branch| self.fits(branch, value))
+        {
             return;
         }
+        let cost = size(value);
         let mut readings = branches.iter().filter_map(|branch| {
-            let mut copy = value.clone();
+            let mut copy = self.descend(cost, || value.clone())?;
             self.repair(branch, &mut copy);
             self.fits(branch, &copy).then_some(copy)
         });
         if let Some(first) = readings.next()
             && readings.all(|other| other == first)
+            && !self.is_spent()
         {
             *value = first;
         }

@@ -11,6 +11,7 @@ use super::{children, list, target, types};
 use crate::text::{did_you_mean, nearest, quoted, quoted_list, shortened};
 
 const MAX_PROBLEMS: usize = 8;
+const MAX_CHOICES_CHARS: usize = 600;
 /// Stops a `$ref` that leads only to itself. JSON itself nests at most 128 deep.
 const MAX_DEPTH: usize = 400;
 
@@ -40,26 +41,37 @@ impl Checker {
     pub(crate) fn conform(&self, value: &mut Value) -> Result<(), String> {
         self.walk(value).repair(&self.root, value);
         let (walk, mut problems) = (self.walk(value), Problems(Some(Vec::new())));
-        if walk.check(&self.root, value, &Path::Root, &mut problems) && walk.steps.get() > 0 {
+        if walk.check(&self.root, value, &Path::Root, &mut problems) && !walk.is_spent() {
             return Ok(());
         }
-        match walk.steps.get() {
-            0 => Err("- the schema takes too many steps to check".into()),
-            _ => Err(problems.0.unwrap_or_default().join("\n")),
+        if walk.is_spent() {
+            return Err("- the schema takes too many steps to check".into());
         }
+        Err(problems.0.unwrap_or_default().join("\n"))
     }
 
     /// Starts a walk whose steps are bounded by the value's size, since unions can multiply the work.
     pub(crate) fn walk(&self, value: &Value) -> Walk<'_> {
-        fn size(value: &Value) -> usize {
-            match value {
-                Value::Array(items) => 1 + items.iter().map(size).sum::<usize>(),
-                Value::Object(fields) => 1 + fields.values().map(size).sum::<usize>(),
-                Value::String(text) => 1 + text.len() / 16,
-                _ => 1,
-            }
-        }
-        Walk { checker: self, steps: Cell::new(100_000 + 200 * size(value)), depth: Cell::new(0) }
+        Walk { checker: self, steps: Cell::new(100_000 + 400 * size(value)), depth: Cell::new(0) }
+    }
+}
+
+/// The steps that it takes to look at a value, without going into its parts.
+pub(super) fn width(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.len(),
+        Value::Object(fields) => fields.len(),
+        Value::String(text) => text.len() / 16,
+        _ => 0,
+    }
+}
+
+/// The steps that it takes to go through a whole value once.
+pub(super) fn size(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(size).sum::<usize>(),
+        Value::Object(fields) => 1 + fields.values().map(size).sum::<usize>(),
+        _ => width(value),
     }
 }
 
@@ -107,10 +119,15 @@ impl Walk<'_> {
         self.check(schema, value, &Path::Root, &mut Problems(None))
     }
 
-    /// Takes one step down, unless the walk has run out of steps or depth.
-    pub(super) fn descend<T>(&self, step: impl FnOnce() -> T) -> Option<T> {
+    /// Whether the walk has run out of steps, so that a value may fit although `fits` says no.
+    pub(super) fn is_spent(&self) -> bool {
+        self.steps.get() == 0
+    }
+
+    /// Goes one level down at a cost in steps, unless the walk has run out of steps or depth.
+    pub(super) fn descend<T>(&self, cost: usize, step: impl FnOnce() -> T) -> Option<T> {
         let steps = if self.depth.get() < MAX_DEPTH { self.steps.get() } else { 0 };
-        self.steps.set(steps.saturating_sub(1));
+        self.steps.set(steps.saturating_sub(cost));
         (steps > 0).then(|| {
             self.depth.update(|depth| depth + 1);
             let result = step();
@@ -150,13 +167,13 @@ impl Walk<'_> {
                         self.check(&schema[branch], value, path, out)
                     }
                     _ => self
-                        .unmet(keyword, rule, value)
+                        .unmet(schema, keyword, rule, value)
                         .is_none_or(|what| out.expected(path, value, || what)),
                 };
             }
             valid
         };
-        self.descend(check_all).unwrap_or(false)
+        self.descend(width(value), check_all).unwrap_or(false)
     }
 
     fn check_fields(
@@ -194,6 +211,15 @@ impl Walk<'_> {
                 }),
                 field => self.check(field, value, path, out),
             };
+            // A field answers to every pattern that it matches, not only to its first schema.
+            if let Some(patterns) = schema["patternProperties"].as_object() {
+                let first = self.field_schema(schema, name);
+                for (pattern, field) in patterns {
+                    if !std::ptr::eq(field, first) && self.matches(pattern, name) == Some(true) {
+                        valid &= self.check(field, value, path, out);
+                    }
+                }
+            }
             if let Some(names) = schema.get("propertyNames") {
                 valid &= self.check(names, &name.as_str().into(), path, out);
             }
@@ -250,7 +276,7 @@ impl Walk<'_> {
     }
 
     /// What a keyword asks for, if the value falls short of it.
-    fn unmet(&self, keyword: &str, rule: &Value, value: &Value) -> Option<String> {
+    fn unmet(&self, schema: &Value, keyword: &str, rule: &Value, value: &Value) -> Option<String> {
         let order = || compare(value, rule);
         let count = |actual: usize, unit: &str| {
             let (limit, actual) = (rule.as_u64()?, actual as u64);
@@ -278,13 +304,17 @@ impl Walk<'_> {
                 count(fields.len(), "fields")
             }
             ("uniqueItems", Value::Array(items)) if *rule == true => {
-                let distinct: HashSet<_> = items.iter().collect();
+                let distinct: HashSet<_> = self.descend(size(value), || items.iter().collect())?;
                 (distinct.len() < items.len()).then(|| "no item twice".into())
             }
-            ("contains", Value::Array(items))
-                if !items.iter().any(|item| self.fits(rule, item)) =>
-            {
-                Some(format!("an item that is {}", self.describe(rule, 0)))
+            ("contains", Value::Array(items)) => {
+                let found = items.iter().filter(|item| self.fits(rule, item)).count() as u64;
+                let least = schema["minContains"].as_u64().unwrap_or(1);
+                let most = schema["maxContains"].as_u64().unwrap_or(u64::MAX);
+                let (side, limit) = if found < least { ("least", least) } else { ("most", most) };
+                (!(least..=most).contains(&found)).then(|| {
+                    format!("at {side} {limit} of the items to be {}", self.describe(rule, 0))
+                })
             }
             ("pattern", Value::String(text)) => match self.matches(rule.as_str()?, text) {
                 Some(matched) => (!matched).then(|| format!("text that matches {rule}")),
@@ -308,7 +338,9 @@ impl Walk<'_> {
         let kinds: Vec<_> = types(schema).filter(|kind| *kind != "null").collect();
         match (schema.get("const"), target(&self.checker.root, schema), union) {
             (Some(only), ..) => only.to_string(),
-            _ if !choices.is_empty() => format!("one of {}", shortened(&joined(), 600)),
+            _ if !choices.is_empty() => {
+                format!("one of {}", shortened(&joined(), MAX_CHOICES_CHARS))
+            }
             (_, Some(target), _) if depth < 3 => self.describe(target, depth + 1),
             (_, _, Some(union)) if depth < 3 => self.describe_union(union, depth + 1),
             _ if !required.is_empty() => {
@@ -339,7 +371,8 @@ impl Walk<'_> {
 
     fn describe_union(&self, branches: &[Value], depth: usize) -> String {
         let branches = branches.iter().filter(|branch| branch["type"] != "null").take(20);
-        branches.map(|branch| self.describe(branch, depth)).collect::<Vec<_>>().join(" or ")
+        let choices: Vec<_> = branches.map(|branch| self.describe(branch, depth)).collect();
+        shortened(&choices.join(" or "), 2 * MAX_CHOICES_CHARS)
     }
 }
 
