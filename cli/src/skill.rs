@@ -39,6 +39,10 @@ pub(crate) async fn run(
     sources: &Sources,
     output: Output,
 ) -> Result<(), Failure> {
+    // Going on could show another skill of the same name.
+    if let Some(root) = sources.skills.iter().find(|root| !root.exists()) {
+        return Err(format!("there is no skills folder {}", root.display()).into());
+    }
     let store = host.skills()?;
     // A skill that is not found may be one that did not load.
     let get = |name| {
@@ -49,9 +53,7 @@ pub(crate) async fn run(
     match &command {
         SkillCommand::List => {
             store.diagnostics().iter().for_each(diagnose);
-            if let Some(root) = sources.skills.iter().find(|root| !root.exists()) {
-                return Err(format!("there is no skills folder {}", root.display()).into());
-            } else if output.json {
+            if output.json {
                 return output.value(&store.skills().map(record).collect::<Value>());
             }
             let row = |skill: &Skill| {

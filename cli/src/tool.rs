@@ -1,5 +1,6 @@
 //! `tool list`, `show`, `call`, `search` and `export`.
 
+use std::io::Read;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -11,6 +12,9 @@ use toolbind::{Approval, Caller, Context, Diagnostic, Host, ResolveError, Severi
 use crate::args::ToolCommand;
 use crate::output::{Failure, Output, diagnose, harmless, note, summary};
 use crate::terminal::{Terminal, with_progress};
+
+/// As much as a served message may hold.
+const MAX_STDIN_MIB: u64 = 32;
 
 pub(crate) async fn run(command: ToolCommand, host: &Host, output: Output) -> Result<(), Failure> {
     let registry = host.registry();
@@ -44,11 +48,7 @@ pub(crate) async fn run(command: ToolCommand, host: &Host, output: Output) -> Re
             output.value(&export.definitions)
         }
         ToolCommand::Call { reference, arguments, user } => {
-            let arguments = if arguments == "-" {
-                std::io::read_to_string(std::io::stdin())?
-            } else {
-                arguments
-            };
+            let arguments = if arguments == "-" { read_stdin()? } else { arguments };
             let tool = find(host, &reference).await?;
             let context = Context::new(user.as_deref().map(Caller::user).unwrap_or_default());
             let context = context.with_client(Arc::new(Terminal)).with_approval(Approval::ByUser);
@@ -67,6 +67,17 @@ pub(crate) async fn run(command: ToolCommand, host: &Host, output: Output) -> Re
             if result.is_error { Err(Failure::Reported) } else { Ok(()) }
         }
     }
+}
+
+fn read_stdin() -> Result<String, Failure> {
+    let (mut bytes, limit) = (Vec::new(), MAX_STDIN_MIB << 20);
+    if std::io::stdin().take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(
+            format!("the arguments on stdin are over the limit of {MAX_STDIN_MIB} MiB").into()
+        );
+    }
+    String::from_utf8(bytes)
+        .map_err(|_| String::from("the arguments on stdin are not UTF-8").into())
 }
 
 /// Says which servers and tools are left out. They cost only themselves, so these are warnings.

@@ -19,6 +19,14 @@ fn the_readme_shows_what_the_main_job_prints() {
 }
 
 #[test]
+fn a_mistyped_skills_folder_is_an_error() {
+    for command in [&["skill", "list"][..], &["skill", "show", "text-report"]] {
+        let ran = Sandbox::new().run(&[command, &["--skills", "skils"]].concat());
+        assert_eq!(ran.failed(), "error: there is no skills folder skils\n");
+    }
+}
+
+#[test]
 fn a_disabled_plugin_shows_as_unavailable_until_it_is_enabled() {
     let sandbox = Sandbox::new();
     sandbox.run(&["plugin", "disable", "date"]).ok();

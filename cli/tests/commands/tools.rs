@@ -3,7 +3,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, USER_CONFIG};
+use crate::sandbox::{Ran, Sandbox, USER_CONFIG};
 
 const TEXT: &str = r#"{"text": "one two three"}"#;
 
@@ -89,6 +89,21 @@ fn large_arguments_come_from_stdin() {
 }
 
 #[test]
+fn unusable_arguments_on_stdin_are_refused_with_the_cause() {
+    let sandbox = Sandbox::new();
+    for (input, cause) in [
+        (vec![b' '; (32 << 20) + 1], "on stdin are over the limit of 32 MiB"),
+        (b"{\"text\": \"\xe9\"}".into(), "on stdin are not UTF-8"),
+        (b"text=hi".into(), "expected a JSON object, got text=hi"),
+    ] {
+        std::fs::write(sandbox.path("input"), input).unwrap();
+        let input = std::fs::File::open(sandbox.path("input")).unwrap();
+        let ran = Ran::of(sandbox.command(&["tool", "call", "word_count", "-"]).stdin(input));
+        assert!(ran.failed().contains(cause), "{ran:?}");
+    }
+}
+
+#[test]
 fn typing_a_call_answers_an_ask_but_not_a_deny() {
     let sandbox = Sandbox::new();
     sandbox.write(
@@ -168,7 +183,7 @@ fn serving_one_server_lists_bare_names() {
         (&[], json!(["date__current_date", "wordcount__word_count"])),
         (&["--broker"], json!(["use_capability"])),
     ] {
-        let ran = crate::sandbox::Ran::of(
+        let ran = Ran::of(
             sandbox.command(&["serve"]).args(options).stdin(std::fs::File::open(&input).unwrap()),
         );
         let mut replies: Vec<Value> =
