@@ -162,6 +162,12 @@ impl Host {
     /// Each difference is a warning, and each server that failed is an error.
     pub async fn lock(&self, write: bool) -> Result<Vec<Diagnostic>, Diagnostic> {
         let Plan { configs, servers, .. } = self.plan();
+        // A clone could point its lock at the user's own, and have those records dropped.
+        let project_lock = self.sources.project.join("toolbind.lock");
+        if project_lock.is_symlink() && configs.iter().any(|it| it.origin == Origin::Project) {
+            let message = "a project's lock file must not be a link; remove it";
+            return Err(Diagnostic::error("bad-file", message).in_file(project_lock));
+        }
         let configs: Vec<_> = configs
             .into_iter()
             .map(|config| (config.path, config.servers.into_iter().map(|it| it.name).collect()))

@@ -98,3 +98,13 @@ async fn a_tool_that_appears_in_a_running_server_is_held_back_too() {
     assert_eq!(host.bridge().list()[0].diagnostics, []);
     assert_eq!(call(&host, "s/grown", json!({})).await.text(), "grown {}");
 }
+
+#[test]
+fn a_project_cannot_empty_the_users_lock_through_a_link() {
+    let sandbox = locked();
+    let before = sandbox.read(LOCK);
+    sandbox.write("project/.mcp.json", "{}");
+    std::os::unix::fs::symlink(sandbox.path(LOCK), sandbox.path("project/toolbind.lock")).unwrap();
+    assert_has(sandbox.run(&["lock"]).failed(), &["must not be a link"]);
+    assert_eq!(sandbox.read(LOCK), before);
+}
