@@ -97,6 +97,15 @@ impl Parameter {
                 return Ok(Self::Context);
             }
             Type::Reference(reference) => (owner(reference)?, Passing::Borrowed),
+            kind if ["Arc", "Mutex", "RwLock"]
+                .iter()
+                .any(|shared| inside(shared, kind).is_some()) =>
+            {
+                return Err(Error::new_spanned(
+                    kind,
+                    "the model would have to write this value; for shared state take `State<T>`",
+                ));
+            }
             Type::ImplTrait(kind) => {
                 return Err(Error::new_spanned(
                     kind,

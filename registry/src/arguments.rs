@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -13,12 +14,50 @@ use crate::text::shortened;
 /// A tool's input schema, made ready on its first call.
 pub(crate) struct Arguments {
     checker: Checker,
-    /// The arguments for which parsing into the Rust type does not prove enough.
-    doubts: Vec<(String, Doubt)>,
+    fields: Vec<Field>,
     /// Whether the schema has rules that span arguments.
     has_root_rules: bool,
 }
 
+struct Field {
+    name: String,
+    doubt: Doubt,
+    shortcut: Option<Shortcut>,
+}
+
+/// The commonest bounds, in a form that can pass a value without building it.
+/// Only the validator ever refuses one.
+enum Shortcut {
+    Range(RangeInclusive<i64>),
+    /// Each choice as JSON text.
+    Choices(Vec<String>),
+}
+
+impl Shortcut {
+    fn of(schema: &Value) -> Option<Self> {
+        let has_only = |bounds: &[&str]| {
+            let is_known = |key: &str| {
+                ["type", "format", "description", "default"].contains(&key) || bounds.contains(&key)
+            };
+            schema.as_object().is_some_and(|schema| schema.keys().all(|key| is_known(key)))
+        };
+        let bound = |key, open| schema.get(key).map_or(Some(open), Value::as_i64);
+        if let Some(choices) = schema["enum"].as_array().filter(|_| has_only(&["enum"])) {
+            return Some(Self::Choices(choices.iter().map(Value::to_string).collect()));
+        }
+        let range = bound("minimum", i64::MIN)?..=bound("maximum", i64::MAX)?;
+        has_only(&["minimum", "maximum"]).then_some(Self::Range(range))
+    }
+
+    fn passes(&self, json: &str) -> bool {
+        match self {
+            Self::Range(range) => json.parse().is_ok_and(|number| range.contains(&number)),
+            Self::Choices(choices) => choices.iter().any(|choice| choice == json),
+        }
+    }
+}
+
+/// What parsing an argument into its Rust type leaves unproven.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Doubt {
     None,
@@ -54,24 +93,23 @@ impl Arguments {
                 .is_some_and(|root| root.keys().any(|key| !PLAIN.contains(&key.as_str())));
         let fields =
             schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
-        let doubts = fields.map(|(name, field)| (name.clone(), doubt(field)));
-        let doubts = doubts.filter(|(_, doubt)| *doubt != Doubt::None).collect();
-        Self { checker: Checker::new(schema), doubts, has_root_rules }
+        let fields = fields.map(|(name, field)| Field {
+            name: name.clone(),
+            doubt: doubt(field),
+            shortcut: Shortcut::of(field),
+        });
+        Self { fields: fields.collect(), has_root_rules, checker: Checker::new(schema) }
     }
 
     /// Whether parsing into the tool's type can miss anything.
     pub(crate) fn has_doubts(&self) -> bool {
-        self.has_root_rules || !self.doubts.is_empty()
+        self.has_root_rules || self.fields.iter().any(|field| field.doubt != Doubt::None)
     }
 
     /// Whether the text passes every check that parsing it into the tool's type would miss.
     pub(crate) fn type_suffices(&self, text: &str) -> bool {
-        text.starts_with('{')
-            && !self.has_root_rules
-            && (self.doubts.is_empty()
-                || serde_json::Deserializer::from_str(text)
-                    .deserialize_map(self)
-                    .is_ok_and(|ok| ok))
+        !self.has_root_rules
+            && serde_json::Deserializer::from_str(text).deserialize_map(self).is_ok_and(|ok| ok)
     }
 
     /// Parses and repairs the text. An outside server validates for itself, so `validate` is off for it.
@@ -92,6 +130,7 @@ impl Arguments {
         if !value.is_object() {
             return Err(not_an_object());
         }
+
         if validate {
             self.checker.conform(&mut value)?;
         } else {
@@ -99,6 +138,28 @@ impl Arguments {
         }
         Ok(value)
     }
+}
+
+/// A whole number in the text that was too large for 64 bits, and lost digits as a float.
+pub(crate) fn rounded_integer<'a>(text: &'a str, value: &Value) -> Option<&'a str> {
+    fn has_float(value: &Value, wanted: &impl Fn(f64) -> bool) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(|item| has_float(item, wanted)),
+            Value::Object(fields) => fields.values().any(|field| has_float(field, wanted)),
+            _ => value.is_f64() && value.as_f64().is_some_and(wanted),
+        }
+    }
+    let is_huge = |number: f64| number.abs() >= i64::MAX as f64;
+    has_float(value, &is_huge).then_some(())?;
+    let mut words = text.split([',', ':', '[', ']', '}', ' ', '\n', '\r', '\t']);
+    let is_whole =
+        |word: &str| word.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+    words.find(|word| {
+        is_whole(word)
+            && word.parse::<u64>().is_err()
+            && word.parse::<i64>().is_err()
+            && word.parse().is_ok_and(|float| is_huge(float) && format!("{float:.0}") != *word)
+    })
 }
 
 /// Skims the arguments, and builds a value only for those in doubt.
@@ -115,16 +176,18 @@ impl<'de> Visitor<'de> for &Arguments {
 
         let mut valid = true;
         while let Some((Name(name), json)) = fields.next_entry::<Name, &RawValue>()? {
-            match self.doubts.iter().find(|(doubted, _)| *doubted == name) {
+            valid &= match self.fields.iter().find(|field| field.name == name) {
                 // A name outside the schema may be a serde alias, which would slip past the bounds.
-                None => valid &= self.checker.root["properties"].get(&*name).is_some(),
-                Some((_, Doubt::IfArray)) if !json.get().contains('[') => {}
-                Some((name, _)) => {
+                None => false,
+                Some(Field { doubt: Doubt::None, .. }) => true,
+                Some(Field { doubt: Doubt::IfArray, .. }) if !json.get().contains('[') => true,
+                Some(Field { shortcut: Some(shortcut), .. }) if shortcut.passes(json.get()) => true,
+                Some(Field { name, .. }) => {
                     let schema = &self.checker.root["properties"][name];
-                    valid &= Value::deserialize(json)
-                        .is_ok_and(|value| self.checker.walk(&value).fits(schema, &value));
+                    Value::deserialize(json)
+                        .is_ok_and(|value| self.checker.walk(&value).fits(schema, &value))
                 }
-            }
+            };
         }
         Ok(valid)
     }

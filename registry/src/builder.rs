@@ -178,7 +178,7 @@ impl Builder {
                     "the tool `{}/{}` needs the state `{}`: give it with `Registry::builder(link![…]).state(value)`",
                     entry.plugin.server,
                     entry.name,
-                    (need.name)()
+                    need.short_name()
                 ));
             }
         }

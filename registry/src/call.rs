@@ -8,6 +8,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use tracing::Span;
 use tracing::field::Empty;
 
 use crate::catalog::Slot;
@@ -58,8 +59,8 @@ impl Registry {
     /// Calls a tool with arguments as JSON text. Whatever goes wrong is a result with `is_error`.
     ///
     /// The future works on any executor, and is ready at once for a sync tool.
-    pub async fn call(&self, reference: &str, arguments: &str) -> ToolResult {
-        self.call_with(reference, arguments, Context::default()).await
+    pub fn call(&self, reference: &str, arguments: &str) -> impl Future<Output = ToolResult> {
+        self.call_with(reference, arguments, Context::default())
     }
 
     /// Calls a tool for a known caller, or with progress and cancellation.
@@ -69,7 +70,7 @@ impl Registry {
         arguments: &str,
         context: Context,
     ) -> ToolResult {
-        let slot = self.0.catalog.load().slots.get(reference).cloned();
+        let slot = self.0.catalog.load().slot(reference);
         match slot {
             Some(slot) => self.run(slot, arguments, context).await,
             None => {
@@ -103,13 +104,13 @@ impl Registry {
 
     /// What policy would decide for a call, and which rule decides it.
     pub fn decide(&self, tool: &Arc<Tool>, arguments: &Value, context: &Context) -> Decision {
-        let standing = self.slot_of(tool).map(|slot| slot.standing).unwrap_or_default();
+        let standing = self.slot_of(tool).map(|slot| slot.standing.clone()).unwrap_or_default();
         self.decide_call(&standing, &Call { tool, arguments, context })
     }
 
-    fn slot_of(&self, tool: &Arc<Tool>) -> Option<Slot> {
+    fn slot_of(&self, tool: &Arc<Tool>) -> Option<Arc<Slot>> {
         if tool.origin == Origin::Builtin {
-            return Some(Slot { tool: tool.clone(), standing: Standing::default() });
+            return Some(Slot { tool: tool.clone(), standing: Standing::default() }.into());
         }
         self.0.catalog.load().slots.get(&*tool.binding.callable_name).cloned()
     }
@@ -134,32 +135,42 @@ impl Registry {
         decision
     }
 
-    async fn run(&self, slot: Slot, text: &str, mut context: Context) -> ToolResult {
-        let name = &slot.tool.binding.callable_name;
+    async fn run(&self, slot: Arc<Slot>, text: &str, mut context: Context) -> ToolResult {
+        let (tool, text) = (&*slot.tool, text.trim_ascii());
+        let name = &tool.binding.callable_name;
         let span =
             tracing::info_span!("tool_call", tool = name, arguments = Empty, is_error = Empty);
         if self.0.hooks.trace_arguments {
             span.record("arguments", text);
         }
-        let mut steps = pin!(self.take_steps(&slot, text.trim(), &mut context));
-        let outcome = poll_fn(|task| {
-            let _entered = span.enter();
-            poll_caught(&slot.tool, steps.as_mut(), task)
-        });
-        let result = outcome.await.unwrap_or_else(|error| ToolResult::error(error.0));
+        let approval = std::mem::take(&mut context.approval);
+        context.states.clone_from(&self.0.states);
+        let started =
+            span.in_scope(|| caught(tool, || self.start_directly(&slot, text, approval, &context)));
+        let result = match started.flatten() {
+            Ok(Some(Run::Done(result))) => settle(tool, Some(result), &context),
+            Ok(Some(run)) => guarded(tool, finish(tool, run, &context), &span).await,
+            Ok(None) => {
+                // Boxed, to keep the future of the common case small.
+                let steps =
+                    Box::pin(self.take_watched_steps(&slot, text, approval, context.clone()));
+                guarded(tool, steps, &span).await
+            }
+            Err(error) => ToolResult::error(error.0),
+        };
         span.record("is_error", result.is_error);
         result
     }
 
-    async fn take_steps(
+    /// When nothing needs to look at the arguments, they go straight into the tool's type.
+    fn start_directly<'a>(
         &self,
         slot: &Slot,
         text: &str,
-        context: &mut Context,
-    ) -> Result<ToolResult> {
+        approval: Approval,
+        context: &'a Context,
+    ) -> Result<Option<Run<'a>>> {
         let (tool, hooks) = (&*slot.tool, &self.0.hooks);
-        let approval = std::mem::take(&mut context.approval);
-        context.states.clone_from(&self.0.states);
         let decision = slot.standing.decision(tool);
         if decision.effect == Effect::Deny {
             return Err(denied(tool, &decision));
@@ -167,17 +178,12 @@ impl Registry {
         if context.is_cancelled() {
             return Err(stopped(tool, context));
         }
-        // When nothing needs to look at the arguments, they go straight into the tool's type.
         let is_watched = slot.standing.reads_arguments()
             || !(hooks.rules.is_empty() && hooks.before.is_empty() && hooks.after.is_empty());
-        if !is_watched
-            && is_settled(&decision, approval)
-            && self.time_limit(tool).is_none()
-            && let Some(run) = tool.start_unrepaired(text, context)
-        {
-            return Ok(finish(tool, run, context).await);
+        if is_watched || !is_settled(&decision, approval) || self.time_limit(tool).is_some() {
+            return Ok(None);
         }
-        Box::pin(self.take_watched_steps(slot, text, approval, context)).await
+        Ok(tool.start_unrepaired(text, context))
     }
 
     async fn take_watched_steps(
@@ -185,8 +191,9 @@ impl Registry {
         slot: &Slot,
         text: &str,
         approval: Approval,
-        context: &mut Context,
+        mut context: Context,
     ) -> Result<ToolResult> {
+        let context = &mut context;
         let (tool, hooks) = (&*slot.tool, &self.0.hooks);
         let mut arguments = tool.read_arguments(text)?;
         let call = Call { tool, arguments: &arguments, context };
@@ -205,10 +212,8 @@ impl Registry {
         context.deadline = own_deadline.into_iter().chain(context.deadline).min();
         let given = if hooks.after.is_empty() { arguments.take() } else { arguments.clone() };
         // A panic is caught here too, so that an auditing or redacting hook still sees the call.
-        let mut running =
-            pin!(async { Ok(finish(tool, tool.start(given, context), context).await) });
-        let outcome = poll_fn(|task| poll_caught(tool, running.as_mut(), task)).await;
-        let mut result = outcome.unwrap_or_else(|error| ToolResult::error(error.0));
+        let running = async { finish(tool, tool.start(given, context), context).await };
+        let mut result = guarded(tool, running, &Span::none()).await;
         for hook in &hooks.after {
             hook(&Call { tool, arguments: &arguments, context }, &mut result);
         }
@@ -252,18 +257,27 @@ impl Registry {
     }
 }
 
-/// Polls `work`, and turns a panic into an error.
-fn poll_caught(
-    tool: &Tool,
-    work: Pin<&mut impl Future<Output = Result<ToolResult>>>,
-    task: &mut std::task::Context,
-) -> Poll<Result<ToolResult>> {
-    catch_unwind(AssertUnwindSafe(|| work.poll(task))).unwrap_or_else(|panic| {
+/// Turns a panic into an error.
+fn caught<T>(tool: &Tool, work: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str);
         let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        let name = &tool.binding.callable_name;
-        Poll::Ready(Err(format!("the tool `{name}` panicked: {message}").into()))
+        format!("the tool `{}` panicked: {message}", tool.binding.callable_name).into()
     })
+}
+
+/// Runs `work` in `span`. An error or a panic becomes the result.
+async fn guarded(
+    tool: &Tool,
+    work: impl Future<Output = Result<ToolResult>>,
+    span: &Span,
+) -> ToolResult {
+    let mut work = pin!(work);
+    let outcome = poll_fn(|task| {
+        let polled = span.in_scope(|| caught(tool, || work.as_mut().poll(task)));
+        polled.unwrap_or_else(|panic| Poll::Ready(Err(panic)))
+    });
+    outcome.await.unwrap_or_else(|error| ToolResult::error(error.0))
 }
 
 fn is_settled(decision: &Decision, approval: Approval) -> bool {
@@ -282,11 +296,16 @@ fn stopped(tool: &Tool, context: &Context) -> crate::ToolError {
     format!("the call of `{}` {what}", tool.binding.callable_name).into()
 }
 
-async fn finish(tool: &Tool, run: Run<'_>, context: &Context) -> ToolResult {
+async fn finish(tool: &Tool, run: Run<'_>, context: &Context) -> Result<ToolResult> {
     let result = match run {
         Run::Done(result) => Some(result),
         Run::Pending(running) => interruptible(running, context).await,
     };
+    Ok(settle(tool, result, context))
+}
+
+/// A result that comes after the call was stopped is discarded.
+fn settle(tool: &Tool, result: Option<ToolResult>, context: &Context) -> ToolResult {
     match result.filter(|_| !context.is_cancelled()) {
         Some(result) => tool.shape(result),
         None => ToolResult::error(stopped(tool, context).0),

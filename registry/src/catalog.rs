@@ -1,14 +1,14 @@
 //! An immutable snapshot of the registry's servers and tools.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, RwLock};
 
 use foldhash::HashMap;
 
 use crate::policy::Standing;
 use crate::spellings::{Alias, Spellings};
 use crate::text::quoted;
-use crate::{BoxFuture, Cancellation, Decision, Diagnostic, Effect, Rule, Tool};
+use crate::{BoxFuture, Cancellation, Decision, Diagnostic, Effect, Meaning, Rule, Tool};
 
 pub(crate) type Starter = Arc<dyn Fn() -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
 
@@ -127,7 +127,9 @@ impl Parts {
 pub struct Catalog {
     pub(crate) parts: Parts,
     /// Every tool by callable name, with what the rules say about it.
-    pub(crate) slots: HashMap<Box<str>, Slot>,
+    pub(crate) slots: HashMap<Box<str>, Arc<Slot>>,
+    /// Other spellings that calls have used.
+    resolved: RwLock<HashMap<Box<str>, Arc<Slot>>>,
     spellings: OnceLock<Spellings>,
     pub(crate) replaced: Cancellation,
 }
@@ -142,18 +144,40 @@ impl Catalog {
     pub(crate) fn new(parts: Parts) -> Self {
         let slot = |tool: &Arc<Tool>| Slot { tool: tool.clone(), standing: Standing::default() };
         let tools = parts.servers.values().flat_map(|server| &server.tools);
-        let slots =
-            tools.map(|tool| (tool.binding.callable_name.as_str().into(), slot(tool))).collect();
-        let mut catalog =
-            Self { parts, slots, spellings: OnceLock::new(), replaced: Cancellation::default() };
+        let slots = tools
+            .map(|tool| (tool.binding.callable_name.as_str().into(), slot(tool).into()))
+            .collect();
+        let mut catalog = Self {
+            parts,
+            slots,
+            resolved: RwLock::default(),
+            spellings: OnceLock::new(),
+            replaced: Cancellation::default(),
+        };
         for rule in catalog.parts.rules.clone().into_iter().map(Arc::new) {
             for tool in catalog.covered_by(&rule).into_iter().cloned().collect::<Vec<_>>() {
                 if let Some(slot) = catalog.slots.get_mut(&*tool.binding.callable_name) {
-                    slot.standing.add(&rule);
+                    Arc::make_mut(slot).standing.add(&rule);
                 }
             }
         }
         catalog
+    }
+
+    /// The tool that a reference means. A spelling is worked out once.
+    pub(crate) fn slot(&self, reference: &str) -> Option<Arc<Slot>> {
+        const MAX_REMEMBERED: usize = 4096;
+        let known = self.slots.get(reference).cloned();
+        known.or_else(|| self.resolved.read().ok()?.get(reference).cloned()).or_else(|| {
+            let Meaning::Tool { tool, .. } = self.interpret(reference, None) else { return None };
+            let slot = self.slots.get(&*tool.binding.callable_name)?;
+            if let Some(mut resolved) =
+                self.resolved.write().ok().filter(|it| it.len() < MAX_REMEMBERED)
+            {
+                resolved.insert(reference.into(), slot.clone());
+            }
+            Some(slot.clone())
+        })
     }
 
     /// The tools that may be shown to a model, sorted by callable name. Denied ones are left out.

@@ -34,4 +34,12 @@ pub struct Need {
     pub(crate) name: fn() -> &'static str,
 }
 
+impl Need {
+    /// The type as people write it: `Mutex<Vec<String>>`, without module paths.
+    pub(crate) fn short_name(&self) -> String {
+        let pieces = (self.name)().split_inclusive(|it: char| "<>,([&; ".contains(it));
+        pieces.filter_map(|piece| piece.rsplit("::").next()).collect()
+    }
+}
+
 pub(crate) type States = foldhash::HashMap<TypeId, Arc<dyn Any + Send + Sync>>;

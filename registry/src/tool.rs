@@ -8,11 +8,11 @@ use std::time::Duration;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, rounded_integer};
 use crate::plugin::{Entry, Run};
 use crate::schema::derive::published;
 use crate::schema::make_object_root;
-use crate::text::quoted;
+use crate::text::{quoted, shortened};
 use crate::{Annotations, Asks, Context, McpBinding, Result, ToolOutput, ToolResult};
 
 /// A tool, with its names, schemas and code.
@@ -64,7 +64,10 @@ struct Given {
 
 /// What the first call works out from the schemas.
 struct Ready {
-    arguments: Arguments,
+    /// Whether parsing into the tool's type proves all that the schema asks.
+    is_type_enough: bool,
+    /// A schema takes kilobytes, so a tool whose type is enough has none until a call needs repair.
+    arguments: OnceLock<Box<Arguments>>,
     /// `None` without an output schema; else whether the value travels as `{"result": …}`.
     wraps_output: Option<bool>,
 }
@@ -249,28 +252,51 @@ impl Tool {
 
     fn ready(&self) -> &Ready {
         self.ready.get_or_init(|| {
-            let (input, wraps_output) = match &self.body {
-                Body::Linked(entry) => {
-                    ((entry.input)(), (entry.output)().map(|output| output.wrapped))
-                }
+            let wraps_output = match &self.body {
+                Body::Linked(entry) => (entry.output)().map(|output| output.wrapped),
                 Body::Given(given) => {
-                    let passes = given.output.is_some() || self.origin == Origin::Outside;
-                    (given.input.clone(), passes.then_some(false))
+                    (given.output.is_some() || self.origin == Origin::Outside).then_some(false)
                 }
             };
-            Box::new(Ready { arguments: Arguments::new(input), wraps_output })
+            let arguments = self.compile_arguments();
+            let is_type_enough = matches!(self.body, Body::Linked(_)) && !arguments.has_doubts();
+            let arguments = if is_type_enough { OnceLock::new() } else { arguments.into() };
+            Box::new(Ready { is_type_enough, arguments, wraps_output })
         })
+    }
+
+    fn compile_arguments(&self) -> Box<Arguments> {
+        Box::new(Arguments::new(match &self.body {
+            Body::Linked(entry) => (entry.input)(),
+            Body::Given(given) => given.input.clone(),
+        }))
+    }
+
+    fn arguments(&self) -> &Arguments {
+        self.ready().arguments.get_or_init(|| self.compile_arguments())
     }
 
     /// Starts the tool if the text is right as it stands.
     pub(crate) fn start_unrepaired<'a>(&self, text: &str, context: &'a Context) -> Option<Run<'a>> {
         let Body::Linked(entry) = &self.body else { return None };
-        self.ready().arguments.type_suffices(text).then(|| (entry.start)(text, context).ok())?
+        // serde would take an array for the arguments, by position.
+        let is_right = text.starts_with('{')
+            && (self.ready().is_type_enough || self.arguments().type_suffices(text));
+        is_right.then(|| (entry.start)(text, context).ok())?
     }
 
     pub(crate) fn read_arguments(&self, text: &str) -> Result<Value> {
-        let read = self.ready().arguments.read(text, self.origin != Origin::Outside);
-        read.map_err(|problems| self.bad_arguments(&problems).into())
+        let read = self.arguments().read(text, self.origin != Origin::Outside);
+        let exact = |value| match rounded_integer(text, &value)
+            .filter(|_| matches!(self.body, Body::Given(_)))
+        {
+            Some(digits) => Err(format!(
+                "- the number {} is too large to pass on exactly",
+                shortened(digits, 60)
+            )),
+            None => Ok(value),
+        };
+        read.and_then(exact).map_err(|problems| self.bad_arguments(&problems).into())
     }
 
     pub(crate) fn start<'a>(&self, arguments: Value, context: &'a Context) -> Run<'a> {

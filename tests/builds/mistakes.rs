@@ -33,6 +33,7 @@ const MISTAKES: &[(&str, &str, &str)] = &[
     ("bad_ok", "PLUGIN #[tool] async fn f() -> toolbind::Result<std::fs::File> { todo!() }", "`File` cannot be a tool's result"),
     ("bad_error", "PLUGIN struct E; #[tool] fn f() -> Result<u8, E> { todo!() }", "`std::fmt::Display` is not implemented for `E`"),
     ("opaque_result", "PLUGIN #[tool] fn f() -> impl ToString { 1 }", "result needs a concrete type"),
+    ("bare_state", "PLUGIN #[tool] fn f(n: std::sync::Mutex<u8>) {}", "for shared state take `State<T>`"),
     ("generic", "PLUGIN #[tool] fn f<T>(it: T) {}", "a tool cannot be generic"),
     ("unknown_option", "PLUGIN #[tool(readonly)] fn f() {}", "`read_only`"),
     ("contrary_hints", "PLUGIN #[tool(read_only, destructive)] fn f() {}", "cannot be both"),

@@ -70,7 +70,7 @@ fn state_is_shared_and_missing_state_stops_the_build_of_the_registry() {
     let registry = demo().build().unwrap();
     assert_eq!([call(&registry, "count", ""), call(&registry.clone(), "count", "")], ["0", "1"]);
     let error = Registry::new(link![crate]).unwrap_err().to_string();
-    for part in ["`demo/count` needs the state", "`demo/hang`", "Atomic", ".state(value)"] {
+    for part in ["`demo/count` needs the state", "`demo/hang`", "state `Atomic", ".state(value)"] {
         assert!(error.contains(part), "{error}");
     }
 }

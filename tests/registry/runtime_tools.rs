@@ -99,3 +99,19 @@ fn a_change_makes_a_new_snapshot_and_leaves_the_old_one_whole() {
     let gone = shown(at_once(registry.call_tool(&old, "", <_>::default())));
     assert_eq!(gone, "error: the tool `mcp__a__x` is no longer available");
 }
+
+#[test]
+fn a_number_that_would_lose_digits_is_refused() {
+    let echo =
+        toolbind::Tool::from_fn("big", "echo", serde_json::json!({}), |arguments, _| Ok(arguments));
+    let registry = toolbind::Builder::default().tools([echo]).build().unwrap();
+    let call = |arguments| crate::calling::at_once(registry.call("echo", arguments));
+    assert!(
+        call(r#"{"n": [99999999999999999999]}"#).text().ends_with("too large to pass on exactly")
+    );
+    for exact in
+        [r#"{"n": 18446744073709551615}"#, r#"{"n": 1e30}"#, r#"{"n": "99999999999999999999"}"#]
+    {
+        assert!(!call(exact).is_error, "{exact}");
+    }
+}

@@ -301,6 +301,9 @@ fn take_standard_streams() -> io::Result<Streams> {
     let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     rustix::stdio::dup2_stdout(io::stderr())?;
+    // A listing then fits in one write. This fails on anything but a pipe, which is fine.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(&output, 256 << 10);
     Ok((Box::new(input), Box::new(output)))
 }
 
