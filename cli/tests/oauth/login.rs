@@ -58,6 +58,14 @@ fn files_with_secrets(path: PathBuf) -> Vec<PathBuf> {
     }
 }
 
+/// Backdates the stored token.
+fn expire(sandbox: &Sandbox) {
+    let file = files_with_secrets(sandbox.path("")).remove(0);
+    let mut stored: Value = std::fs::read_to_string(&file).unwrap().parse().unwrap();
+    *stored.pointer_mut("/credentials/token_received_at").unwrap() = 0.into();
+    std::fs::write(file, stored.to_string()).unwrap();
+}
+
 #[test]
 fn tokens_are_private_and_belong_to_a_url_not_a_name() {
     let (provider, other) = (Provider::start(), Provider::start());
@@ -86,29 +94,29 @@ fn tokens_are_private_and_belong_to_a_url_not_a_name() {
 fn tokens_are_refreshed_once_when_they_expire_or_are_refused() {
     let provider = Provider::start();
     let sandbox = configured(json!({"docs": {"url": provider.url}}));
-    provider.change(|state| state.lifetime = 0);
     login(&sandbox, "docs").ok();
-    let before = provider.issued();
-    provider.change(|state| state.lifetime = 3600);
+    expire(&sandbox);
     std::thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| assert_eq!(call(&sandbox, "docs").ok(), "hello\n"));
         }
     });
-    assert_eq!(provider.issued(), before + 1);
+    assert_eq!(provider.issued(), 2);
 
     provider.change(|state| state.is_access_revoked = true);
     assert_eq!(call(&sandbox, "docs").ok(), "hello\n");
-    assert_eq!(provider.issued(), before + 2);
+    assert_eq!(provider.issued(), 3);
 }
 
 #[test]
 fn a_grant_that_was_withdrawn_asks_for_a_new_login() {
-    for lifetime in [0, 3600] {
+    for has_expired in [true, false] {
         let provider = Provider::start();
         let sandbox = configured(json!({"docs": {"url": provider.url}}));
-        provider.change(|state| state.lifetime = lifetime);
         login(&sandbox, "docs").ok();
+        if has_expired {
+            expire(&sandbox);
+        }
         provider.change(|state| (state.is_access_revoked, state.is_refresh_revoked) = (true, true));
         let refused = call(&sandbox, "docs");
         assert!(refused.failed().contains("plugin login docs"), "{refused:?}");

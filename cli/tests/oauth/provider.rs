@@ -19,7 +19,6 @@ pub const MARK: &str = "s3cr3t";
 pub struct State {
     /// The number of the one pair of tokens that works.
     pub issued: u32,
-    pub lifetime: u32,
     pub is_access_revoked: bool,
     pub is_refresh_revoked: bool,
     pub denies: bool,
@@ -65,9 +64,9 @@ impl State {
         if !is_good {
             return reply(StatusCode::BAD_REQUEST, json!({"error": "invalid_grant"}));
         }
-        *self = Self { issued: self.issued + 1, lifetime: self.lifetime, ..Self::default() };
+        *self = Self { issued: self.issued + 1, ..Self::default() };
         let tokens = json!({
-            "token_type": "Bearer", "expires_in": self.lifetime,
+            "token_type": "Bearer", "expires_in": 3600,
             "access_token": format!("access-{MARK}-{}", self.issued),
             "refresh_token": format!("refresh-{MARK}-{}", self.issued),
         });
@@ -80,8 +79,7 @@ impl Provider {
         let runtime = Runtime::new().unwrap();
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());
-        let (url, state) = (format!("{origin}/mcp"), State { lifetime: 3600, ..State::default() });
-        let state = Arc::new(Mutex::new(state));
+        let (url, state) = (format!("{origin}/mcp"), Arc::<Mutex<State>>::default());
         let [guard, consent, issuer] = [(); 3].map(|()| state.clone());
 
         let registry = Registry::new(link![]).unwrap();

@@ -1,6 +1,7 @@
 //! OAuth through rmcp. Tokens are kept by URL, in files that only the user can read.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -50,6 +51,13 @@ impl Tokens {
         let _ = self.set("challenge", challenge.into());
     }
 
+    /// Locks other processes out of one activity, until the file is dropped.
+    async fn take_turn(&self, activity: &str) -> Option<File> {
+        let path = self.0.with_extension(activity);
+        let locking = move || File::create(path).and_then(|file| file.lock().map(|()| file));
+        tokio::task::spawn_blocking(locking).await.ok()?.ok()
+    }
+
     async fn manager(&self, url: &str) -> Result<AuthorizationManager, String> {
         http_client()?;
         let mut manager =
@@ -80,6 +88,12 @@ impl Tokens {
                 .configure_client(OAuthClientConfig::new(id, url).with_client_secret(secret))
                 .map_err(|error| error.to_string())?;
         }
+        if is_usable {
+            // rmcp decides to refresh before it waits for its turn, so processes that start together
+            // would each void the token of the one before. The first request meets any error again.
+            let _turn = self.take_turn("connecting").await;
+            let _ = manager.get_access_token().await;
+        }
         Ok(is_usable.then_some(manager))
     }
 }
@@ -100,11 +114,7 @@ impl CredentialStore for Tokens {
 
     /// A refresh token may work only once, so two processes must not spend it together.
     async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
-        let path = self.0.with_extension("refreshing");
-        let locking = tokio::task::spawn_blocking(move || {
-            std::fs::File::create(path).and_then(|file| file.lock().map(|()| file))
-        });
-        Ok(locking.await.ok().and_then(Result::ok).map(CredentialRefreshGuard::new))
+        Ok(self.take_turn("refreshing").await.map(CredentialRefreshGuard::new))
     }
 }
 
