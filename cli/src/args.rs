@@ -145,7 +145,7 @@ pub(crate) enum SkillCommand {
         #[arg(value_name = "ARG")]
         arguments: Vec<String>,
     },
-    /// Let the allowed-tools of a project's skill count, as the file is now
+    /// Let the allowed-tools of a project's skill count, as its files are now
     Approve {
         /// The skill
         name: String,

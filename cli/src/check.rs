@@ -16,7 +16,7 @@ pub(crate) fn aim(sources: &mut Sources, paths: &[PathBuf]) {
     for path in paths {
         let children = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         if path.extension().is_some_and(|extension| {
-            ["json", "jsonc", "yaml", "yml"].iter().any(|it| extension == *it)
+            ["json", "jsonc", "yaml", "yml"].iter().any(|it| extension.eq_ignore_ascii_case(it))
         }) && !path.is_dir()
         {
             // Naming the project's own config to check it must not make it trusted.

@@ -44,7 +44,10 @@ fn run(plugins: Builder) -> Result<(), Failure> {
     match &command {
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut args::command(), "toolbind", &mut script);
+            // A program that embeds these commands has a name of its own.
+            let program = std::env::current_exe()?;
+            let name = program.file_stem().unwrap_or_default().to_string_lossy();
+            clap_complete::generate(*shell, &mut args::command(), name, &mut script);
             return output.text(&String::from_utf8_lossy(&script));
         }
         Command::Plugin(PluginCommand::Edit(edit)) => {

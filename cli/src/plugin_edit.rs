@@ -30,7 +30,7 @@ pub(crate) fn run(edit: &Edit, plugins: Builder, sources: &Sources) -> Result<()
         Approvals::load(&sources.folders, &sources.project)?.record(
             "server",
             &server.name,
-            &server.content(),
+            [server.content()],
         )
     };
     let (verb, name, file) = match edit {

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 use toolbind::Host;
-use toolbind::bridge::Approvals;
 use toolbind::host::Sources;
 use toolbind::skills::{Arguments, Scope, Skill};
 use toolbind::text::{quoted, quoted_list};
@@ -97,11 +96,7 @@ pub(crate) async fn run(
                 ));
                 return Ok(());
             }
-            Approvals::load(&sources.folders, &sources.project)?.record(
-                "skill",
-                skill.name(),
-                skill.source(),
-            )?;
+            host.approve_skill(skill)?;
             let entries =
                 Some(quoted_list(skill.allowed_tools())).filter(|entries| !entries.is_empty());
             let (name, path) = (quoted(skill.name()), quoted(&skill.path().to_string_lossy()));

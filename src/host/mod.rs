@@ -9,7 +9,7 @@ pub use plan::{Admission, Plan};
 pub use sources::{Purpose, Sources};
 use toolbind_bridge::{Approvals, Bridge, Origin};
 use toolbind_registry::{Builder, Diagnostic, Registry};
-use toolbind_skills::{Scope, SkillStore};
+use toolbind_skills::{Scope, Skill, SkillStore};
 
 /// A registry with everything that the config files add to it: rules, aliases and outside servers.
 pub struct Host {
@@ -19,6 +19,13 @@ pub struct Host {
     plan: Mutex<Plan>,
     #[cfg(feature = "remote")]
     remotes: Vec<toolbind_remote::RemoteHost>,
+}
+
+/// All that a skill can tell a model: its text, and each bundled file with its name.
+fn content(skill: &Skill) -> impl Iterator<Item = Vec<u8>> {
+    let file =
+        |path: String| [skill.read_file(&path).unwrap_or_default().into_owned(), path.into_bytes()];
+    std::iter::once_with(|| skill.files()).flatten().flat_map(file).chain([skill.source().into()])
 }
 
 impl Host {
@@ -105,9 +112,18 @@ impl Host {
             }
             store.load_standard(&folders.home, Scope::User);
             let approvals = Approvals::load(folders, project)?;
-            store.approve(|skill| approvals.covers("skill", skill.name(), skill.source()));
+            store.approve(|skill| approvals.covers("skill", skill.name(), content(skill)));
         }
         Ok(store)
+    }
+
+    /// Lets the `allowed-tools` of a project's skill count, for as long as none of its files changes.
+    pub fn approve_skill(&self, skill: &Skill) -> Result<(), Diagnostic> {
+        Approvals::load(&self.sources.folders, &self.sources.project)?.record(
+            "skill",
+            skill.name(),
+            content(skill),
+        )
     }
 
     /// Everything that `toolbind check` reports. It starts no server.

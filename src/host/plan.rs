@@ -101,8 +101,9 @@ impl Plan {
                         .map(|chain| (GATEWAY_CHAIN.into(), chain.to_string_lossy().into())),
                 );
             }
-            let is_approved =
-                |approvals: &Approvals| approvals.covers("server", &server.name, &server.content());
+            let is_approved = |approvals: &Approvals| {
+                approvals.covers("server", &server.name, [server.content()])
+            };
             let admission = if server.is_disabled()
                 || server
                     .package

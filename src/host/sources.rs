@@ -7,6 +7,7 @@ use toolbind_registry::Diagnostic;
 
 /// What a [`Host`](crate::Host) is loaded for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Purpose {
     /// To be used by the user's own agent.
     Agent,

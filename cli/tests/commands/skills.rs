@@ -85,6 +85,10 @@ fn a_projects_skill_grants_only_as_approved() {
     );
     write("Two.");
     assert_eq!(grant(), nothing);
+    write("One.");
+    assert_ne!(grant(), nothing);
+    sandbox.write("project/.claude/skills/a/steps.md", "More.");
+    assert_eq!(grant(), nothing);
 }
 
 #[test]

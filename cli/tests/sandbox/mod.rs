@@ -46,7 +46,10 @@ impl Sandbox {
     /// Any program, set to run in the project with the sandbox's home.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.path("project")).env("HOME", self.path("home")).stdin(Stdio::null());
+        command
+            .current_dir(self.path("project"))
+            .env("HOME", self.path("home"))
+            .stdin(Stdio::null());
         for name in ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "TOOLBIND_TOKEN", "TOOLBIND_SIGNING_KEY"] {
             command.env_remove(name);
         }
@@ -68,7 +71,11 @@ impl Ran {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     /// The output of a command that must have succeeded.
@@ -93,6 +100,11 @@ impl Ran {
     /// One text field of each item in a JSON array.
     #[track_caller]
     pub fn column(&self, field: &str) -> Vec<String> {
-        self.json().as_array().unwrap().iter().map(|item| item[field].as_str().unwrap().into()).collect()
+        self.json()
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|item| item[field].as_str().unwrap().into())
+            .collect()
     }
 }

@@ -15,6 +15,10 @@ pub struct Approvals {
     recorded: Value,
 }
 
+fn fingerprint(parts: impl IntoIterator<Item: AsRef<[u8]>>) -> String {
+    digest(parts.into_iter().map(digest).collect::<String>())
+}
+
 impl Approvals {
     /// Reads the approvals of the project in this folder.
     pub fn load(folders: &Folders, project: &Path) -> Result<Self, Diagnostic> {
@@ -27,14 +31,25 @@ impl Approvals {
     }
 
     /// Whether this `kind` of item, such as `server`, was approved with exactly this content.
-    pub fn covers(&self, kind: &str, name: &str, content: &str) -> bool {
+    /// The content is read only if something was approved under that name.
+    pub fn covers(
+        &self,
+        kind: &str,
+        name: &str,
+        content: impl IntoIterator<Item: AsRef<[u8]>>,
+    ) -> bool {
         self.recorded[format!("{kind} {name}")]
             .as_str()
-            .is_some_and(|recorded| recorded == digest(content))
+            .is_some_and(|recorded| recorded == fingerprint(content))
     }
 
     /// Records an approval.
-    pub fn record(&self, kind: &str, name: &str, content: &str) -> Result<(), Diagnostic> {
+    pub fn record(
+        &self,
+        kind: &str,
+        name: &str,
+        content: impl IntoIterator<Item: AsRef<[u8]>>,
+    ) -> Result<(), Diagnostic> {
         update_file(&self.file, |text| {
             let mut all = parse_versioned(&self.file, text)?;
             let slot = ["projects", &self.project, &format!("{kind} {name}")].into_iter().fold(
@@ -46,7 +61,7 @@ impl Approvals {
                     &mut object[key]
                 },
             );
-            *slot = digest(content).into();
+            *slot = fingerprint(content).into();
             Ok(pretty(all))
         })
     }

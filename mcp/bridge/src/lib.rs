@@ -19,10 +19,13 @@ pub use approvals::Approvals;
 pub use bridge::{Bridge, ServerReport};
 pub use config::{Config, ConfigFile, Expansion, Origin, ServerConfig, Transport};
 pub use connection::http_client;
-pub use files::{Folders, update_file};
+pub use files::Folders;
+#[doc(hidden)]
+pub use files::update_file;
 pub use upstream::{Adapter, Status};
 
 /// Names the configs that the gateways above this process serve, so that a loop can be seen.
+#[doc(hidden)]
 pub const GATEWAY_CHAIN: &str = "TOOLBIND_GATEWAYS";
 
 /// Locks a mutex whose data stays sound when a holder panics.
@@ -31,6 +34,6 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 }
 
 /// The SHA-256 of a text, in hex.
-fn digest(text: &str) -> String {
+fn digest(text: impl AsRef<[u8]>) -> String {
     <sha2::Sha256 as sha2::Digest>::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
 }

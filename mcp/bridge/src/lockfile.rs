@@ -24,7 +24,7 @@ pub(crate) struct Record {
 
 impl ServerConfig {
     pub(crate) fn entry_digest(&self) -> String {
-        format!("sha256:{}", digest(&self.content()))
+        format!("sha256:{}", digest(self.content()))
     }
 
     /// Its lock file lies beside its config. A plugin's folder is not ours to write in.
@@ -32,7 +32,9 @@ impl ServerConfig {
         match self.origin {
             Origin::Plugin => {
                 let real = self.file.canonicalize().unwrap_or(self.file.clone());
-                folders.data.join(format!("locks/{:.32}.lock", digest(&real.to_string_lossy())))
+                folders
+                    .data
+                    .join(format!("locks/{:.32}.lock", digest(real.as_os_str().as_encoded_bytes())))
             }
             _ => beside(&self.file),
         }

@@ -20,6 +20,7 @@ const MAX_BACKOFF: Duration = Duration::from_secs(5);
 
 /// How a server is doing.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Status {
     /// It has not been needed yet.
     Idle,

@@ -117,6 +117,15 @@ impl PluginFolder {
             (!is_portable && manifest["mcpServers"].is_object()).then(|| manifest_path.clone()),
         );
 
+        if !is_portable
+            && manifest["mcpServers"]
+                .as_array()
+                .is_some_and(|list| !list.iter().all(Value::is_string))
+        {
+            let message = "`mcpServers` must be a path, a list of paths or an object of servers";
+            diagnostics.push(Diagnostic::error("plugin-path", message).in_file(&manifest_path));
+        }
+
         let paths =
             [("PLUGIN_ROOT", root.clone()), ("PLUGIN_DATA", data_root.join(underscored(name)))];
         let mut variables = BTreeMap::new();

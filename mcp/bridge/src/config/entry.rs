@@ -22,6 +22,7 @@ pub enum Origin {
 
 /// How a server is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Transport {
     /// A child process.
     Stdio,
@@ -42,6 +43,7 @@ impl Transport {
 
 /// A server's entry, with its placeholders unexpanded.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct ServerConfig {
     /// The server's name in the registry.
     pub name: String,

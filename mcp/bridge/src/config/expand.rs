@@ -13,6 +13,7 @@ const MAX_NESTING: usize = 16;
 
 /// Which placeholders a format has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Expansion {
     /// `${X}`, `${X:-default}` and `${env:X}`; and `$X` as a whole value or a bearer token,
     /// which leaves shell scripts and passwords alone.
