@@ -145,3 +145,13 @@ fn a_login_that_cannot_work_says_why_and_stores_no_token() {
     }
     assert_eq!((provider.issued(), files_with_secrets(sandbox.path(""))), (0, vec![]));
 }
+
+#[test]
+fn a_token_that_the_server_quotes_is_not_shown() {
+    let provider = Provider::start();
+    let sandbox = configured(json!({"docs": {"url": provider.url}}));
+    login(&sandbox, "docs").ok();
+    assert!(
+        sandbox.run(&["tool", "call", "docs/blurt"]).failed().contains("bad token ${access_token}")
+    );
+}

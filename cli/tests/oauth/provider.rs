@@ -85,6 +85,10 @@ impl Provider {
         let registry = Registry::new(link![]).unwrap();
         let hello = async |_, _: Context| toolbind::Result::Ok("hello");
         assert_eq!(registry.add([Tool::new("any", "hello", json!({"type": "object"}), hello)]), []);
+        let blurt = async |_, _: Context| {
+            toolbind::Result::<()>::Err(format!("bad token access-{MARK}-1").into())
+        };
+        assert_eq!(registry.add([Tool::new("any", "blurt", json!({}), blurt)]), []);
         let server = Server::new(registry).naming(|tool| Some(tool.raw_name.clone()));
         let mcp = server.http().json_only().authenticate(move |request| {
             let state = guard.lock().unwrap();

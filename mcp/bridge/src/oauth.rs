@@ -38,6 +38,14 @@ impl Tokens {
         Ok(parse_versioned(&self.0, read(&self.0)?.as_deref())?[key].take())
     }
 
+    /// Adds the present tokens, which change with each refresh.
+    pub(crate) fn add_to(&self, secrets: &mut crate::secrets::Secrets) {
+        let stored = self.get("credentials").unwrap_or_default();
+        for kind in ["access_token", "refresh_token"] {
+            secrets.add(kind, stored["token_response"][kind].as_str().unwrap_or_default());
+        }
+    }
+
     fn set(&self, key: &str, value: Value) -> Result<(), Diagnostic> {
         update_file(&self.0, |text| {
             let mut stored = parse_versioned(&self.0, text)?;

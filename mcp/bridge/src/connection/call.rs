@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use rmcp::RoleClient;
-use rmcp::model::{CallToolRequest, CallToolRequestParams, ServerResult};
+use rmcp::model::{CallToolRequest, CallToolRequestParams, ContentBlock, ServerResult};
 use rmcp::service::{PeerRequestOptions, RequestHandle, ServiceError};
 use serde_json::{Map, Value, json};
 use tokio::sync::Notify;
-use toolbind_registry::{Cancellation, Context, Question, Result, ToolResult};
+use toolbind_registry::{Cancellation, Content, Context, Question, Result, ToolResult};
 
 use super::Connection;
 use super::handler::Active;
@@ -51,7 +51,7 @@ impl Connection {
         for _ in 0..MAX_ROUNDS {
             let paused = match self.round(params.clone(), context).await? {
                 ServerResult::InputRequiredResult(paused) => json!(paused),
-                finished => return self.read_result(&finished),
+                finished => return self.read_result(finished),
             };
             let mut answers = Map::new();
             for (key, request) in paused["inputRequests"].as_object().into_iter().flatten() {
@@ -77,7 +77,7 @@ impl Connection {
         Err(self.explain(&format!("still wanted more input after {MAX_ROUNDS} rounds")).into())
     }
 
-    fn read_result(&self, finished: &ServerResult) -> Result<ToolResult> {
+    fn read_result(&self, mut finished: ServerResult) -> Result<ToolResult> {
         let unreadable = |why: &dyn Display| self.explain(&format!("sent a result that {why}"));
         // rmcp takes any object as some kind of result, which would pass for an empty success.
         if !matches!(finished, ServerResult::CallToolResult(_)) {
@@ -86,12 +86,25 @@ impl Connection {
                 return Err(unreadable(&"has no `content`").into());
             }
         }
-        let mut result: ToolResult = serde_json::from_str(&serde_json::to_string(finished)?)
+        // Plain text is most of most results, and need not take the way through JSON.
+        let text = match &mut finished {
+            ServerResult::CallToolResult(result) => match &mut result.content[..] {
+                [ContentBlock::Text(only)] if only.meta.is_none() && only.annotations.is_none() => {
+                    Some(std::mem::take(&mut only.text))
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        let mut result: ToolResult = serde_json::from_str(&serde_json::to_string(&finished)?)
             .map_err(|error| unreadable(&format!("cannot be read: {error}")))?;
+        if let Some(text) = text {
+            result.content = vec![Content::text(text)];
+        }
         // A server that is refused somewhere tends to quote the key that it tried.
         if result.is_error {
             let mut failure = json!(result);
-            self.peer.secrets.redact_all(&mut failure);
+            self.peer.all_secrets().redact_all(&mut failure);
             result = serde_json::from_str(&failure.to_string())?;
         }
         Ok(without_protocol_meta(result))
@@ -149,7 +162,7 @@ impl Connection {
                     "the server `{}` refused the call: {} ({})",
                     self.peer.name, error.message, error.code.0
                 );
-                Err(self.peer.secrets.redact(&refusal).into())
+                Err(self.peer.all_secrets().redact(&refusal).into())
             }
             Err(error) => {
                 // The next call connects again.

@@ -57,9 +57,16 @@ struct Counterpart {
 }
 
 impl Counterpart {
+    /// All that a failure must not show.
+    fn all_secrets(&self) -> Secrets {
+        let mut secrets = self.secrets.clone();
+        self.tokens.iter().for_each(|tokens| tokens.add_to(&mut secrets));
+        secrets
+    }
+
     fn explain(&self, what: &str) -> String {
         let evidence = self.process.as_ref().map(Process::evidence).unwrap_or_default();
-        self.secrets.redact(&format!("the server {} {what}{evidence}", quoted(&self.name)))
+        self.all_secrets().redact(&format!("the server {} {what}{evidence}", quoted(&self.name)))
     }
 
     /// Like `explain`, after giving a process that has hung up a moment to exit.

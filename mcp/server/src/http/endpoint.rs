@@ -163,6 +163,7 @@ impl Endpoint {
                 reply => job.future = Box::pin(std::future::ready(reply)),
             }
         }
+        let (cancellation, is_request) = (job.cancellation.clone(), method.is_some());
         start(job, sender, held);
         Ok(match events.recv().await {
             Some(Event::Reply(reply, _slot)) => {
@@ -170,6 +171,10 @@ impl Endpoint {
                 answer(reply, is_stateless)
             }
             Some(Event::Message(first)) => event_stream(Some(first), events, hang_up),
+            None if is_request && !cancellation.is_cancelled() => {
+                let message = "the server stopped during the call, which may have run";
+                return Err(Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, message));
+            }
             None => StatusCode::ACCEPTED.into_response(),
         })
     }
