@@ -117,7 +117,7 @@ impl Registry {
 
     fn decide_call(&self, standing: &Standing, call: &Call) -> Decision {
         let mut decision = standing.decision(call.tool);
-        standing.weigh_arguments(&mut decision, call.arguments);
+        standing.weigh_arguments(&mut decision, call);
         for (name, rule) in &self.0.hooks.rules {
             if let Some(effect) = rule(call) {
                 decision.weigh(effect, || Reason::Code(name.clone()));

@@ -73,7 +73,7 @@ impl Rule {
         self.parts().1?.split_once(':').map(|(name, value)| (name.trim(), value.trim()))
     }
 
-    fn holds_for(&self, arguments: &Value) -> bool {
+    fn holds_for(&self, tool: &Tool, arguments: &Value) -> bool {
         fn matches(pattern: &str, value: &Value) -> bool {
             match value {
                 Value::String(text) => glob_matches(pattern, text),
@@ -82,7 +82,11 @@ impl Rule {
             }
         }
         self.condition().is_none_or(|(name, pattern)| {
-            arguments.get(name).is_some_and(|it| matches(pattern, it))
+            let default = || tool.input_schema()["properties"][name].get("default").cloned();
+            match arguments.get(name).filter(|given| !given.is_null()) {
+                Some(given) => matches(pattern, given),
+                None => default().is_some_and(|default| matches(pattern, &default)),
+            }
         })
     }
 }
@@ -172,8 +176,9 @@ impl Standing {
         !self.conditional.is_empty()
     }
 
-    pub(crate) fn weigh_arguments(&self, decision: &mut Decision, arguments: &Value) {
-        for rule in self.conditional.iter().filter(|rule| rule.holds_for(arguments)) {
+    pub(crate) fn weigh_arguments(&self, decision: &mut Decision, call: &crate::Call) {
+        for rule in self.conditional.iter().filter(|rule| rule.holds_for(call.tool, call.arguments))
+        {
             decision.weigh(rule.effect, || Reason::Rule(rule.clone()));
         }
     }

@@ -131,6 +131,14 @@ impl Registry {
         })
     }
 
+    /// Replaces the rules that came from files. Those given in code stay.
+    pub fn set_file_rules(&self, rules: impl IntoIterator<Item = crate::Rule>) {
+        self.change(|parts| {
+            parts.rules.retain(|rule| rule.file.is_none());
+            parts.rules.extend(rules);
+        });
+    }
+
     /// Removes a server and its tools. Calls in flight finish.
     pub fn remove_server(&self, name: &str) {
         self.change(|parts| parts.servers.remove(name));

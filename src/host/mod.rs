@@ -146,22 +146,15 @@ impl Host {
         Ok(found)
     }
 
-    /// Reads the servers from the files again, and reconnects them all: `/mcp-reload`.
+    /// Reads the servers and rules from the files again, and reconnects them all: `/mcp-reload`.
     /// Gives the servers that failed. Calls in flight finish. If a file cannot be read, nothing
-    /// changes. Rules and aliases stay as they were loaded.
+    /// changes. Aliases stay as they were loaded.
     pub async fn reload(&self) -> Result<Vec<Diagnostic>, Diagnostic> {
         let mut plan = Plan::read(&self.sources, self.registry.linked())?;
         let names =
             |plan: &Plan| plan.admitted().map(|server| server.name.clone()).collect::<Vec<_>>();
-        let (old, rules) = (self.plan(), |plan: &Plan| {
-            let configs = plan.configs.iter();
-            let rules = configs.flat_map(|config| &config.rules);
-            rules.map(|rule| (rule.effect, rule.pattern.clone())).collect::<Vec<_>>()
-        });
-        let stale = (rules(&old) != rules(&plan)).then(|| {
-            Diagnostic::warning("config", "the rules have changed; they apply after a restart")
-        });
-        let before = names(&old);
+        let before = names(&self.plan());
+        self.registry.set_file_rules(plan.configs.iter().flat_map(|config| config.rules.clone()));
         // A server may hold a port or a file that its successor needs.
         self.bridge.stop_idle().await;
         plan.admit(&self.bridge, &self.registry, &self.sources)?;
@@ -171,7 +164,7 @@ impl Host {
             .filter(|name| !after.contains(name))
             .for_each(|name| self.bridge.remove(name));
         *self.plan.lock().unwrap_or_else(PoisonError::into_inner) = plan;
-        Ok(stale.into_iter().chain(self.bridge.discover().await).collect())
+        Ok(self.bridge.discover().await)
     }
 
     /// Starts every server and compares its tools with the lock files; with `write`, records them.

@@ -174,3 +174,14 @@ fn refusals_and_idle_rules_say_what_to_do() {
     lines.extend(idle.iter().map(ToString::to_string));
     insta::assert_snapshot!(lines.join("\n"));
 }
+
+#[test]
+fn a_condition_sees_the_default_of_an_omitted_argument() {
+    let schema =
+        serde_json::json!({"properties": {"branch": {"type": "string", "default": "main"}}});
+    let push = toolbind::Tool::from_fn("git", "push", schema, |_, _| Ok("pushed"));
+    let registry =
+        toolbind::Builder::default().tools([push]).deny("git/push(branch:main)").build().unwrap();
+    assert!(call(&registry, "git/push", "{}").contains("denied"));
+    assert_eq!(call(&registry, "git/push", r#"{"branch": "topic"}"#), "pushed");
+}

@@ -181,7 +181,8 @@ async fn reconnect_waits_for_confirmation_and_reload_follows_the_file() {
     let servers = json!({"kept": script("kept"), "new": script("new")});
     sandbox
         .write(USER_CONFIG, json!({"mcpServers": servers, "permissions": {"deny": ["new/crash"]}}));
-    assert_has(&host.reload().await.unwrap()[0].message, &["rules", "restart"]);
+    assert_eq!(host.reload().await.unwrap(), []);
+    assert_has(&host.registry().call("new/crash", "").await.text(), &["denied"]);
     assert_eq!(list(), [connected("kept"), connected("new")]);
     assert_eq!(["kept", "old", "new"].map(|name| sandbox.running(name)), [1, 0, 1]);
     assert_eq!((sandbox.starts("kept"), tools(&host, "old").len()), (3, 0));
