@@ -14,7 +14,8 @@ use toolbind_registry::Cancellation;
 
 use super::guard::Guard;
 use super::intake::{read_body, slot};
-use super::responses::{Event, HangUp, answer, event_stream, json, start};
+use super::lane::Lane;
+use super::responses::{Event, HangUp, answer, deliver, event_stream, json};
 use super::sessions::Sessions;
 use super::{Refusal, headers};
 use crate::message::Message;
@@ -32,6 +33,7 @@ pub(crate) struct Endpoint {
     pub(crate) guard: Guard,
     streams: bool,
     sessions: Sessions,
+    lane: Arc<Lane>,
     call_slots: Arc<Semaphore>,
     stream_slots: Arc<Semaphore>,
 }
@@ -45,6 +47,7 @@ impl Endpoint {
             guard,
             streams,
             sessions: Sessions::default(),
+            lane: Arc::default(),
             call_slots,
             stream_slots,
         }
@@ -73,7 +76,7 @@ impl Endpoint {
                     && let Some(job) = self.server.session_stream(&link) =>
             {
                 let hang_up = HangUp(Some(job.cancellation.clone()));
-                start(job, sender, slot(&self.stream_slots, 1)?);
+                tokio::spawn(deliver(job, sender, slot(&self.stream_slots, 1)?));
                 Ok(event_stream(None, events, hang_up))
             }
             Method::DELETE if id.is_some() => {
@@ -164,11 +167,15 @@ impl Endpoint {
             }
         }
         let (cancellation, is_request) = (job.cancellation.clone(), method.is_some());
-        start(job, sender, held);
+        if job.may_block {
+            self.lane.run(Box::pin(deliver(job, sender, held)));
+        } else {
+            tokio::spawn(deliver(job, sender, held));
+        }
         Ok(match events.recv().await {
-            Some(Event::Reply(reply, _slot)) => {
+            Some(Event::Reply(last)) => {
                 hang_up.0 = None;
-                answer(reply, is_stateless)
+                answer(last.0, is_stateless)
             }
             Some(Event::Message(first)) => event_stream(Some(first), events, hang_up),
             None if is_request && !cancellation.is_cancelled() => {

@@ -4,6 +4,7 @@ mod endpoint;
 mod guard;
 mod headers;
 mod intake;
+mod lane;
 mod listener;
 mod responses;
 mod sessions;

@@ -21,7 +21,8 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 pub(super) enum Event {
     Message(Vec<u8>),
     /// The slot is held until the reply has been taken.
-    Reply(Reply, OwnedSemaphorePermit),
+    /// Boxed, because each request's channel makes room for 32 events at once.
+    Reply(Box<(Reply, OwnedSemaphorePermit)>),
 }
 
 impl Outlet for mpsc::Sender<Event> {
@@ -67,9 +68,9 @@ pub(super) fn event_stream(
         match timeout(KEEP_ALIVE, events.recv()).await {
             Err(_) => Some((b":\n\n".to_vec(), Some((events, hang_up)))),
             Ok(Some(Event::Message(message))) => Some((frame(message), Some((events, hang_up)))),
-            Ok(Some(Event::Reply(reply, _slot))) => {
+            Ok(Some(Event::Reply(last))) => {
                 hang_up.0 = None;
-                Some((frame(reply.bytes), None))
+                Some((frame(last.0.bytes), None))
             }
             Ok(None) => None,
         }
@@ -85,10 +86,9 @@ pub(super) fn event_stream(
         .into_response()
 }
 
-pub(super) fn start(job: Job, sender: mpsc::Sender<Event>, slot: OwnedSemaphorePermit) {
-    job.spawn(|reply| async move {
-        if let Some(reply) = reply {
-            let _ = mpsc::Sender::send(&sender, Event::Reply(reply, slot)).await;
-        }
-    });
+/// Runs a job, and sends its reply as the last event.
+pub(super) async fn deliver(job: Job, sender: mpsc::Sender<Event>, slot: OwnedSemaphorePermit) {
+    if let Some(reply) = job.future.await {
+        let _ = mpsc::Sender::send(&sender, Event::Reply(Box::new((reply, slot)))).await;
+    }
 }
