@@ -88,10 +88,10 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
                     },
                     needs: &[#(#module::State::<#states>::NEED),*],
                     is_async: #is_async,
-                    input: #module::input_schema::<__Input>,
+                    input: <__Input as #module::schemars::JsonSchema>::json_schema,
                     output: || #schema,
                     start: |__json, __context| {
-                        let __input: __Input = #module::serde_json::from_str(__json)?;
+                        let __input: __Input = #module::parse_object(__json)?;
                         ::std::result::Result::Ok(#run)
                     },
                 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
@@ -47,13 +47,6 @@ impl Shortcut {
         }
         let range = bound("minimum", i64::MIN)?..=bound("maximum", i64::MAX)?;
         has_only(&["minimum", "maximum"]).then_some(Self::Range(range))
-    }
-
-    fn passes(&self, json: &str) -> bool {
-        match self {
-            Self::Range(range) => json.parse().is_ok_and(|number| range.contains(&number)),
-            Self::Choices(choices) => choices.iter().any(|choice| choice == json),
-        }
     }
 }
 
@@ -175,17 +168,25 @@ impl<'de> Visitor<'de> for &Arguments {
         struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 
         let mut valid = true;
-        while let Some((Name(name), json)) = fields.next_entry::<Name, &RawValue>()? {
+        while let Some(Name(name)) = fields.next_key()? {
+            let fits = |value: &Value| {
+                self.checker.walk(value).fits(&self.checker.root["properties"][&*name], value)
+            };
             valid &= match self.fields.iter().find(|field| field.name == name) {
                 // A name outside the schema may be a serde alias, which would slip past the bounds.
-                None => false,
-                Some(Field { doubt: Doubt::None, .. }) => true,
-                Some(Field { doubt: Doubt::IfArray, .. }) if !json.get().contains('[') => true,
-                Some(Field { shortcut: Some(shortcut), .. }) if shortcut.passes(json.get()) => true,
-                Some(Field { name, .. }) => {
-                    let schema = &self.checker.root["properties"][name];
-                    Value::deserialize(json)
-                        .is_ok_and(|value| self.checker.walk(&value).fits(schema, &value))
+                None => return Ok(false),
+                Some(Field { doubt: Doubt::None, .. }) => {
+                    fields.next_value().map(|IgnoredAny| true)?
+                }
+                Some(Field { shortcut: Some(Shortcut::Range(range)), .. }) => {
+                    let value: Value = fields.next_value()?;
+                    value.as_i64().is_some_and(|number| range.contains(&number)) || fits(&value)
+                }
+                Some(Field { doubt, shortcut, .. }) => {
+                    let json: &RawValue = fields.next_value()?;
+                    (*doubt == Doubt::IfArray && !json.get().contains('['))
+                        || matches!(shortcut, Some(Shortcut::Choices(all)) if all.iter().any(|it| it == json.get()))
+                        || Value::deserialize(json).is_ok_and(|value| fits(&value))
                 }
             };
         }

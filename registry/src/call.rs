@@ -149,11 +149,14 @@ impl Registry {
             span.in_scope(|| caught(tool, || self.start_directly(&slot, text, approval, &context)));
         let result = match started.flatten() {
             Ok(Some(Run::Done(result))) => settle(tool, Some(result), &context),
-            Ok(Some(run)) => guarded(tool, finish(tool, run, &context), &span).await,
-            Ok(None) => {
+            Ok(run) => {
                 // Boxed, to keep the future of the common case small.
-                let steps =
-                    Box::pin(self.take_watched_steps(&slot, text, approval, context.clone()));
+                let steps: BoxFuture<_> = match run {
+                    Some(run) => Box::pin(finish(tool, run, &context)),
+                    None => {
+                        Box::pin(self.take_watched_steps(&slot, text, approval, context.clone()))
+                    }
+                };
                 guarded(tool, steps, &span).await
             }
             Err(error) => ToolResult::error(error.0),
@@ -163,6 +166,7 @@ impl Registry {
     }
 
     /// When nothing needs to look at the arguments, they go straight into the tool's type.
+    #[inline]
     fn start_directly<'a>(
         &self,
         slot: &Slot,
@@ -220,6 +224,7 @@ impl Registry {
         Ok(result)
     }
 
+    #[inline]
     fn time_limit(&self, tool: &Tool) -> Option<Duration> {
         // The broker's time would include its target's wait for approval.
         tool.time_limit.or(self.0.hooks.time_limit).filter(|_| tool.origin != Origin::Builtin)
@@ -258,6 +263,7 @@ impl Registry {
 }
 
 /// Turns a panic into an error.
+#[inline]
 fn caught<T>(tool: &Tool, work: impl FnOnce() -> T) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str);
@@ -280,6 +286,7 @@ async fn guarded(
     outcome.await.unwrap_or_else(|error| ToolResult::error(error.0))
 }
 
+#[inline]
 fn is_settled(decision: &Decision, approval: Approval) -> bool {
     decision.effect == Effect::Allow
         || approval == Approval::ByUser
@@ -305,6 +312,7 @@ async fn finish(tool: &Tool, run: Run<'_>, context: &Context) -> Result<ToolResu
 }
 
 /// A result that comes after the call was stopped is discarded.
+#[inline]
 fn settle(tool: &Tool, result: Option<ToolResult>, context: &Context) -> ToolResult {
     match result.filter(|_| !context.is_cancelled()) {
         Some(result) => tool.shape(result),

@@ -37,7 +37,7 @@ impl Cancellation {
     /// Runs `work`, and drops it if the signal comes first.
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         let mut work = pin!(work);
-        let mut seat = Seat { signal: &self.0, index: None };
+        let mut seat = Seat { signal: &self.0, place: None };
         poll_fn(|task| {
             if self.is_cancelled() {
                 return Poll::Ready(None);
@@ -61,25 +61,31 @@ impl Signal {
 /// A place among the waiters, given back on drop so that a long-lived signal does not grow.
 struct Seat<'a> {
     signal: &'a Signal,
-    index: Option<usize>,
+    /// The index, and the waker that is there.
+    place: Option<(usize, Waker)>,
 }
 
 impl Seat<'_> {
     fn hold(&mut self, waker: &Waker) {
+        // Many tasks may share the signal, so the lock is taken only for a new waker.
+        if self.place.as_ref().is_some_and(|(_, held)| held.will_wake(waker)) {
+            return;
+        }
         let mut waiters = self.signal.waiters();
-        let index = *self.index.get_or_insert_with(|| {
-            waiters.iter().position(Option::is_none).unwrap_or_else(|| {
+        let index = self.place.take().map(|(index, _)| index);
+        let index =
+            index.or_else(|| waiters.iter().position(Option::is_none)).unwrap_or_else(|| {
                 waiters.push(None);
                 waiters.len() - 1
-            })
-        });
+            });
         waiters[index] = Some(waker.clone());
+        self.place = Some((index, waker.clone()));
     }
 }
 
 impl Drop for Seat<'_> {
     fn drop(&mut self) {
-        if let Some(index) = self.index {
+        if let Some((index, _)) = self.place {
             self.signal.waiters()[index] = None;
         }
     }

@@ -57,6 +57,11 @@ impl Content {
         }
     }
 
+    /// The text of a block that holds nothing else.
+    pub(crate) fn plain_text(&self) -> Option<&str> {
+        if let Block::Text(text) = &self.0 { Some(text) } else { None }
+    }
+
     /// The text of a text block or of an embedded text resource.
     pub fn as_text(&self) -> Option<&str> {
         match &self.0 {

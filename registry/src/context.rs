@@ -201,7 +201,7 @@ impl Context {
         key: &str,
         message: &str,
     ) -> Result<Option<T>> {
-        let schema = input_schema::<T>();
+        let schema = input_schema(T::json_schema);
         let mut answer = self.request(Question::form(key, message, form(schema.clone()))).await?;
         if answer["action"] != "accept" {
             return Ok(None);

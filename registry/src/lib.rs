@@ -65,8 +65,7 @@ pub mod __private {
     };
     pub use crate::metadata::{Declared, Undeclared};
     pub use crate::output::{Argument, Infallible, Returns, assert_argument};
-    pub use crate::plugin::{Entry, PLUGINS, Run};
-    pub use crate::schema::derive::input_schema;
+    pub use crate::plugin::{Entry, PLUGINS, Run, parse_object};
     pub use crate::state::Need;
     pub use {inventory, linkme, schemars, serde, serde_json};
 }

@@ -1,9 +1,9 @@
 //! What a plugin crate leaves in the binary, and how `link!` selects it.
 
-use serde_json::Value;
+use serde::de::{DeserializeOwned, Deserializer, Visitor};
 
 use crate::output::Returns;
-use crate::schema::derive::{OutputSchema, input_schema};
+use crate::schema::derive::{Describe, OutputSchema};
 use crate::state::Need;
 use crate::{Annotations, BoxFuture, Context, McpTool, ToolResult};
 
@@ -72,7 +72,7 @@ pub struct Entry {
     pub annotations: Annotations,
     pub needs: &'static [Need],
     pub is_async: bool,
-    pub input: fn() -> Value,
+    pub input: Describe,
     pub output: fn() -> Option<OutputSchema>,
     pub start: for<'a> fn(&str, &'a Context) -> serde_json::Result<Run<'a>>,
 }
@@ -95,7 +95,7 @@ impl Entry {
             annotations: T::ANNOTATIONS,
             needs: T::NEEDS,
             is_async: true,
-            input: input_schema::<T::Input>,
+            input: <T::Input as schemars::JsonSchema>::json_schema,
             output: || Returns::<crate::Result<T::Output>>::NEW.schema(),
             start: |arguments, context| {
                 let running = T::call(serde_json::from_str(arguments)?, context);
@@ -103,4 +103,27 @@ impl Entry {
             },
         }
     }
+}
+
+/// Parses a tool's arguments. serde would also build code to read them from an array, in each tool.
+#[doc(hidden)]
+pub fn parse_object<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
+    struct ObjectOnly<D>(D);
+
+    impl<'de, D: Deserializer<'de>> Deserializer<'de> for ObjectOnly<D> {
+        type Error = D::Error;
+
+        fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+            self.0.deserialize_map(visitor)
+        }
+
+        serde::forward_to_deserialize_any! {
+            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
+            unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+        }
+    }
+
+    let mut parser = serde_json::Deserializer::from_str(json);
+    let arguments = T::deserialize(ObjectOnly(&mut parser))?;
+    parser.end().map(|()| arguments)
 }

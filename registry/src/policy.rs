@@ -157,6 +157,7 @@ impl Standing {
         }
     }
 
+    #[inline]
     pub(crate) fn decision(&self, tool: &Tool) -> Decision {
         let is_risky =
             tool.origin == Origin::Outside || tool.annotations().destructive == Some(true);

@@ -47,6 +47,22 @@ impl ToolResult {
         }
     }
 
+    /// Appends the result as JSON: the same bytes as serde gives, and sooner for plain text.
+    pub fn write_json(&self, out: &mut Vec<u8>) {
+        let written = match self {
+            Self { content, structured_content: None, is_error: false, meta: None }
+                if let [only] = &content[..]
+                    && let Some(text) = only.plain_text() =>
+            {
+                out.extend_from_slice(br#"{"content":[{"type":"text","text":"#);
+                serde_json::to_writer(&mut *out, text)
+                    .map(|()| out.extend_from_slice(br#"}],"isError":false}"#))
+            }
+            _ => serde_json::to_writer(out, self),
+        };
+        written.expect("a result is plain JSON");
+    }
+
     /// Keeps at most `max_chars` characters of text, and says how many were dropped.
     /// Structured content cannot be cut, so it goes when it is over the limit.
     pub fn capped(mut self, max_chars: usize) -> Self {
@@ -83,5 +99,26 @@ impl<E: Display> From<E> for ToolError {
     fn from(error: E) -> Self {
         // The alternate form makes `anyhow` and its kin print their causes.
         Self(format!("{error:#}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_result_is_written_as_serde_writes_it() {
+        let annotated = serde_json::json!({"type": "text", "text": "a", "annotations": {}});
+        for result in [
+            ToolResult::new([Content::text("a \"b\"\n\u{1}é")]),
+            ToolResult::new([Content::text("a"), Content::text("b")]),
+            ToolResult::new([annotated.into()]),
+            ToolResult::error("a"),
+            vec![1, 2].into_result(),
+        ] {
+            let mut json = Vec::new();
+            result.write_json(&mut json);
+            assert_eq!(json, serde_json::to_vec(&result).unwrap());
+        }
     }
 }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use crate::arguments::{Arguments, rounded_integer};
 use crate::plugin::{Entry, Run};
-use crate::schema::derive::published;
+use crate::schema::derive::{input_schema, published};
 use crate::schema::make_object_root;
 use crate::text::{quoted, shortened};
 use crate::{Annotations, Asks, Context, McpBinding, Result, ToolOutput, ToolResult};
@@ -227,7 +227,7 @@ impl Tool {
     /// The schema of the arguments. A linked tool derives it on each request, and keeps no copy.
     pub fn input_schema(&self) -> Cow<'_, Value> {
         match &self.body {
-            Body::Linked(entry) => Cow::Owned(published((entry.input)(), true)),
+            Body::Linked(entry) => Cow::Owned(published(input_schema(entry.input), true)),
             Body::Given(given) => Cow::Borrowed(&given.input),
         }
     }
@@ -267,7 +267,7 @@ impl Tool {
 
     fn compile_arguments(&self) -> Box<Arguments> {
         Box::new(Arguments::new(match &self.body {
-            Body::Linked(entry) => (entry.input)(),
+            Body::Linked(entry) => input_schema(entry.input),
             Body::Given(given) => given.input.clone(),
         }))
     }
@@ -277,6 +277,7 @@ impl Tool {
     }
 
     /// Starts the tool if the text is right as it stands.
+    #[inline]
     pub(crate) fn start_unrepaired<'a>(&self, text: &str, context: &'a Context) -> Option<Run<'a>> {
         let Body::Linked(entry) = &self.body else { return None };
         // serde would take an array for the arguments, by position.
@@ -324,6 +325,7 @@ impl Tool {
     }
 
     /// Makes the structured content agree with the output schema.
+    #[inline]
     pub(crate) fn shape(&self, mut result: ToolResult) -> ToolResult {
         if let Some(json) = result.structured_content.take() {
             result.structured_content = match self.ready().wraps_output {

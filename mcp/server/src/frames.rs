@@ -24,7 +24,8 @@ impl<R: Read> Frames<R> {
 
     /// Whether the next line is not here yet, so that reading it may wait.
     pub(crate) fn is_dry(&self) -> bool {
-        !self.input.buffer().contains(&b'\n')
+        let buffer = self.input.buffer();
+        !(buffer.ends_with(b"\n") || buffer.contains(&b'\n'))
     }
 
     /// The next line without its end, or `None` when the input is over.

@@ -294,9 +294,7 @@ impl Server {
             );
         }
         let size = result.content.iter().filter_map(Content::as_text).map(str::len).sum::<usize>();
-        self.written_reply(id, terms, size + size / 16, |out| {
-            serde_json::to_writer(out, &result).expect("a result is plain JSON")
-        })
+        self.written_reply(id, terms, size + size / 16, |out| result.write_json(out))
     }
 }
 

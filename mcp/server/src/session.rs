@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use toolbind_registry::{Caller, Cancellation, LogLevel};
 
-use crate::message::{Fault, Meta, UNSUPPORTED_VERSION, value};
+use crate::message::{Fault, Meta, UNSUPPORTED_VERSION};
 
 /// A revision of MCP. They are dates, so they compare as text.
 pub(crate) type Revision = &'static str;
@@ -31,7 +31,7 @@ pub(crate) fn revision(version: &str) -> Result<Revision, Fault> {
 pub(crate) struct Terms {
     pub(crate) revision: Revision,
     /// Left as text, since few calls look at them.
-    pub(crate) capabilities: Option<Arc<RawValue>>,
+    pub(crate) capabilities: Option<Arc<str>>,
     /// The least level that the client wants to hear.
     pub(crate) log_level: Option<LogLevel>,
 }
@@ -46,7 +46,7 @@ impl Terms {
     pub(crate) fn handshake(revision: Revision, capabilities: Option<&RawValue>) -> Self {
         Self {
             revision,
-            capabilities: capabilities.map(|raw| raw.to_owned().into()),
+            capabilities: capabilities.map(RawValue::get).filter(|it| *it != "{}").map(Arc::from),
             log_level: Some(LogLevel::Info),
         }
     }
@@ -70,7 +70,8 @@ impl Terms {
     }
 
     pub(crate) fn supports(&self, method: &str) -> bool {
-        let declared = &value(self.capabilities.as_deref())[capability(method)];
+        let all = self.capabilities.as_deref().and_then(|text| text.parse::<Value>().ok());
+        let declared = &all.unwrap_or_default()[capability(method)];
         // A client that lists its modes of asking must list forms.
         declared.is_object() && (declared.get("url").is_none() || declared.get("form").is_some())
     }

@@ -26,6 +26,8 @@ use crate::{DRAIN_LIMIT, MAX_IN_FLIGHT, MAX_MESSAGE_BYTES, Server, lock, termina
 
 const TICK: Duration = Duration::from_millis(1);
 const TICKS_BEFORE_SLEEP: u32 = 200;
+/// How long replies gather into one write. A client can then refill the input before it runs dry.
+const GATHER: Duration = Duration::from_micros(50);
 /// While every slot is taken nothing is read, not even a cancellation, so the wait has an end.
 const SLOT_WAIT: Duration = Duration::from_secs(5);
 /// Tools run on the reader, so it has the stack of a main thread.
@@ -191,8 +193,7 @@ impl Connection {
         let mut flushed = std::time::Instant::now();
         for count in 0_u64.. {
             let mut frames = lock(&self.frames);
-            // Replies go out together, but none waits long behind a run of slow calls.
-            if frames.is_dry() || (count % 4 == 0 && flushed.elapsed() > TICK) {
+            if frames.is_dry() || (count % 4 == 0 && flushed.elapsed() > GATHER) {
                 self.output.flush();
                 flushed = std::time::Instant::now();
             }

@@ -13,9 +13,12 @@ pub struct OutputSchema {
     pub(crate) wrapped: bool,
 }
 
+/// A type's `JsonSchema::json_schema`. As a pointer, it spares each tool a copy of the code here.
+pub(crate) type Describe = fn(&mut SchemaGenerator) -> Schema;
+
 /// The type's exact schema, which calls are checked against.
-pub fn input_schema<T: JsonSchema>() -> Value {
-    let mut schema = generate(SchemaSettings::draft2020_12(), T::json_schema, false);
+pub(crate) fn input_schema(describe: Describe) -> Value {
+    let mut schema = generate(SchemaSettings::draft2020_12(), describe, false);
     if let Some(root) = schema.as_object_mut() {
         root.remove("description");
         root.insert("type".into(), "object".into());
@@ -28,7 +31,7 @@ pub(crate) fn output_schema<T: JsonSchema>() -> Option<OutputSchema> {
     describe_output(T::json_schema)
 }
 
-fn describe_output(describe: fn(&mut SchemaGenerator) -> Schema) -> Option<OutputSchema> {
+fn describe_output(describe: Describe) -> Option<OutputSchema> {
     let settings = || SchemaSettings::draft2020_12().for_serialize();
     let schema = generate(settings(), describe, false);
     match schema["type"].as_str() {
@@ -39,11 +42,7 @@ fn describe_output(describe: fn(&mut SchemaGenerator) -> Schema) -> Option<Outpu
     }
 }
 
-fn generate(
-    mut settings: SchemaSettings,
-    describe: fn(&mut SchemaGenerator) -> Schema,
-    wrap: bool,
-) -> Value {
+fn generate(mut settings: SchemaSettings, describe: Describe, wrap: bool) -> Value {
     settings.inline_subschemas = true;
     let mut generator = settings.into_generator();
     let mut schema = describe(&mut generator).to_value();

@@ -4,6 +4,8 @@ pub(crate) mod derive;
 mod repair;
 mod validate;
 
+use std::sync::LazyLock;
+
 use serde_json::{Map, Value, json};
 pub(crate) use validate::Checker;
 
@@ -86,6 +88,9 @@ pub fn types(schema: &Value) -> impl Iterator<Item = &str> {
 
 /// Takes `null` out of each optional property: leaving it out says the same, and every host accepts that.
 pub fn strip_optional_nulls(schema: &mut Map<String, Value>) {
+    static NULLS: LazyLock<[(&str, Value); 3]> = LazyLock::new(|| {
+        [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({"type": "null"}))]
+    });
     let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
     let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
     for (name, property) in properties.into_iter().flatten() {
@@ -93,12 +98,11 @@ pub fn strip_optional_nulls(schema: &mut Map<String, Value>) {
         if required.iter().any(|required| required == name) {
             continue;
         }
-        for (keyword, null) in
-            [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({"type": "null"}))]
-        {
+        for (keyword, null) in &*NULLS {
+            let keyword = *keyword;
             let Some(Value::Array(choices)) = property.get_mut(keyword) else { continue };
-            if choices.iter().any(|choice| *choice != null) {
-                choices.retain(|choice| *choice != null);
+            if choices.iter().any(|choice| choice != null) {
+                choices.retain(|choice| choice != null);
             }
             match (keyword, &mut choices[..]) {
                 ("type", [only]) => property[keyword] = only.take(),

@@ -1,4 +1,5 @@
 //! An HTTP server on loopback, against rmcp on whichever of its two runtimes is faster.
+//! A bare axum handler that sends each body back shows what no server on this stack can avoid.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
@@ -19,29 +20,41 @@ const CALLS_EACH: u64 = 300;
 pub fn run() {
     let runtime = Builder::new_current_thread().enable_all().build().unwrap();
     let servers =
-        [start("ours-http", &[]), start("peer-http", &[]), start("peer-http", &["one-thread"])];
+        [("ours-http", ""), ("peer-http", ""), ("peer-http", "one-thread"), ("peer-http", "bare")]
+            .map(|(binary, mode)| Target::start(binary, mode));
     let tools = [("a sync", "add"), ("an async", "add_async")];
     for (generation, (kind, tool)) in
         Generation::BOTH.into_iter().flat_map(|it| tools.map(|tool| (it, tool)))
     {
-        let [ours, threads, one_thread] = race(servers.each_ref(), |(address, _)| {
-            throughput(&runtime, address, generation, tool)
-        });
-        let measure = format!("{}: calls of {kind} tool on 16 connections", generation.revision());
+        let [ours, threads, one_thread, bare] =
+            race(servers.each_ref(), |server| throughput(&runtime, server, generation, tool));
+        let measure = format!(
+            "{}: calls of {kind} tool on 16 connections (bare axum: {:.1}k/s)",
+            generation.revision(),
+            bare / 1e3
+        );
         compare(measure, PerSecond, [ours, threads.max(one_thread)], Some(2.0));
     }
 }
 
-fn start(binary: &str, arguments: &[&str]) -> (String, Running) {
-    let child = Command::new(sibling(binary)).args(arguments).stdout(Stdio::piped()).spawn();
-    let (mut server, mut address) = (Running(child.unwrap()), String::new());
-    BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut address).unwrap();
-    (address.trim().into(), server)
+struct Target {
+    address: String,
+    is_bare: bool,
+    _process: Running,
 }
 
-fn throughput(runtime: &Runtime, address: &str, generation: Generation, tool: &str) -> f64 {
+impl Target {
+    fn start(binary: &str, mode: &str) -> Self {
+        let child = Command::new(sibling(binary)).arg(mode).stdout(Stdio::piped()).spawn();
+        let (mut process, mut address) = (Running(child.unwrap()), String::new());
+        BufReader::new(process.0.stdout.as_mut().unwrap()).read_line(&mut address).unwrap();
+        Self { address: address.trim().into(), is_bare: mode == "bare", _process: process }
+    }
+}
+
+fn throughput(runtime: &Runtime, server: &Target, generation: Generation, tool: &str) -> f64 {
     let prepare = |number| {
-        let connection = runtime.block_on(Connection::open(address, generation, tool));
+        let connection = runtime.block_on(Connection::open(&server.address, generation, tool));
         let calls =
             generation.additions(tool, number * CALLS_EACH + 1..(number + 1) * CALLS_EACH + 1);
         let requests: Vec<_> = calls.iter().map(|call| connection.post(call)).collect();
@@ -57,7 +70,12 @@ fn throughput(runtime: &Runtime, address: &str, generation: Generation, tool: &s
     });
     let (seconds, replies) =
         timed(|| runtime.block_on(async { JoinSet::from_iter(tasks).join_all().await }));
-    wire::check_additions(&replies.concat(), 1..CONNECTIONS * CALLS_EACH + 1);
+    let ids = 1..CONNECTIONS * CALLS_EACH + 1;
+    if server.is_bare {
+        assert_eq!(replies.concat().len(), generation.additions(tool, ids).concat().len());
+    } else {
+        wire::check_additions(&replies.concat(), ids);
+    }
     (CONNECTIONS * CALLS_EACH) as f64 / seconds
 }
 

@@ -94,7 +94,10 @@ fn checked(answer: &str, mut call: impl FnMut() -> String) -> impl FnMut() {
 fn ours(registry: &Registry, prefix: &str, (tool, arguments, answer): Case) -> impl FnMut() {
     let name = format!("{prefix}{tool}");
     checked(answer, move || {
-        serde_json::to_string(&finish(registry.call(&name, black_box(arguments)))).unwrap()
+        // As much room as `serde_json::to_string` starts with.
+        let mut json = Vec::with_capacity(128);
+        finish(registry.call(&name, black_box(arguments))).write_json(&mut json);
+        String::from_utf8(json).unwrap()
     })
 }
 

@@ -83,11 +83,14 @@ impl Setting {
             start + self.list(&mut session)
         });
         compare(self.label("start and list 500 tools"), Seconds, times, Some(2.0));
-        for (measure, called) in
-            [("peak memory, 500 tools listed", 1), ("peak memory, all 500 called", 500)]
-        {
-            let peaks = race(binaries, |binary| self.peak_memory(self.open(binary), called));
-            compare(self.label(measure), Bytes, peaks, Some(2.0).filter(|_| called == 1));
+        let rows = [
+            ("peak memory, 500 tools listed", "VmHWM", 1, Some(2.0)),
+            ("peak memory, all 500 called", "VmHWM", 500, None),
+            ("memory without mapped files, 500 tools listed", "RssAnon", 1, None),
+        ];
+        for (measure, field, called, target) in rows {
+            let sizes = race(binaries, |binary| self.memory(self.open(binary), field, called));
+            compare(self.label(measure), Bytes, sizes, target);
         }
     }
 
@@ -131,7 +134,7 @@ impl Setting {
     }
 
     /// After one listing, and one call each of the first `called` tools.
-    fn peak_memory(&self, mut session: Session, called: u64) -> f64 {
+    fn memory(&self, mut session: Session, field: &str, called: u64) -> f64 {
         self.list(&mut session);
         for (number, id) in session.take_ids(called).enumerate() {
             let arguments = json!({format!("query_{number:03}"): "tea"});
@@ -139,6 +142,6 @@ impl Setting {
             let result = wire::result(&session.exchange(&request));
             assert_eq!(wire::text(&result), format!("{number:03} tea None None"));
         }
-        memory(session.server.0.id(), "VmHWM")
+        memory(session.server.0.id(), field)
     }
 }

@@ -1,17 +1,18 @@
 //! rmcp over HTTP at its best: no sessions, JSON replies, no Nagle delay. It prints its address.
-//! The argument `one-thread` picks the current-thread runtime.
+//! The argument `one-thread` picks the current-thread runtime, and `bare` only sends each body back.
 
 use std::sync::Arc;
 
+use axum::routing::{any_service, post};
 use axum::serve::ListenerExt;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::runtime::Builder;
 
 fn main() -> bench_peer::Outcome {
-    let is_single = std::env::args().any(|argument| argument == "one-thread");
+    let has = |name| std::env::args().any(|argument| argument == name);
     let mut runtime =
-        if is_single { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+        if has("one-thread") { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     runtime.enable_all().build()?.block_on(async {
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
@@ -21,6 +22,8 @@ fn main() -> bench_peer::Outcome {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         println!("{}", listener.local_addr()?);
         let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-        Ok(axum::serve(listener, axum::Router::new().route_service("/mcp", service)).await?)
+        let route =
+            if has("bare") { post(async |body: String| body) } else { any_service(service) };
+        Ok(axum::serve(listener, axum::Router::new().route("/mcp", route)).await?)
     })
 }

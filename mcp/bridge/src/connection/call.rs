@@ -7,8 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use rmcp::RoleClient;
-use rmcp::model::{CallToolRequest, CallToolRequestParams, ContentBlock, ServerResult};
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, CallToolResult, ContentBlock, ServerResult,
+};
 use rmcp::service::{PeerRequestOptions, RequestHandle, ServiceError};
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 use tokio::sync::Notify;
 use toolbind_registry::{Cancellation, Content, Context, Question, Result, ToolResult};
@@ -77,37 +80,31 @@ impl Connection {
         Err(self.explain(&format!("still wanted more input after {MAX_ROUNDS} rounds")).into())
     }
 
-    fn read_result(&self, mut finished: ServerResult) -> Result<ToolResult> {
+    fn read_result(&self, finished: ServerResult) -> Result<ToolResult> {
         let unreadable = |why: &dyn Display| self.explain(&format!("sent a result that {why}"));
-        // rmcp takes any object as some kind of result, which would pass for an empty success.
-        if !matches!(finished, ServerResult::CallToolResult(_)) {
-            let fields = json!(finished);
-            if fields.get("content").or(fields.get("structuredContent")).is_none() {
-                return Err(unreadable(&"has no `content`").into());
-            }
-        }
-        // Plain text is most of most results, and need not take the way through JSON.
-        let text = match &mut finished {
-            ServerResult::CallToolResult(result) => match &mut result.content[..] {
-                [ContentBlock::Text(only)] if only.meta.is_none() && only.annotations.is_none() => {
-                    Some(std::mem::take(&mut only.text))
+        let mut result = match finished {
+            ServerResult::CallToolResult(result) => converted(result)?,
+            // rmcp takes any object as some kind of result, which would pass for an empty success.
+            other => {
+                let mut fields = json!(other);
+                if fields.get("content").or(fields.get("structuredContent")).is_none() {
+                    return Err(unreadable(&"has no `content`").into());
                 }
-                _ => None,
-            },
-            _ => None,
+                let meta = fields.get_mut("_meta").and_then(Value::as_object_mut);
+                let meta = meta.map(std::mem::take).and_then(without_protocol_keys);
+                let mut result: ToolResult = serde_json::from_str(&fields.to_string())
+                    .map_err(|error| unreadable(&format!("cannot be read: {error}")))?;
+                result.meta = meta;
+                result
+            }
         };
-        let mut result: ToolResult = serde_json::from_str(&serde_json::to_string(&finished)?)
-            .map_err(|error| unreadable(&format!("cannot be read: {error}")))?;
-        if let Some(text) = text {
-            result.content = vec![Content::text(text)];
-        }
         // A server that is refused somewhere tends to quote the key that it tried.
         if result.is_error {
             let mut failure = json!(result);
             self.peer.all_secrets().redact_all(&mut failure);
             result = serde_json::from_str(&failure.to_string())?;
         }
-        Ok(without_protocol_meta(result))
+        Ok(result)
     }
 
     async fn round(
@@ -177,12 +174,23 @@ impl Connection {
     }
 }
 
+fn converted(given: CallToolResult) -> Result<ToolResult> {
+    let block = |block| match block {
+        ContentBlock::Text(plain) if plain.meta.is_none() && plain.annotations.is_none() => {
+            Content::text(plain.text)
+        }
+        other => json!(other).into(),
+    };
+    let mut result = ToolResult::new(given.content.into_iter().map(block).collect::<Vec<_>>());
+    let structured = given.structured_content.filter(|json| !json.is_null());
+    result.structured_content = structured.as_ref().map(to_raw_value).transpose()?;
+    result.is_error = given.is_error == Some(true);
+    result.meta = given.meta.and_then(|meta| without_protocol_keys(meta.0));
+    Ok(result)
+}
+
 /// Drops the `_meta` keys that describe the hop, such as the server's own name.
-fn without_protocol_meta(mut result: ToolResult) -> ToolResult {
-    result.meta = result.meta.and_then(|meta| {
-        let mut fields: Map<_, _> = serde_json::from_str(meta.get()).ok()?;
-        fields.retain(|key, _| !key.starts_with("io.modelcontextprotocol/"));
-        serde_json::value::to_raw_value(&fields).ok().filter(|_| !fields.is_empty())
-    });
-    result
+fn without_protocol_keys(mut meta: Map<String, Value>) -> Option<Box<RawValue>> {
+    meta.retain(|key, _| !key.starts_with("io.modelcontextprotocol/"));
+    (!meta.is_empty()).then(|| to_raw_value(&meta).ok())?
 }
