@@ -74,6 +74,7 @@ pub(crate) async fn lock(host: &Host, only_check: bool, output: Output) -> Resul
     crate::tool::note_unapproved(host);
     note(match (changes.is_empty(), only_check) {
         (true, _) if !failures.is_empty() => "the other servers have not changed",
+        (true, _) if host.bridge().list().is_empty() => "there are no outside servers to lock",
         (true, _) => "nothing has changed",
         (false, true) => "the lock is out of date; review the changes, then run `toolbind lock`",
         (false, false) => "the changes are recorded",

@@ -11,6 +11,8 @@ pub enum Generation {
 }
 
 pub const INITIALIZED: &str = "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n";
+pub const SIZES: [(&str, usize); 4] =
+    [("100 B", 100), ("10 kB", 10_000), ("1 MB", 1_000_000), ("10 MB", 10_000_000)];
 const ADDEND: u64 = 1_000_000;
 
 impl Generation {
@@ -87,4 +89,9 @@ pub fn check_additions(replies: &[u8], ids: Range<u64>) {
 pub fn prose(bytes: usize) -> String {
     let line = "The quick brown fox jumps over the lazy dog, and then it does so once again now.\n";
     line.chars().cycle().take(bytes).collect()
+}
+
+/// How often a round sends an argument of this size.
+pub fn repeats(bytes: usize) -> u64 {
+    (3_000_000 / bytes as u64).clamp(1, 100)
 }

@@ -108,3 +108,8 @@ fn a_project_cannot_empty_the_users_lock_through_a_link() {
     assert_has(sandbox.run(&["lock"]).failed(), &["must not be a link"]);
     assert_eq!(sandbox.read(LOCK), before);
 }
+
+#[test]
+fn a_lock_of_no_servers_says_so() {
+    assert_has(&Sandbox::new().run(&["lock"]).stderr, &["no outside servers"]);
+}

@@ -157,3 +157,11 @@ fn real_skills_list_and_render() {
         );
     }
 }
+
+#[test]
+fn check_fails_on_a_folder_with_nothing_to_check() {
+    let sandbox = Sandbox::new();
+    sandbox.write("project/notes/README.md", "No skill.");
+    let ran = sandbox.run(&["check", "notes", "--json"]);
+    assert_eq!((ran.code, ran.column("code")), (Some(1), vec!["nothing-found".into()]));
+}

@@ -13,13 +13,14 @@ use crate::session::{Channel, Session};
 use crate::synthetic;
 use crate::table::Unit::{PerSecond, Seconds};
 use crate::table::{LINEAR, SAME, compare, single, skipped};
-use crate::wire::Generation;
+use crate::wire::{self, Generation};
 
 const LINKED_TOOLS: usize = 2;
 const LINKED_SKILLS: usize = 1;
 
 pub fn run() {
     start_up();
+    large_arguments();
     for count in [1, 10, 50] {
         let entry = |number| (format!("up{number}"), json!({"command": sibling("ours-plugin")}));
         let servers = Map::from_iter((0..count).map(entry));
@@ -97,6 +98,23 @@ fn start_up() {
     }
     let each = [3, 2].map(|size| times[size] / counts[size] as f64);
     compare("`skill list`, for each skill: 10,000 against 1,000", Seconds, each, LINEAR);
+}
+
+fn large_arguments() {
+    let home = Home::new(&json!({}));
+    let file = home.0.path().join("arguments.json");
+    for (size, bytes) in wire::SIZES {
+        let text = wire::prose(bytes);
+        fs::write(&file, json!({"text": text}).to_string()).unwrap();
+        let answer = format!("words: {}\n", text.split_whitespace().count());
+        let [time] = race([home.toolbind("tool call word_count -")], |command| {
+            let (seconds, printed) =
+                timed(|| output(command.stdin(fs::File::open(&file).unwrap())));
+            assert!(printed.starts_with(&answer), "{printed}");
+            seconds
+        });
+        single(format!("`tool call word_count`, {size} on stdin"), Seconds, time, None);
+    }
 }
 
 fn with_and_without_lock(measure: &str, servers: &Value, tools: usize, target: Option<f64>) {

@@ -4,14 +4,16 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
+use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufStream};
 use tokio::net::TcpStream;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinSet;
 
-use crate::measure::{race, timed};
+use crate::measure::{median, race, timed};
 use crate::process::{Running, sibling};
-use crate::table::{Unit::PerSecond, compare};
+use crate::table::Unit::{PerSecond, Seconds};
+use crate::table::compare;
 use crate::wire::{self, Generation};
 
 const CONNECTIONS: u64 = 16;
@@ -35,6 +37,25 @@ pub fn run() {
         );
         compare(measure, PerSecond, [ours, threads.max(one_thread)], Some(2.0));
     }
+    for (size, bytes) in wire::SIZES {
+        let sides = [0, 1, 2].map(|side| &servers[side]);
+        let [ours, threads, one_thread] = race(sides, |server| echo(&runtime, server, bytes));
+        let measure = format!("{}: echo of {size}", Generation::Stateless.revision());
+        compare(measure, Seconds, [ours, threads.min(one_thread)], Some(1.0));
+    }
+}
+
+fn echo(runtime: &Runtime, server: &Target, bytes: usize) -> f64 {
+    let (generation, text) = (Generation::Stateless, wire::prose(bytes));
+    let mut connection = runtime.block_on(Connection::open(&server.address, generation, "echo"));
+    let request = connection.post(&generation.call(1, "echo", json!({"text": text})));
+    let times = (0..wire::repeats(bytes)).map(|_| {
+        let mut reply = Vec::new();
+        let (seconds, ()) = timed(|| runtime.block_on(connection.exchange(&request, &mut reply)));
+        assert!(wire::text(&wire::result(&reply)) == text);
+        seconds
+    });
+    median(times.collect())
 }
 
 struct Target {

@@ -57,9 +57,7 @@ pub fn run() {
     }
     let slip = ("add", r#"{"a":"20","b":22}"#, ADD.2);
     against_rmcp("With a repair (the peer's call needs none)", (CALLABLE, slip), ADD, None);
-    for (size, bytes) in
-        [("100 B", 100), ("10 kB", 10_000), ("1 MB", 1_000_000), ("10 MB", 10_000_000)]
-    {
+    for (size, bytes) in wire::SIZES {
         let text = wire::prose(bytes);
         let case = ("echo", &*json!({"text": text}).to_string(), &*text);
         against_rmcp(&format!("Echo of {size}"), (CALLABLE, case), case, None);

@@ -66,8 +66,10 @@ impl Setting {
         let mut both = SMALL.map(|binary| self.open(binary));
         let rates = race(both.each_mut(), |session| session.throughput("add", 6000));
         compare(self.label("calls, 64 in flight"), PerSecond, rates, Some(6.0));
-        let times = race(both.each_mut(), |session| self.echo(session));
-        compare(self.label("1 MB argument and result"), Seconds, times, Some(1.0));
+        for (size, bytes) in wire::SIZES {
+            let times = race(both.each_mut(), |session| self.echo(session, bytes));
+            compare(self.label(&format!("echo of {size}")), Seconds, times, Some(1.0));
+        }
         let [delay] = race([&mut both[0]], |session| self.behind_a_block(session));
         single(self.label("a call behind a tool that blocks"), Seconds, delay, Some(0.005));
     }
@@ -94,9 +96,9 @@ impl Setting {
         }
     }
 
-    fn echo(&self, session: &mut Session) -> f64 {
-        let text = wire::prose(1_000_000);
-        let times = session.take_ids(3).map(|id| {
+    fn echo(&self, session: &mut Session, bytes: usize) -> f64 {
+        let text = wire::prose(bytes);
+        let times = session.take_ids(wire::repeats(bytes)).map(|id| {
             let request = self.generation.call(id, "echo", json!({"text": text}));
             let (seconds, reply) = timed(|| session.exchange(&request));
             assert!(wire::text(&wire::result(&reply)) == text);

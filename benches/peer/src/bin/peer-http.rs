@@ -16,6 +16,7 @@ fn main() -> bench_peer::Outcome {
     runtime.enable_all().build()?.block_on(async {
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
+            .with_max_request_body_bytes(32 << 20)
             .with_json_response(true);
         let sessions = Arc::new(NeverSessionManager::default());
         let service = StreamableHttpService::new(|| Ok(bench_peer::Tools), sessions, config);

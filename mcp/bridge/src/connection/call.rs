@@ -164,11 +164,10 @@ impl Connection {
             Err(error) => {
                 // The next call connects again.
                 self.inbox.closed.cancel();
-                Err(self
-                    .peer
-                    .diagnose("failed during the call, which may have run", &error)
-                    .await
-                    .into())
+                // Boxed, to keep the future of a good call small.
+                let diagnosis =
+                    self.peer.diagnose("failed during the call, which may have run", &error);
+                Err(Box::pin(diagnosis).await.into())
             }
         }
     }
