@@ -94,10 +94,10 @@ impl Server {
                 "---\n{}---\n{body}",
                 served.frontmatter.iter().map(field).collect::<String>()
             );
-            let bundled = skill
-                .files()
-                .into_iter()
-                .filter_map(|path| Some((percent_encoded(&path), skill.read_file(&path).ok()?)));
+            let bundled = skill.files().into_iter().filter_map(|path| {
+                let bytes = skill.read_file(&path).inspect_err(|why| eprintln!("warning: {why}"));
+                Some((percent_encoded(&path), bytes.ok()?))
+            });
             let files = bundled.chain([("SKILL.md".into(), text.into_bytes().into())]);
             Some(files.map(|(path, bytes)| (format!("{folder}{path}"), bytes)).collect())
         };

@@ -101,18 +101,36 @@ fn stateless_headers_must_agree_with_the_body() {
     }
 }
 
-#[test]
-fn requests_over_the_limit_in_flight_get_503_until_there_is_room() {
-    let peer = Peer::new(&["--http"], HANDSHAKE);
-    let (address, length) = (peer.address.as_ref().unwrap(), (127 << 18).to_string());
+/// A body of this size counts as 128 calls.
+const HEAVY: usize = 127 << 18;
+
+/// Begins heavy requests until no other gets in.
+fn fill(peer: &Peer) -> Vec<TcpStream> {
+    let (address, length) = (peer.address.as_ref().unwrap(), HEAVY.to_string());
     let mut held = Vec::new();
-    // Each counts as 128 calls.
     until("the server is full", || {
         held.push(http(address, "POST /mcp", &[("content-length", &length)], ""));
         status(peer.post("POST /mcp", PING)) == 503
     });
-    assert!(held.len() >= 8);
-    drop(held);
+    held
+}
+
+#[test]
+fn requests_over_the_limit_in_flight_get_503_until_there_is_room() {
+    let peer = Peer::new(&["--http"], HANDSHAKE);
+    assert!(fill(&peer).len() >= 8);
+    until("there is room", || status(peer.post("POST /mcp", PING)) == 200);
+}
+
+#[test]
+fn a_reply_counts_as_in_flight_until_it_is_read() {
+    let peer = Peer::new(&["--http"], HANDSHAKE);
+    let params = json!({"name": "lab__pour", "arguments": {"bytes": HEAVY}});
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+    let unread = peer.post("POST /mcp", &call.to_string());
+    unread.peek(&mut [0]).unwrap();
+    let _held = fill(&peer);
+    assert!(whole(unread).len() > HEAVY);
     until("there is room", || status(peer.post("POST /mcp", PING)) == 200);
 }
 

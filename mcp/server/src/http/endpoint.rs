@@ -12,8 +12,8 @@ use axum::response::{IntoResponse, Response};
 use tokio::sync::{Semaphore, mpsc};
 use toolbind_registry::Cancellation;
 
+use super::bodies::{read_body, slot};
 use super::guard::Guard;
-use super::intake::{read_body, slot};
 use super::lane::Lane;
 use super::responses::{Event, HangUp, answer, deliver, event_stream, json};
 use super::sessions::Sessions;
@@ -122,6 +122,7 @@ impl Endpoint {
         if let Err(fault) = checked {
             return Ok(json(
                 fault.reply(request.and_then(|it| it.id).map(|id| id.get())),
+                held,
                 StatusCode::BAD_REQUEST,
             ));
         }
@@ -138,7 +139,7 @@ impl Endpoint {
         let mut job = match step {
             Step::Nothing => return Ok(StatusCode::ACCEPTED.into_response()),
             Step::Reply(reply) if message.is_none() => {
-                return Ok(json(reply, StatusCode::BAD_REQUEST));
+                return Ok(json(reply, held, StatusCode::BAD_REQUEST));
             }
             Step::Reply(reply) => {
                 let terms = lock(&link.session.terms)
@@ -147,7 +148,7 @@ impl Endpoint {
                 let id = terms.map(|terms| {
                     [(SESSION, Sessions::mint(&self.server.seal, &link.caller, &terms))]
                 });
-                return Ok((id, answer(reply, is_stateless)).into_response());
+                return Ok((id, answer(reply, held, is_stateless)).into_response());
             }
             Step::Run(job) => job,
         };
@@ -160,7 +161,7 @@ impl Endpoint {
             match reply {
                 Some(reply) if events.is_empty() => {
                     hang_up.0 = None;
-                    return Ok(answer(reply, is_stateless));
+                    return Ok(answer(reply, held, is_stateless));
                 }
                 // What the tool sent before it finished goes first.
                 reply => job.future = Box::pin(std::future::ready(reply)),
@@ -175,7 +176,7 @@ impl Endpoint {
         Ok(match events.recv().await {
             Some(Event::Reply(last)) => {
                 hang_up.0 = None;
-                answer(last.0, is_stateless)
+                answer(last.0, last.1, is_stateless)
             }
             Some(Event::Message(first)) => event_stream(Some(first), events, hang_up),
             None if is_request && !cancellation.is_cancelled() => {

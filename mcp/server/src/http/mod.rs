@@ -1,9 +1,9 @@
 //! The Streamable HTTP transport, as a tower service.
 
+mod bodies;
 mod endpoint;
 mod guard;
 mod headers;
-mod intake;
 mod lane;
 mod listener;
 mod responses;

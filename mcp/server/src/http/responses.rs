@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -12,6 +12,7 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::timeout;
 use toolbind_registry::Cancellation;
 
+use super::bodies::weighed;
 use crate::job::Job;
 use crate::message::{INTERNAL_ERROR, METHOD_NOT_FOUND, Reply};
 use crate::session::Outlet;
@@ -40,21 +41,21 @@ impl Drop for HangUp {
     }
 }
 
-pub(super) fn json(reply: Reply, status: StatusCode) -> Response {
-    let mut response = Response::new(Body::from(reply.bytes));
+pub(super) fn json(reply: Reply, slot: OwnedSemaphorePermit, status: StatusCode) -> Response {
+    let mut response = Response::new(Body::from(weighed(reply.bytes, slot)));
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
 }
 
 /// Clients of the handshake generation read an error only under status 200.
-pub(super) fn answer(reply: Reply, is_stateless: bool) -> Response {
+pub(super) fn answer(reply: Reply, slot: OwnedSemaphorePermit, is_stateless: bool) -> Response {
     let status = match reply.fault.filter(|_| is_stateless) {
         None | Some(INTERNAL_ERROR) => StatusCode::OK,
         Some(METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
         Some(_) => StatusCode::BAD_REQUEST,
     };
-    json(reply, status)
+    json(reply, slot, status)
 }
 
 pub(super) fn event_stream(
@@ -66,17 +67,21 @@ pub(super) fn event_stream(
     let rest = stream::unfold(Some((events, hang_up)), move |state| async move {
         let (mut events, mut hang_up) = state?;
         match timeout(KEEP_ALIVE, events.recv()).await {
-            Err(_) => Some((b":\n\n".to_vec(), Some((events, hang_up)))),
-            Ok(Some(Event::Message(message))) => Some((frame(message), Some((events, hang_up)))),
+            Err(_) => Some((Bytes::from_static(b":\n\n"), Some((events, hang_up)))),
+            Ok(Some(Event::Message(message))) => {
+                Some((frame(message).into(), Some((events, hang_up))))
+            }
             Ok(Some(Event::Reply(last))) => {
                 hang_up.0 = None;
-                Some((frame(last.0.bytes), None))
+                Some((weighed(frame(last.0.bytes), last.1), None))
             }
             Ok(None) => None,
         }
     });
     let body = Body::from_stream(
-        stream::iter([first.map_or(b":\n\n".to_vec(), frame)]).chain(rest).map(Ok::<_, Infallible>),
+        stream::iter([first.map_or(b":\n\n".to_vec(), frame).into()])
+            .chain(rest)
+            .map(Ok::<_, Infallible>),
     );
     (
         [(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")],

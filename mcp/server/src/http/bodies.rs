@@ -1,9 +1,9 @@
-//! Takes in a request's body, within the limits on size, time and calls in flight.
+//! Holds the bodies of requests and replies to the limits on size, time and calls in flight.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
@@ -73,4 +73,24 @@ pub(super) async fn read_body(
         |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 30 seconds");
     let bytes: Result<_, Refusal> = timeout(BODY_TIME, read).await.map_err(late)?;
     Ok((bytes?, held))
+}
+
+/// A reply that counts as in flight, by its size, until the client has read it.
+pub(super) fn weighed(reply: Vec<u8>, mut held: OwnedSemaphorePermit) -> Bytes {
+    struct Unread(Vec<u8>, #[expect(dead_code, reason = "it is held")] OwnedSemaphorePermit);
+
+    impl AsRef<[u8]> for Unread {
+        fn as_ref(&self) -> &[u8] {
+            &self.0
+        }
+    }
+
+    // The reply exists already, so it takes what room is left and is never refused.
+    let more = (weight(reply.len()) as usize).saturating_sub(held.num_permits());
+    if let more @ 1.. = more.min(held.semaphore().available_permits())
+        && let Ok(room) = slot(held.semaphore(), more as u32)
+    {
+        held.merge(room);
+    }
+    Bytes::from_owner(Unread(reply, held))
 }
