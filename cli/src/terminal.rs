@@ -93,9 +93,8 @@ fn fill_in(form: &Value) -> Value {
     for (name, field) in fields {
         let default =
             field.get("default").map(|default| format!(" [{default}]")).unwrap_or_default();
-        let Some(typed) =
-            ask(&format!("{name} ({}){default}", field.get("enum").unwrap_or(&field["type"])))
-        else {
+        let kind = field.get("enum").unwrap_or(&field["type"]).to_string();
+        let Some(typed) = ask(&format!("{name} ({}){default}", kind.trim_matches('"'))) else {
             return json!({"action": "decline"});
         };
         let answer = match typed.trim() {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use toolbind::{Approval, BoxFuture, Cancellation, Client, Context, Question};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Ran, Sandbox};
 use crate::stage::{assert_has, call, eventually, tools};
 
 /// Answers each question, and gives up once it has heard three reports.
@@ -120,4 +120,16 @@ async fn progress_over_stdio_arrives_in_order_and_before_the_result() {
         assert_eq!(host.registry().call_with("s/progress", "{}", context).await.text(), "done");
         assert_eq!(*user.reports.lock().unwrap(), [1.0, 2.0, 3.0]);
     }
+}
+
+#[test]
+#[ignore = "needs util-linux's `script`, for a terminal"]
+fn a_question_is_put_to_the_user_at_a_terminal() {
+    let sandbox = Sandbox::new();
+    sandbox.configure(json!({"s": sandbox.script("s", "modern")}));
+    let typed = std::fs::File::open(sandbox.write("typed", "Ann\n")).unwrap();
+    let mut command = sandbox.program("script");
+    command.args(["-qec", r#""$TOOLBIND" tool call s/ask"#, "/dev/null"]).stdin(typed);
+    let ran = Ran::of(command.env("TOOLBIND", env!("CARGO_BIN_EXE_toolbind")));
+    assert_has(ran.ok(), &["Who?", "name (string): ", r#"{"name":"Ann"}"#]);
 }
