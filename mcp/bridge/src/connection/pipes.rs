@@ -1,12 +1,18 @@
 //! Messages over a child's stdin and stdout. A line that is no message is logged, and never answered.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::{Arc, Mutex};
 
 use rmcp::RoleClient;
-use rmcp::model::{JsonRpcMessage, JsonRpcNotification, ServerNotification};
+use rmcp::model::{
+    JsonRpcMessage, JsonRpcNotification, JsonRpcVersion2_0, RequestId, ServerNotification,
+    ServerResult,
+};
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use rmcp::transport::Transport;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use toolbind_registry::Cancellation;
@@ -81,8 +87,8 @@ impl Transport<RoleClient> for Pipes {
                     .write(b"[toolbind] the server sent a message over the limit of 64 MiB\n");
                 return None;
             }
-            match serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line))
-            {
+            let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+            match call_reply(json).or_else(|_| serde_json::from_slice(json)) {
                 // rmcp handles each notification in a task of its own, which can lose the order
                 // and come after the result.
                 Ok(JsonRpcMessage::Notification(JsonRpcNotification {
@@ -99,5 +105,58 @@ impl Transport<RoleClient> for Pipes {
     async fn close(&mut self) -> io::Result<()> {
         self.input.lock().await.take();
         Ok(())
+    }
+}
+
+/// Reads a line that can only be the result of a call. rmcp would first try every other kind of
+/// result, which takes longer than all the rest of the call.
+fn call_reply(json: &[u8]) -> serde_json::Result<RxJsonRpcMessage<RoleClient>> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Reply<T> {
+        #[serde(rename = "jsonrpc")]
+        _version: JsonRpcVersion2_0,
+        id: RequestId,
+        result: T,
+    }
+
+    #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+    #[serde(rename_all = "camelCase")]
+    enum Key {
+        Content,
+        StructuredContent,
+        IsError,
+        ResultType,
+        #[serde(rename = "_meta")]
+        Meta,
+    }
+
+    serde_json::from_slice::<Reply<BTreeMap<Key, IgnoredAny>>>(json)?;
+    let Reply { id, result, .. } = serde_json::from_slice(json)?;
+    Ok(JsonRpcMessage::response(ServerResult::CallToolResult(result), id))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_short_way_reads_what_rmcp_reads_and_nothing_else() {
+        let text = json!([{"type": "text", "text": "a", "annotations": {"priority": 0.5}}]);
+        for (result, is_short) in [
+            (json!({"content": text, "resultType": "complete", "_meta": {"a": 1}}), true),
+            (json!({"structuredContent": null, "isError": true}), true),
+            (json!({"content": [], "tools": []}), false),
+            (json!({"content": [], "resultType": "input_required"}), false),
+            (json!({"content": [{"type": "hologram"}]}), false),
+            (json!({"resultType": "complete"}), false),
+        ] {
+            let line = json!({"jsonrpc": "2.0", "id": 1, "result": result}).to_string();
+            let long: RxJsonRpcMessage<RoleClient> = serde_json::from_str(&line).unwrap();
+            let short = call_reply(line.as_bytes()).ok().map(|message| format!("{message:?}"));
+            assert_eq!(short, is_short.then(|| format!("{long:?}")), "{line}");
+        }
     }
 }
