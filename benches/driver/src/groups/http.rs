@@ -17,7 +17,7 @@ use crate::table::compare;
 use crate::wire::{self, Generation};
 
 const CONNECTIONS: u64 = 16;
-const CALLS_EACH: u64 = 300;
+const CALLS_EACH: u64 = 1000;
 
 pub fn run() {
     let runtime = Builder::new_current_thread().enable_all().build().unwrap();

@@ -64,7 +64,7 @@ impl Setting {
 
     fn small_plugin(&self) {
         let mut both = SMALL.map(|binary| self.open(binary));
-        let rates = race(both.each_mut(), |session| session.throughput("add", 6000));
+        let rates = race(both.each_mut(), |session| session.throughput("add", 30_000));
         compare(self.label("calls, 64 in flight"), PerSecond, rates, Some(6.0));
         for (size, bytes) in wire::SIZES {
             let times = race(both.each_mut(), |session| self.echo(session, bytes));
