@@ -1,10 +1,10 @@
 //! `check` and `lock`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use toolbind::host::{Purpose, Sources};
 use toolbind::skills::PluginFolder;
-use toolbind::{Diagnostic, Host};
+use toolbind::{Diagnostic, Host, SkillStore};
 
 use crate::output::{Failure, Output, diagnose, note};
 use crate::terminal::with_progress;
@@ -20,11 +20,7 @@ pub(crate) fn aim(sources: &mut Sources, paths: &[PathBuf]) {
         }) && !path.is_dir()
         {
             // Naming the project's own config to check it must not make it trusted.
-            let is_project = path
-                .canonicalize()
-                .ok()
-                .zip(sources.project.join(".mcp.json").canonicalize().ok())
-                .is_some_and(|(a, b)| a == b);
+            let is_project = project_config_is(&sources.project, path);
             sources.configs.extend((!is_project).then(|| path.clone()));
         } else if PluginFolder::is_at(path) {
             sources.plugin_dirs.push(path.clone());
@@ -44,10 +40,39 @@ pub(crate) fn aim(sources: &mut Sources, paths: &[PathBuf]) {
     sources.plugin_dirs.sort();
 }
 
-pub(crate) async fn run(host: &Host, connect: bool, output: Output) -> Result<(), Failure> {
+pub(crate) async fn run(
+    host: &Host,
+    sources: &Sources,
+    paths: &[PathBuf],
+    connect: bool,
+    output: Output,
+) -> Result<(), Failure> {
     let mut found = with_progress(host, host.bridge().connect_where(|_| connect)).await;
     found.extend(host.check().unwrap_or_else(|problem| vec![problem]));
+    let message = "there is no skill, plugin or config here to check";
+    let empty = paths.iter().filter(|path| holds_nothing(host, &sources.project, path));
+    found.extend(empty.map(|path| Diagnostic::error("nothing-found", message).in_file(path)));
     report(&found, output)
+}
+
+/// A check that was pointed at the wrong folder must not pass.
+fn holds_nothing(host: &Host, project: &Path, path: &Path) -> bool {
+    let Ok(children) = path.read_dir() else { return false };
+    let mut children = children.flatten().map(|entry| entry.path());
+    if PluginFolder::is_at(path)
+        || children.any(|child| PluginFolder::is_at(&child))
+        || project_config_is(project, &path.join(".mcp.json"))
+    {
+        return false;
+    }
+    let mut store = SkillStore::empty(host.registry());
+    store.load(path);
+    store.skills().next().is_none() && store.diagnostics().is_empty()
+}
+
+fn project_config_is(project: &Path, path: &Path) -> bool {
+    let config = project.join(".mcp.json").canonicalize();
+    config.is_ok_and(|config| path.canonicalize().is_ok_and(|path| path == config))
 }
 
 pub(crate) fn report(found: &[Diagnostic], output: Output) -> Result<(), Failure> {

@@ -67,7 +67,9 @@ fn run(plugins: Builder) -> Result<(), Failure> {
     let outcome = match command {
         Command::Tool(command) => runtime.block_on(tool::run(command, &host, output)),
         Command::Skill(command) => runtime.block_on(skill::run(command, &host, &sources, output)),
-        Command::Check { connect, .. } => runtime.block_on(check::run(&host, connect, output)),
+        Command::Check { paths, connect } => {
+            runtime.block_on(check::run(&host, &sources, &paths, connect, output))
+        }
         Command::Lock { check } => runtime.block_on(check::lock(&host, check, output)),
         Command::Plugin(PluginCommand::List { connect }) => {
             runtime.block_on(plugin_list::run(&host, connect, output))

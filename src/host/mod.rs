@@ -142,21 +142,7 @@ impl Host {
             }));
         }
         found.extend(self.bridge.list().into_iter().flat_map(|server| server.diagnostics));
-        let (skills, Sources { skills: roots, only_named_skills, .. }) =
-            (self.skills()?, &self.sources);
-        found.extend(skills.check());
-        // A check that was pointed at the wrong folder must not pass.
-        let is_empty = *only_named_skills
-            && found.is_empty()
-            && plan.plugins.is_empty()
-            && skills.skills().next().is_none();
-        let message = "there is no skill or plugin here to check";
-        found.extend(
-            roots
-                .iter()
-                .filter(|_| is_empty)
-                .map(|root| Diagnostic::error("nothing-found", message).in_file(root)),
-        );
+        found.extend(self.skills()?.check());
         Ok(found)
     }
 

@@ -50,7 +50,7 @@ async fn everything_passes(route: &str, generation: &str) {
     let host = sandbox.host();
 
     let blocks = json!([
-        {"type": "text", "text": "a", "annotations": {"audience": ["user"]}},
+        {"type": "text", "text": "a", "annotations": {"audience": ["user"], "priority": 0.3}},
         {"type": "image", "data": "AA==", "mimeType": "image/png"},
         {"type": "audio", "data": "AA==", "mimeType": "audio/wav"},
         {"type": "resource", "resource": {"uri": "a://b", "blob": "AA=="}},

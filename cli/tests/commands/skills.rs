@@ -162,6 +162,11 @@ fn real_skills_list_and_render() {
 fn check_fails_on_a_folder_with_nothing_to_check() {
     let sandbox = Sandbox::new();
     sandbox.write("project/notes/README.md", "No skill.");
-    let ran = sandbox.run(&["check", "notes", "--json"]);
-    assert_eq!((ran.code, ran.column("code")), (Some(1), vec!["nothing-found".into()]));
+    sandbox.write("project/.mcp.json", r#"{"s": {"command": "${UNSET_HERE}"}}"#);
+    sandbox.run(&["check", "."]).ok();
+    sandbox.write("project/good/a/SKILL.md", skill("a", "", "Text."));
+    let ran = sandbox.run(&["check", "good", "notes", "--json"]);
+    assert_eq!(ran.code, Some(1));
+    assert_eq!(ran.column("code"), ["unusable-server", "nothing-found"]);
+    assert_eq!(ran.column("file")[1], "notes");
 }

@@ -176,11 +176,13 @@ impl Connection {
 fn converted(given: CallToolResult) -> Result<ToolResult> {
     let block = |block| match block {
         ContentBlock::Text(plain) if plain.meta.is_none() && plain.annotations.is_none() => {
-            Content::text(plain.text)
+            Ok(Content::text(plain.text))
         }
-        other => json!(other).into(),
+        // By way of text, since a `Value` would widen rmcp's `f32` and change a priority.
+        other => serde_json::from_str(&serde_json::to_string(&other)?),
     };
-    let mut result = ToolResult::new(given.content.into_iter().map(block).collect::<Vec<_>>());
+    let content: serde_json::Result<Vec<_>> = given.content.into_iter().map(block).collect();
+    let mut result = ToolResult::new(content?);
     let structured = given.structured_content.filter(|json| !json.is_null());
     result.structured_content = structured.as_ref().map(to_raw_value).transpose()?;
     result.is_error = given.is_error == Some(true);

@@ -18,7 +18,6 @@ use super::{MAX_MESSAGE_BYTES, Service, probing};
 use crate::oauth::Tokens;
 
 /// The HTTP client that toolbind uses. It follows no redirect, which would carry secret headers elsewhere.
-#[doc(hidden)]
 pub fn http_client() -> Result<reqwest::Client, String> {
     // An error only means that the program has chosen a provider already.
     #[allow(
