@@ -9,8 +9,10 @@ use toolbind::{Diagnostic, Host, SkillStore};
 use crate::output::{Failure, Output, diagnose, note};
 use crate::terminal::with_progress;
 
-/// Points the sources at the paths to check, each by what it is.
-pub(crate) fn aim(sources: &mut Sources, paths: &[PathBuf]) {
+/// Points the sources at the paths to check, each by what it is. Gives the folders among them
+/// that have no plugin and no config, and so need a skill to be worth checking.
+pub(crate) fn aim(sources: &mut Sources, paths: &[PathBuf]) -> Vec<PathBuf> {
+    let mut skill_folders = Vec::new();
     sources.purpose = Purpose::Check;
     sources.only_named_skills = !paths.is_empty();
     for path in paths {
@@ -28,6 +30,10 @@ pub(crate) fn aim(sources: &mut Sources, paths: &[PathBuf]) {
             // Plugins come first, so that their skills are not loaded a second time without them.
             let (plugins, others): (Vec<_>, Vec<_>) =
                 children.partition(|child| PluginFolder::is_at(child));
+            let has_config = project_config_is(&sources.project, &path.join(".mcp.json"));
+            if path.is_dir() && plugins.is_empty() && !has_config {
+                skill_folders.push(path.clone());
+            }
             let folders = others.into_iter().filter(|child| child.is_dir());
             sources.skills.extend(if plugins.is_empty() {
                 vec![path.clone()]
@@ -38,33 +44,25 @@ pub(crate) fn aim(sources: &mut Sources, paths: &[PathBuf]) {
         }
     }
     sources.plugin_dirs.sort();
+    skill_folders
 }
 
 pub(crate) async fn run(
     host: &Host,
-    sources: &Sources,
-    paths: &[PathBuf],
+    skill_folders: &[PathBuf],
     connect: bool,
     output: Output,
 ) -> Result<(), Failure> {
     let mut found = with_progress(host, host.bridge().connect_where(|_| connect)).await;
     found.extend(host.check().unwrap_or_else(|problem| vec![problem]));
     let message = "there is no skill, plugin or config here to check";
-    let empty = paths.iter().filter(|path| holds_nothing(host, &sources.project, path));
+    let empty = skill_folders.iter().filter(|path| holds_nothing(host, path));
     found.extend(empty.map(|path| Diagnostic::error("nothing-found", message).in_file(path)));
     report(&found, output)
 }
 
 /// A check that was pointed at the wrong folder must not pass.
-fn holds_nothing(host: &Host, project: &Path, path: &Path) -> bool {
-    let Ok(children) = path.read_dir() else { return false };
-    let mut children = children.flatten().map(|entry| entry.path());
-    if PluginFolder::is_at(path)
-        || children.any(|child| PluginFolder::is_at(&child))
-        || project_config_is(project, &path.join(".mcp.json"))
-    {
-        return false;
-    }
+fn holds_nothing(host: &Host, path: &Path) -> bool {
     let mut store = SkillStore::empty(host.registry());
     store.load(path);
     store.skills().next().is_none() && store.diagnostics().is_empty()

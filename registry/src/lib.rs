@@ -60,12 +60,13 @@ pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a
 /// What the macros expand to. Not a stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::arguments::parse_object;
     pub use crate::const_checks::{
         check_declared, check_distinct, check_mention, check_server, check_tool,
     };
     pub use crate::metadata::{Declared, Undeclared};
     pub use crate::output::{Argument, Infallible, Returns, assert_argument};
-    pub use crate::plugin::{Entry, PLUGINS, Run, parse_object};
+    pub use crate::plugin::{Entry, PLUGINS, Run};
     pub use crate::state::Need;
     pub use {inventory, linkme, schemars, serde, serde_json};
 }

@@ -1,7 +1,5 @@
 //! What a plugin crate leaves in the binary, and how `link!` selects it.
 
-use serde::de::{DeserializeOwned, Deserializer, Visitor};
-
 use crate::output::Returns;
 use crate::schema::derive::{Describe, OutputSchema};
 use crate::state::Need;
@@ -103,27 +101,4 @@ impl Entry {
             },
         }
     }
-}
-
-/// Parses a tool's arguments. serde would also build code to read them from an array, in each tool.
-#[doc(hidden)]
-pub fn parse_object<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
-    struct ObjectOnly<D>(D);
-
-    impl<'de, D: Deserializer<'de>> Deserializer<'de> for ObjectOnly<D> {
-        type Error = D::Error;
-
-        fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
-            self.0.deserialize_map(visitor)
-        }
-
-        serde::forward_to_deserialize_any! {
-            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
-            unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
-        }
-    }
-
-    let mut parser = serde_json::Deserializer::from_str(json);
-    let arguments = T::deserialize(ObjectOnly(&mut parser))?;
-    parser.end().map(|()| arguments)
 }

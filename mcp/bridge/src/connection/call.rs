@@ -164,10 +164,11 @@ impl Connection {
             Err(error) => {
                 // The next call connects again.
                 self.inbox.closed.cancel();
-                // Boxed, to keep the future of a good call small.
-                let diagnosis =
-                    self.peer.diagnose("failed during the call, which may have run", &error);
-                Err(Box::pin(diagnosis).await.into())
+                Err(self
+                    .peer
+                    .diagnose("failed during the call, which may have run", &error)
+                    .await
+                    .into())
             }
         }
     }

@@ -175,8 +175,9 @@ impl Endpoint {
         }
         Ok(match events.recv().await {
             Some(Event::Reply(last)) => {
+                let (reply, slot) = *last;
                 hang_up.0 = None;
-                answer(last.0, last.1, is_stateless)
+                answer(reply, slot, is_stateless)
             }
             Some(Event::Message(first)) => event_stream(Some(first), events, hang_up),
             None if is_request && !cancellation.is_cancelled() => {

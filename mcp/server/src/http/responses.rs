@@ -72,8 +72,9 @@ pub(super) fn event_stream(
                 Some((frame(message).into(), Some((events, hang_up))))
             }
             Ok(Some(Event::Reply(last))) => {
+                let (reply, slot) = *last;
                 hang_up.0 = None;
-                Some((weighed(frame(last.0.bytes), last.1), None))
+                Some((weighed(frame(reply.bytes), slot), None))
             }
             Ok(None) => None,
         }
