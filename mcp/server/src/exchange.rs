@@ -88,13 +88,18 @@ impl Exchange {
         }
         let (mut receiver, closing) = (receiver, lock(&self.0).closing.clone());
         let answer = closing.unless_cancelled(tokio::time::timeout(ANSWER_TIME, &mut receiver));
-        match link.session.ended.unless_cancelled(answer).await {
-            Some(Some(Ok(Ok(answer)))) => Ok(answer?),
-            // The answer may be the last thing that the client sent.
-            _ if let Ok(answer) = receiver.try_recv() => Ok(answer?),
-            Some(Some(Err(_))) => Err("the client did not answer the question in time".into()),
-            Some(None) => Err("the server stopped before the question was answered".into()),
-            _ => Err("the client left before it answered the question".into()),
+        let answer = link.session.ended.unless_cancelled(answer).await.flatten();
+        // Several things can end the wait at once: the last of the input may be the answer, and
+        // its end stops the server. So the cause is read from the state, not from who woke us.
+        match answer.and_then(|timely| timely.ok()?.ok()).or_else(|| receiver.try_recv().ok()) {
+            Some(answer) => Ok(answer?),
+            None if link.session.ended.is_cancelled() => {
+                Err("the client left before it answered the question".into())
+            }
+            None if closing.is_cancelled() => {
+                Err("the server stopped before the question was answered".into())
+            }
+            None => Err("the client did not answer the question in time".into()),
         }
     }
 
