@@ -9,13 +9,14 @@ use axum::http::header::ALLOW;
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::Semaphore;
 use toolbind_registry::Cancellation;
 
 use super::bodies::{read_body, slot};
+use super::events::{Event, Events, Mailbox};
 use super::guard::Guard;
 use super::lane::Lane;
-use super::responses::{Event, HangUp, answer, deliver, event_stream, json};
+use super::responses::{answer, event_stream, json};
 use super::sessions::Sessions;
 use super::{Refusal, headers};
 use crate::message::Message;
@@ -25,8 +26,6 @@ use crate::{MAX_IN_FLIGHT, Server, lock};
 
 const SESSION: &str = "mcp-session-id";
 const MAX_STREAMS: usize = 4096;
-/// Progress beyond this many unread events is dropped. The reply never is.
-const MAX_UNREAD: usize = 256;
 
 pub(crate) struct Endpoint {
     pub(crate) server: Arc<Server>,
@@ -65,19 +64,19 @@ impl Endpoint {
             header(SESSION).filter(|_| self.streams && header(headers::VERSION) != Some(STATELESS));
         let session =
             id.map(|id| self.sessions.find(&self.server.seal, &caller, id)).transpose()?;
-        let (sender, events) = mpsc::channel(MAX_UNREAD);
-        let outlet = self.streams.then(|| Arc::new(sender.clone()) as Arc<dyn Outlet>);
+        let mailbox = Arc::<Mailbox>::default();
+        let outlet = self.streams.then(|| mailbox.clone() as Arc<dyn Outlet>);
         let link =
             Link { session: session.unwrap_or_default(), outlet, caller, host_approves: false };
         match head.method {
-            Method::POST => self.post(&head, body, link, sender, events).await,
+            Method::POST => self.post(&head, body, link, mailbox).await,
             Method::GET
                 if id.is_some()
                     && let Some(job) = self.server.session_stream(&link) =>
             {
-                let hang_up = HangUp(Some(job.cancellation.clone()));
-                tokio::spawn(deliver(job, sender, slot(&self.stream_slots, 1)?));
-                Ok(event_stream(None, events, hang_up))
+                let (events, task) = Events::of(job, mailbox, slot(&self.stream_slots, 1)?, true);
+                tokio::spawn(task);
+                Ok(event_stream(None, events))
             }
             Method::DELETE if id.is_some() => {
                 let Session { ended, running, .. } = &*link.session;
@@ -98,8 +97,7 @@ impl Endpoint {
         head: &Parts,
         body: Body,
         mut link: Link,
-        sender: mpsc::Sender<Event>,
-        mut events: mpsc::Receiver<Event>,
+        mailbox: Arc<Mailbox>,
     ) -> Result<Response, Refusal> {
         let (bytes, mut held) = read_body(&self.call_slots, head, body).await?;
         let version = head
@@ -153,14 +151,11 @@ impl Endpoint {
             Step::Run(job) => job,
         };
         drop(link);
-        // Only the stateless generation takes hanging up for a cancellation.
-        let mut hang_up = HangUp(is_stateless.then(|| job.cancellation.clone()));
         if !job.may_block
             && let Poll::Ready(reply) = job.try_now()
         {
             match reply {
-                Some(reply) if events.is_empty() => {
-                    hang_up.0 = None;
+                Some(reply) if mailbox.close_if_empty() => {
                     return Ok(answer(reply, held, is_stateless));
                 }
                 // What the tool sent before it finished goes first.
@@ -168,18 +163,17 @@ impl Endpoint {
             }
         }
         let (cancellation, is_request) = (job.cancellation.clone(), method.is_some());
-        if job.may_block {
-            self.lane.run(Box::pin(deliver(job, sender, held)));
+        let may_block = job.may_block;
+        // Only the stateless generation takes hanging up for a cancellation.
+        let (mut events, task) = Events::of(job, mailbox, held, is_stateless);
+        if may_block {
+            self.lane.run(Box::pin(task));
         } else {
-            tokio::spawn(deliver(job, sender, held));
+            tokio::spawn(task);
         }
-        Ok(match events.recv().await {
-            Some(Event::Reply(last)) => {
-                let (reply, slot) = *last;
-                hang_up.0 = None;
-                answer(reply, slot, is_stateless)
-            }
-            Some(Event::Message(first)) => event_stream(Some(first), events, hang_up),
+        Ok(match events.next().await {
+            Some(Event::Reply(reply, slot)) => answer(reply, slot, is_stateless),
+            Some(Event::Message(first)) => event_stream(Some(first), events),
             None if is_request && !cancellation.is_cancelled() => {
                 let message = "the server stopped during the call, which may have run";
                 return Err(Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, message));

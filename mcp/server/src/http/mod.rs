@@ -2,6 +2,7 @@
 
 mod bodies;
 mod endpoint;
+mod events;
 mod guard;
 mod headers;
 mod lane;
