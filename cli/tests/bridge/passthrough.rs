@@ -77,7 +77,7 @@ async fn everything_passes(route: &str, generation: &str) {
 
     let context = context.with_cancellation(user.has_had_enough.clone());
     assert!(host.registry().call_with("s/progress", r#"{"hang": true}"#, context).await.is_error);
-    assert_eq!(user.reports.lock().unwrap().iter().sum::<f64>(), 6.0);
+    assert_eq!(*user.reports.lock().unwrap(), [1.0, 2.0, 3.0]);
     // Stateless HTTP cancels by hanging up.
     if (route, generation) != ("http", "modern") {
         sandbox.await_event("s", "notifications/cancelled");
@@ -110,15 +110,19 @@ on_each_route! {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn progress_over_stdio_arrives_in_order_and_before_the_result() {
+async fn progress_arrives_in_order_and_before_the_result() {
     let sandbox = Sandbox::new();
-    sandbox.configure(json!({"s": sandbox.script("s", "")}));
+    sandbox.configure(json!({
+        "stdio": sandbox.script("stdio", ""),
+        "http": sandbox.http_script("http", ""),
+        "stateless": sandbox.http_script("stateless", "modern"),
+    }));
     let host = sandbox.host();
-    for _ in 0..100 {
+    for tool in ["stdio/progress", "http/progress", "stateless/progress"].repeat(100) {
         let user = Arc::new(User::default());
         let context = Context::default().with_approval(Approval::ByUser).with_client(user.clone());
-        assert_eq!(host.registry().call_with("s/progress", "{}", context).await.text(), "done");
-        assert_eq!(*user.reports.lock().unwrap(), [1.0, 2.0, 3.0]);
+        assert_eq!(host.registry().call_with(tool, "{}", context).await.text(), "done");
+        assert_eq!(*user.reports.lock().unwrap(), [1.0, 2.0, 3.0], "{tool}");
     }
 }
 

@@ -4,10 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-use rmcp::model::{
-    ClientResult, CustomResult, ProgressNotificationParam, ProgressToken, ServerNotification,
-    ServerRequest,
-};
+use rmcp::model::{ClientResult, CustomResult, ProgressToken, ServerNotification, ServerRequest};
 use rmcp::service::{NotificationContext, RequestContext, Service, ServiceRole};
 use rmcp::{ErrorData, RoleClient};
 use serde_json::{Value, json};
@@ -34,13 +31,6 @@ pub(super) struct Inbox {
 }
 
 impl Inbox {
-    pub(super) fn progress(&self, report: &ProgressNotificationParam) {
-        let call = lock(&self.calls).get(&report.progress_token).cloned();
-        call.inspect(|it| {
-            it.context.progress(report.progress, report.total, report.message.as_deref())
-        });
-    }
-
     /// A question of the handshake generation does not say which call it is for.
     /// It is passed on only when it cannot reach the wrong user.
     fn asker(&self) -> Option<Arc<Active>> {
@@ -98,10 +88,8 @@ impl Service<RoleClient> for Handler {
         notification: ServerNotification,
         _: NotificationContext<RoleClient>,
     ) -> Result<(), ErrorData> {
-        match notification {
-            ServerNotification::ToolListChangedNotification(_) => self.0.changed.notify_one(),
-            ServerNotification::ProgressNotification(it) => self.0.progress(&it.params),
-            _ => {}
+        if let ServerNotification::ToolListChangedNotification(_) = notification {
+            self.0.changed.notify_one();
         }
         Ok(())
     }

@@ -2,19 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
+use std::sync::Arc;
 
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
-use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, ServiceError, serve_client_with_lifecycle,
-};
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ServiceError};
 use rmcp::transport::auth::AuthClient;
 use rmcp::transport::streamable_http_client::{
     AuthRequiredError, InsufficientScopeError, StreamableHttpClient, StreamableHttpClientTransport,
     StreamableHttpClientTransportConfig,
 };
 
-use super::handler::Handler;
-use super::{MAX_MESSAGE_BYTES, Service, probing};
+use super::handler::Inbox;
+use super::{MAX_MESSAGE_BYTES, Service, probing, serve};
 use crate::oauth::Tokens;
 
 /// The HTTP client that toolbind uses. It follows no redirect, which would carry secret headers elsewhere.
@@ -32,7 +31,7 @@ pub fn http_client() -> Result<reqwest::Client, String> {
 }
 
 pub(super) async fn connect(
-    handler: Handler,
+    inbox: &Arc<Inbox>,
     url: &str,
     headers: &BTreeMap<String, String>,
     user: Option<(&str, &str)>,
@@ -67,19 +66,19 @@ pub(super) async fn connect(
         (MAX_MESSAGE_BYTES, MAX_MESSAGE_BYTES);
     config.max_concurrent_requests = 1024;
     Ok(match manager {
-        Some(manager) => start(handler, AuthClient::new(client, manager), config).await,
-        None => start(handler, client, config).await,
+        Some(manager) => start(inbox, AuthClient::new(client, manager), config).await,
+        None => start(inbox, client, config).await,
     })
 }
 
 async fn start(
-    handler: Handler,
+    inbox: &Arc<Inbox>,
     client: impl StreamableHttpClient + Sync,
     config: StreamableHttpClientTransportConfig,
 ) -> Result<Service, ClientInitializeError> {
     let attempt = |lifecycle| {
         let transport = StreamableHttpClientTransport::with_client(client.clone(), config.clone());
-        serve_client_with_lifecycle(Handler(handler.0.clone()), transport, lifecycle)
+        serve(transport, inbox, lifecycle)
     };
     match attempt(probing()).await {
         // Some old servers answer any method that they do not know with an empty result.

@@ -7,6 +7,7 @@ mod log;
 mod pipes;
 mod probe;
 mod process;
+mod progress;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, Peer, RunningService, ServiceError,
     serve_client_with_lifecycle,
 };
+use rmcp::transport::Transport;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::time::timeout;
@@ -27,6 +29,7 @@ use toolbind_registry::text::quoted;
 
 use self::handler::{Handler, Inbox};
 use self::process::Process;
+use self::progress::WithProgress;
 use crate::config::{Launch, Settings, Target};
 use crate::lockfile::Definitions;
 use crate::oauth::Tokens;
@@ -98,6 +101,15 @@ fn probing() -> ClientLifecycleMode {
     }
 }
 
+async fn serve(
+    transport: impl Transport<RoleClient> + 'static,
+    inbox: &Arc<Inbox>,
+    lifecycle: ClientLifecycleMode,
+) -> Result<Service, ClientInitializeError> {
+    let transport = WithProgress(transport, inbox.clone());
+    serve_client_with_lifecycle(Handler(inbox.clone()), transport, lifecycle).await
+}
+
 impl Connection {
     /// Connects, lists the tools, and follows changes to them.
     pub(crate) async fn open(
@@ -139,7 +151,6 @@ impl Connection {
         inbox: &Arc<Inbox>,
         peer: &mut Counterpart,
     ) -> Result<Service, String> {
-        let handler = || Handler(inbox.clone());
         let outcome: Result<Service, ClientInitializeError> = match target {
             Target::Http { url, headers, oauth } => {
                 let tokens = peer.tokens.insert(Tokens::new(&upstream.folders, url)).clone();
@@ -148,16 +159,16 @@ impl Connection {
                     .as_ref()
                     .zip(user)
                     .map(|(adapter, user)| (adapter.user_header(), user));
-                let connecting = http::connect(handler(), url, headers, user, tokens, oauth).await;
+                let connecting = http::connect(inbox, url, headers, user, tokens, oauth).await;
                 connecting.map_err(|cause| peer.explain(&format!("cannot be used: {cause}")))?
             }
             Target::Process { .. } => {
                 let mut attempt = async |lifecycle| {
-                    let spawned = Process::spawn(upstream, target, &peer.secrets, inbox);
+                    let spawned = Process::spawn(upstream, target, &peer.secrets);
                     let (process, pipes) = spawned
                         .map_err(|cause| peer.explain(&format!("cannot be started: {cause}")))?;
                     peer.process = Some(process);
-                    Ok::<_, String>(serve_client_with_lifecycle(handler(), pipes, lifecycle).await)
+                    Ok::<_, String>(serve(pipes, inbox, lifecycle).await)
                 };
                 match attempt(probing()).await? {
                     Ok(service) => Ok(service),

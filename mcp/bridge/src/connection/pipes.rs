@@ -5,10 +5,7 @@ use std::io;
 use std::sync::{Arc, Mutex};
 
 use rmcp::RoleClient;
-use rmcp::model::{
-    JsonRpcMessage, JsonRpcNotification, JsonRpcVersion2_0, RequestId, ServerNotification,
-    ServerResult,
-};
+use rmcp::model::{JsonRpcMessage, JsonRpcVersion2_0, RequestId, ServerResult};
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde::Deserialize;
@@ -18,7 +15,6 @@ use tokio::process::{ChildStdin, ChildStdout};
 use toolbind_registry::Cancellation;
 
 use super::MAX_MESSAGE_BYTES;
-use super::handler::Inbox;
 use super::log::Log;
 use super::probe::{Probe, Step};
 use crate::lock;
@@ -31,7 +27,6 @@ pub(super) struct Pipes {
     pub(super) log: Arc<Mutex<Log>>,
     /// A grandchild can hold the pipe open after the server has gone.
     pub(super) gone: Cancellation,
-    pub(super) inbox: Arc<Inbox>,
     pub(super) probe: Probe,
 }
 
@@ -89,12 +84,6 @@ impl Transport<RoleClient> for Pipes {
             }
             let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
             match call_reply(json).or_else(|_| serde_json::from_slice(json)) {
-                // rmcp handles each notification in a task of its own, which can lose the order
-                // and come after the result.
-                Ok(JsonRpcMessage::Notification(JsonRpcNotification {
-                    notification: ServerNotification::ProgressNotification(report),
-                    ..
-                })) => self.inbox.progress(&report.params),
                 Ok(message) if self.probe.takes(&message) => {}
                 Ok(message) => return Some(message),
                 Err(_) => line.chunks(64 << 10).for_each(|chunk| lock(&self.log).write(chunk)),

@@ -12,7 +12,6 @@ use tokio::time::timeout;
 use toolbind_registry::Cancellation;
 use toolbind_registry::text::{quoted, short_hash, underscored};
 
-use super::handler::Inbox;
 use super::log::Log;
 use super::pipes::Pipes;
 use super::probe::Probe;
@@ -38,7 +37,6 @@ impl Process {
         upstream: &Upstream,
         target: &Target,
         secrets: &Secrets,
-        inbox: &Arc<Inbox>,
     ) -> Result<(Self, Pipes), String> {
         let Target::Process { command: program, args, env, cwd } = target else {
             return Err("it is not a program".into());
@@ -104,7 +102,6 @@ impl Process {
             line: Vec::new(),
             log: process.log.clone(),
             gone: process.gone.clone(),
-            inbox: inbox.clone(),
             probe: Probe::default(),
         };
         let (status, stopping, gone) =
