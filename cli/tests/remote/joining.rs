@@ -1,11 +1,11 @@
 //! Registering with the host, and what comes of it.
 
 use serde_json::{Value, json};
-use toolbind::remote::HttpHost;
+use toolbind::remote::{HttpHost, Trust};
 
 use crate::gateway::{CONFIG, REGISTER, REGISTRATIONS, UNREGISTER, configured, run, serve};
 use crate::sandbox::Sandbox;
-use crate::service::{ID, SECRET, Service, TOOLS};
+use crate::service::{ID, SECRET, Service, TOOLS, whoami};
 
 #[tokio::test]
 async fn bad_registrations_get_their_status_and_disturb_no_one() {
@@ -107,6 +107,28 @@ async fn clients_hear_when_a_plugin_joins_and_leaves() {
     let stream = listen().await;
     registration.unregister().await.unwrap();
     hears_of(stream, &[]).await;
+}
+
+#[tokio::test]
+async fn a_plugin_that_registers_again_keeps_its_tools_until_it_lists_new_ones() {
+    let service = Service::start(ID);
+    let sandbox = configured(json!({ID: service.entry("demo")}));
+    let host = serve(&sandbox).await;
+    service.join(&host.client).await;
+    host.client.comes_to_list("demo__", TOOLS).await;
+
+    // Its successor registers before it listens, so the host cannot have a new list yet.
+    let (config, address) =
+        (service.config.clone(), service.client.base_url.replace("http://", ""));
+    drop(service);
+    config.register(HttpHost::new(&host.client.base_url, SECRET)).outcome().await.unwrap();
+    host.comes_to_log("the server `demo` failed to start").await;
+    assert_eq!(host.client.tools("demo__").await, TOOLS);
+
+    let successor = Service::at(&address, ID, Trust::Secret(SECRET.into()));
+    assert_eq!(successor.registry.add([whoami("you")]), []);
+    successor.join(&host.client).await;
+    host.client.comes_to_list("demo__", &[TOOLS, &["you"]].concat()).await;
 }
 
 #[tokio::test]

@@ -23,6 +23,8 @@ pub struct ServerReport {
     pub status: Status,
     /// How many tools it has in the registry, if they are known.
     pub tools: Option<usize>,
+    /// Whether they are still those of the server that it replaced.
+    pub is_stale: bool,
     /// Tools that were left out or held back, and why.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -67,7 +69,8 @@ impl Bridge {
         Ok(self.insert(added))
     }
 
-    /// Adds one server that has conventions of its own, and no lock.
+    /// Adds one server that has conventions of its own, and no lock. If it replaces another such
+    /// server, it has that one's tools until it is connected.
     pub fn add_adapted(&self, config: ServerConfig, adapter: Arc<dyn Adapter>) -> Vec<Diagnostic> {
         self.insert(vec![(config, None, Some(adapter))])
     }
@@ -82,6 +85,10 @@ impl Bridge {
         for (config, locked, adapter) in added {
             let mut state = State::default();
             state.locked = locked;
+            let replaced = servers.get(&config.name).filter(|old| old.adapter.is_some());
+            state.live =
+                adapter.as_ref().and(replaced).and_then(|old| lock(&old.state).live.clone());
+            state.is_stale = state.live.is_some();
             let (folders, registry) = (self.folders.clone(), Box::new(self.registry.downgrade()));
             let upstream = Arc::new(Upstream {
                 config,
@@ -137,11 +144,13 @@ impl Bridge {
                 .server(&name)
                 .filter(|server| server.is_listed())
                 .map(|server| server.tools().len());
+            let State { is_stale, diagnostics, .. } = &*lock(&upstream.state);
             ServerReport {
                 name,
                 status,
                 tools,
-                diagnostics: lock(&upstream.state).diagnostics.clone(),
+                is_stale: *is_stale,
+                diagnostics: diagnostics.clone(),
             }
         };
         self.all().into_iter().map(report).collect()

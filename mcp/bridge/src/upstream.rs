@@ -53,6 +53,8 @@ pub(crate) struct State {
     pub(crate) locked: Option<Record>,
     /// What the server listed last.
     pub(crate) live: Option<Definitions>,
+    /// Whether `live` came from the server that this one replaced.
+    pub(crate) is_stale: bool,
     /// Why each held-back tool is held back, by its name on the wire.
     held: BTreeMap<String, String>,
     pub(crate) diagnostics: Vec<Diagnostic>,
@@ -134,7 +136,7 @@ impl Upstream {
     /// Takes in a new list of tools.
     pub(crate) fn publish(self: &Arc<Self>, live: Definitions, diagnostics: Vec<Diagnostic>) {
         let mut state = lock(&self.state);
-        if state.live.as_ref() != Some(&live) {
+        if std::mem::take(&mut state.is_stale) || state.live.as_ref() != Some(&live) {
             (state.live, state.diagnostics) = (Some(live), diagnostics);
             self.install(&mut state);
         }

@@ -175,11 +175,11 @@ impl RemoteHost {
         Ok(problems)
     }
 
-    /// The plugins that have not given their tools yet.
+    /// The plugins that have not given their tools since they registered.
     fn unlisted(&self) -> Vec<ServerReport> {
         let active = self.active.lock().unwrap_or_else(PoisonError::into_inner);
         let mut servers = self.bridge.list();
-        servers.retain(|server| active.contains_key(&server.name) && server.tools.is_none());
+        servers.retain(|it| active.contains_key(&it.name) && (it.tools.is_none() || it.is_stale));
         servers
     }
 
