@@ -18,7 +18,7 @@ use crate::message::{Fault, INTERNAL_ERROR, MISSING_CAPABILITY, Reply, value};
 use crate::protocol::{Request, Step};
 use crate::seal::nonce;
 use crate::session::{Session, Terms};
-use crate::{MAX_IN_FLIGHT, Server, lock, weight};
+use crate::{MAX_IN_FLIGHT, Server, lock};
 
 pub(crate) struct Job {
     /// Gives no reply when it was cancelled.
@@ -79,6 +79,7 @@ struct Call {
     work: BoxFuture<'static, Result<Outcome, Fault>>,
     exchange: Arc<Exchange>,
     cancellation: Cancellation,
+    /// Of the latest request, whose answers and terms it keeps.
     weight: u32,
 }
 
@@ -154,7 +155,7 @@ impl Server {
                 round.uses = std::mem::take(&mut paused.uses);
                 std::mem::replace(&mut *paused, round).wake();
                 drop(paused);
-                call
+                Call { weight: request.weight, ..call }
             }
             None if state["replayable"] == false => {
                 return Err(Fault::params(
@@ -169,7 +170,7 @@ impl Server {
                     .with_cancellation(cancellation.clone());
                 let work =
                     Box::pin(start(subject.target.clone(), subject.arguments.clone(), context));
-                Call { work, exchange, cancellation, weight: weight(subject.arguments.len()) }
+                Call { work, exchange, cancellation, weight: request.weight }
             }
         };
         let (cancellation, running) =

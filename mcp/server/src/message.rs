@@ -40,6 +40,9 @@ pub(crate) struct Message<'a> {
     pub(crate) params: Params<'a>,
     pub(crate) result: Option<&'a RawValue>,
     pub(crate) error: Option<&'a RawValue>,
+    /// In bytes.
+    #[serde(skip)]
+    pub(crate) size: usize,
 }
 
 /// What can be told of a request whose parameters are wrong, without building its tree.
@@ -112,8 +115,11 @@ impl<'a> Message<'a> {
         let text = str::from_utf8(bytes)
             .map_err(|_| (None, Fault::new(PARSE_ERROR, "the message is not UTF-8")))?;
         let text = text.trim_start_matches('\u{feff}').trim_start();
+        let size = bytes.len();
         let fault = match serde_json::from_str::<Self>(text) {
-            Ok(message) if message.is_well_formed() && text.starts_with('{') => return Ok(message),
+            Ok(message) if message.is_well_formed() && text.starts_with('{') => {
+                return Ok(Self { size, ..message });
+            }
             Ok(_) => Fault::new(
                 INVALID_REQUEST,
                 "expected a JSON-RPC 2.0 object with a method, and a string or a number as its id",
@@ -125,7 +131,15 @@ impl<'a> Message<'a> {
                     if id.is_none() {
                         // A notification gets no reply, however wrong its parameters.
                         let (method, params) = (Some(method), Params::default());
-                        return Ok(Self { jsonrpc, id, method, params, result: None, error: None });
+                        return Ok(Self {
+                            jsonrpc,
+                            id,
+                            method,
+                            params,
+                            result: None,
+                            error: None,
+                            size,
+                        });
                     }
                     Fault::params(format!("invalid params: {error}"))
                 }

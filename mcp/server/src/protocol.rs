@@ -8,12 +8,11 @@ use toolbind_registry::Cancellation;
 use toolbind_registry::text::{quoted, shortened};
 
 use crate::job::Job;
-use crate::message::{Fault, INVALID_REQUEST, METHOD_NOT_FOUND, Message, Params, Reply, value};
+use crate::message::{Fault, METHOD_NOT_FOUND, Message, Params, Reply, value};
 use crate::session::{LAST_HANDSHAKE, Link, REVISIONS, STATELESS, Terms, log_level, revision};
-use crate::{Server, lock};
+use crate::{Server, lock, weight};
 
 const MAX_BATCH: usize = 100;
-const MAX_SUBSCRIPTIONS: usize = 1000;
 
 pub(crate) enum Step {
     Nothing,
@@ -27,6 +26,8 @@ pub(crate) struct Request<'a> {
     pub(crate) params: &'a Params<'a>,
     pub(crate) terms: Terms,
     pub(crate) link: &'a Link,
+    /// How many calls it counts as.
+    pub(crate) weight: u32,
 }
 
 /// Reports a message that could not be read. Only the later revisions let an error have no ID.
@@ -105,13 +106,14 @@ impl Server {
         } else {
             Ok(lock(&session.terms).clone().unwrap_or(Terms::handshake(LAST_HANDSHAKE, None)))
         };
-        let step =
-            terms.and_then(|terms| self.dispatch(method, &Request { id, params, terms, link }));
+        let weight = weight(message.size);
+        let step = terms
+            .and_then(|terms| self.dispatch(method, &Request { id, params, terms, link, weight }));
         step.unwrap_or_else(|fault| Step::Reply(fault.reply(Some(id))))
     }
 
     fn dispatch(self: &Arc<Self>, method: &str, request: &Request) -> Result<Step, Fault> {
-        let Request { id, params, terms, link } = request;
+        let Request { id, params, terms, link, .. } = request;
         let uri = || required(params.uri.as_deref(), "uri");
         let result = match (method, terms.is_stateless()) {
             ("tools/call", _) => return self.call_tool(request),
@@ -157,14 +159,9 @@ impl Server {
                 json!({})
             }
             ("resources/subscribe", false) => {
-                let mut subscribed = lock(&link.session.subscribed);
-                if subscribed.len() >= MAX_SUBSCRIPTIONS || uri()?.len() > 4096 {
-                    return Err(Fault::new(
-                        INVALID_REQUEST,
-                        "a session may have 1000 subscriptions, each to a URI of 4096 bytes",
-                    ));
+                if self.can_change(uri()?) {
+                    lock(&link.session.subscribed).insert(uri()?.into());
                 }
-                subscribed.insert(uri()?.into());
                 json!({})
             }
             ("resources/unsubscribe", false) => {

@@ -127,6 +127,12 @@ impl Server {
         Some(self.entry(listing, folder, served))
     }
 
+    /// Whether a subscription to this URI is worth keeping: only a skill's text follows the catalog.
+    pub(crate) fn can_change(&self, uri: &str) -> bool {
+        let listing = self.current_listing();
+        uri.strip_suffix("SKILL.md").is_some_and(|folder| self.shelf(&listing).contains_key(folder))
+    }
+
     pub(crate) fn skill_resources<'a>(
         &self,
         listing: &'a Listing,

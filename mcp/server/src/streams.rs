@@ -34,10 +34,7 @@ impl Server {
                 for list in &lists {
                     outlet.send(notification(&format!("notifications/{list}/list_changed"), &base));
                 }
-                for uri in subscribed()
-                    .into_iter()
-                    .filter(|uri| uri.starts_with("skill://") && uri.ends_with("/SKILL.md"))
-                {
+                for uri in subscribed() {
                     let mut params = base.clone();
                     params["uri"] = uri.into();
                     outlet.send(notification("notifications/resources/updated", &params));
@@ -72,8 +69,9 @@ impl Server {
         let wanted = value(request.params.notifications);
         let lists: Vec<_> =
             LISTS.into_iter().filter(|list| wanted[format!("{list}ListChanged")] == true).collect();
-        let uris: BTreeSet<String> =
+        let mut uris: BTreeSet<String> =
             serde_json::from_value(wanted["resourceSubscriptions"].clone()).unwrap_or_default();
+        uris.retain(|uri| self.can_change(uri));
         let mut agreed: serde_json::Map<_, _> =
             lists.iter().map(|list| (format!("{list}ListChanged"), true.into())).collect();
         agreed.extend((!uris.is_empty()).then(|| ("resourceSubscriptions".into(), json!(uris))));

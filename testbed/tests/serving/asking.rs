@@ -108,6 +108,20 @@ fn a_cancellation_that_crosses_the_pause_does_not_silence_the_retry() {
 }
 
 #[test]
+fn a_paused_call_takes_room_for_its_whole_message() {
+    let mut peer = Peer::new(&[], STATELESS);
+    (0..1020).for_each(|_| _ = paused_order(&mut peer));
+    let mut order = |padding: usize| {
+        peer.capabilities["padding"] = "x".repeat(padding).into();
+        peer.call("lab__order", json!({"drink": "tea"}))
+    };
+    let refusal = "too many calls are waiting for answers; try again later";
+    assert_eq!(order(4 << 18)["error"]["message"], refusal);
+    assert_eq!(order(3 << 18)["result"]["resultType"], "input_required");
+    assert_eq!(order(0)["error"]["message"], refusal);
+}
+
+#[test]
 fn cancelling_a_call_withdraws_its_question() {
     let mut peer = Peer::greeted(&[], HANDSHAKE);
     let id = peer.start("lab__order", json!({"drink": "tea"}));

@@ -89,3 +89,24 @@ fn the_last_page_has_no_cursor_even_when_it_is_full() {
     assert!(last["prompts"][499]["name"] == "tuning" && last.get("nextCursor").is_none());
     assert_eq!(peer.request("prompts/list", json!({"cursor": "?"}))["error"]["code"], -32602);
 }
+
+#[test]
+fn a_subscriber_hears_of_served_skills_and_of_nothing_else() {
+    let [absent, served] = ["skill://absent/SKILL.md", SKILL];
+    for mut peer in every(&[]) {
+        if peer.is_stateless() {
+            let wanted = json!({"notifications": {"resourceSubscriptions": [absent, served]}});
+            peer.send("subscriptions/listen", wanted);
+            let agreed = peer.next()["params"]["notifications"].take();
+            assert_eq!(agreed, json!({"resourceSubscriptions": [served]}));
+        } else {
+            peer.listen();
+            for uri in [absent, served] {
+                peer.request("resources/subscribe", json!({"uri": uri}));
+            }
+        }
+        peer.call("extra__grow", json!({}));
+        let first = peer.find(|it| it["method"] == "notifications/resources/updated");
+        assert_eq!(first["params"]["uri"], served);
+    }
+}

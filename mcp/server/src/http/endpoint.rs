@@ -22,7 +22,7 @@ use super::{Refusal, headers};
 use crate::message::Message;
 use crate::protocol::Step;
 use crate::session::{Link, Outlet, STATELESS, Session, Terms, revision};
-use crate::{MAX_IN_FLIGHT, Server, lock};
+use crate::{MAX_IN_FLIGHT, Server, lock, weight};
 
 const SESSION: &str = "mcp-session-id";
 const MAX_STREAMS: usize = 4096;
@@ -127,7 +127,7 @@ impl Endpoint {
         let method = request.and_then(|request| request.method.as_deref());
         match method {
             Some("initialize") => link.session = Arc::default(),
-            Some("subscriptions/listen") => held = slot(&self.stream_slots, 1)?,
+            Some("subscriptions/listen") => held = slot(&self.stream_slots, weight(bytes.len()))?,
             _ => {}
         }
         let step = match &message {
