@@ -87,3 +87,12 @@ async fn unregistering_cancels_the_retries_and_posts_once() {
         );
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn unregistering_does_not_overtake_a_request_under_way() {
+    let (registration, posts) = register(&[SILENT, 200]);
+    sleep(Duration::from_secs(2)).await;
+    registration.unregister().await.unwrap();
+    let posts: Vec<_> = posts.lock().unwrap().drain(..).map(|(at, path, _)| (at, path)).collect();
+    assert_eq!(posts, [(0, REGISTER.into()), (5, UNREGISTER.into())]);
+}

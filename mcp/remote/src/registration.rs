@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::watch;
-use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use toolbind_registry::text::{one_line, shortened};
-use toolbind_registry::{BoxFuture, Diagnostic};
+use toolbind_registry::{BoxFuture, Cancellation, Diagnostic};
 
 use crate::{PLUGIN_HEADER, PluginConfig, REGISTER_PATH, UNREGISTER_PATH};
 
@@ -72,7 +71,7 @@ impl HostLink for HttpHost {
 pub struct Registration {
     config: PluginConfig,
     host: Arc<dyn HostLink>,
-    retries: JoinHandle<()>,
+    stop: Cancellation,
     outcome: watch::Receiver<Option<Result<(), Diagnostic>>>,
 }
 
@@ -112,10 +111,14 @@ impl PluginConfig {
     pub fn register(&self, host: impl HostLink) -> Registration {
         let (host, (sender, outcome)): (Arc<dyn HostLink>, _) =
             (Arc::new(host), watch::channel(None));
-        let (config, link) = (self.clone(), host.clone());
-        let retries = tokio::spawn(async move {
+        let (config, link, stop) = (self.clone(), host.clone(), Cancellation::default());
+        let stopped = stop.clone();
+        tokio::spawn(async move {
             let mut attempt = 1;
             let outcome = loop {
+                if stopped.is_cancelled() {
+                    return;
+                }
                 match post(&*link, REGISTER_PATH, &config).await {
                     Ok(()) => break Ok(()),
                     Err(Failure { cause, is_final: true }) => {
@@ -126,7 +129,10 @@ impl PluginConfig {
                             "registration gave up after {ATTEMPTS} attempts: {cause}"
                         ));
                     }
-                    Err(_) => sleep(Duration::from_secs(1 << (attempt - 1).min(3))).await,
+                    Err(_) => {
+                        let pause = Duration::from_secs(1 << (attempt - 1).min(3));
+                        stopped.unless_cancelled(sleep(pause)).await;
+                    }
                 }
                 attempt += 1;
             };
@@ -136,7 +142,7 @@ impl PluginConfig {
                     .map_err(failure),
             ));
         });
-        Registration { config: self.clone(), host, retries, outcome }
+        Registration { config: self.clone(), host, stop, outcome }
     }
 }
 
@@ -155,8 +161,9 @@ impl Registration {
 
     /// Cancels the retries, and tells the host once.
     pub async fn unregister(self) -> Result<(), Diagnostic> {
-        self.retries.abort();
-        let _ = self.retries.await;
+        self.stop.cancel();
+        // A request that is under way could otherwise be stored after this one.
+        let _ = self.outcome().await;
         post(&*self.host, UNREGISTER_PATH, &self.config)
             .await
             .map_err(|it| failure(format!("cannot unregister: {}", it.cause)))
