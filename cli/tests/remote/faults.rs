@@ -28,7 +28,7 @@ async fn a_plugin_that_hangs_or_dies_fails_only_its_own_calls() {
     client.comes_to_list("slow__", TOOLS).await;
 
     let (overdue, meanwhile) = tokio::join!(client.call("slow__hang"), async {
-        slow.hanging.notified().await;
+        slow.comes_to_hang().await;
         client.call("demo__whoami").await
     });
     assert_eq!(overdue, "the server `slow` did not answer within 1.5s (`timeoutMs`)");
@@ -36,7 +36,7 @@ async fn a_plugin_that_hangs_or_dies_fails_only_its_own_calls() {
 
     let address = dying.client.base_url.replace("http://", "");
     let (cut_off, ()) = tokio::join!(client.call("dying__hang"), async move {
-        dying.hanging.notified().await;
+        dying.comes_to_hang().await;
         drop(dying);
     });
     assert!(cut_off.contains("`dying` failed during the call, which may have run"), "{cut_off}");

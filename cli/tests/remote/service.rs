@@ -15,13 +15,15 @@ pub const ID: &str = "com.example.plugin-demo";
 pub const SECRET: &str = "the-demo-secret";
 pub const TOOLS: &[&str] = &["confirm", "hang", "whoami"];
 
+const RETRY: Duration = Duration::from_millis(20);
+
 pub struct Service {
     runtime: Option<Runtime>,
     pub config: PluginConfig,
     pub client: Client,
     pub registry: Registry,
     /// Raised by each call to `hang`.
-    pub hanging: Arc<Notify>,
+    hanging: Arc<Notify>,
 }
 
 /// A tool that answers with the user's ID, after a pause in which other calls overlap it.
@@ -53,12 +55,21 @@ impl Service {
         assert_eq!(registry.add([whoami("whoami"), hang, confirm]), []);
         let config = PluginConfig::new(id, "Demo", "/mcp").unwrap().expose_external(true);
         let http = config.endpoint(registry.clone(), trust).unwrap();
-        let listener = http.bind(address.parse().unwrap()).unwrap();
+        // A child that another test is starting holds a copy of a closed port for a moment.
+        let bind =
+            |_| http.bind(address.parse().unwrap()).map_err(|_| std::thread::sleep(RETRY)).ok();
+        let listener = (0..1000).find_map(bind).expect("the port comes free");
         let client = Client::new(&format!("http://{}", listener.local_addr().unwrap()));
         // With a second worker, one task could still answer while another is being dropped.
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         runtime.spawn(http.serve(listener, std::future::pending()));
         Self { runtime: Some(runtime), config, client, registry, hanging }
+    }
+
+    pub async fn comes_to_hang(&self) {
+        tokio::time::timeout(RETRY * 3000, self.hanging.notified())
+            .await
+            .expect("a call to `hang`");
     }
 
     pub async fn join(&self, host: &Client) -> Registration {
