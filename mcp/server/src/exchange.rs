@@ -71,7 +71,7 @@ impl Exchange {
             fn drop(&mut self) {
                 let is_abandoned = lock(&self.0.session.waiting).remove(&self.1).is_some();
                 if let Some(outlet) = self.0.outlet.as_ref().filter(|_| is_abandoned) {
-                    outlet.send(notification(
+                    outlet.insist(notification(
                         "notifications/cancelled",
                         &json!({"requestId": self.1}),
                     ));
@@ -83,7 +83,7 @@ impl Exchange {
         let (Waiting(link, id), (sender, receiver)) = (&waiting, oneshot::channel());
         lock(&link.session.waiting).insert(id.clone(), sender);
         let request = json!({"jsonrpc": "2.0", "id": id, "method": question.method, "params": question.params});
-        if !link.outlet.as_ref().is_some_and(|outlet| outlet.send(request.to_string().into())) {
+        if !link.outlet.as_ref().is_some_and(|outlet| outlet.insist(request.to_string().into())) {
             return Err("the question could not be sent to the client".into());
         }
         let (mut receiver, closing) = (receiver, lock(&self.0).closing.clone());

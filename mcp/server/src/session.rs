@@ -100,6 +100,11 @@ pub(crate) struct Session {
 pub(crate) trait Outlet: Send + Sync {
     /// Says whether the message was taken.
     fn send(&self, message: Vec<u8>) -> bool;
+
+    /// Sends a message that must not be dropped, however far behind the client is.
+    fn insist(&self, message: Vec<u8>) -> bool {
+        self.send(message)
+    }
 }
 
 /// How one message reached the server.

@@ -223,17 +223,17 @@ impl Connection {
 
     fn handle(&self, line: &[u8]) -> Option<(Job, OwnedSemaphorePermit)> {
         match self.server.handle_bytes(line, &self.link) {
-            Step::Run(_) if self.server.closing.is_cancelled() => {
-                self.refuse(line, INTERNAL_ERROR, "the server is shutting down")
+            Step::Run(job) => {
+                let is_closing = || self.server.closing.is_cancelled();
+                let slot = (!is_closing()).then(|| self.take_slot(weight(line.len()))).flatten();
+                // Asked again, since the drain waits only for the slots that were taken before it.
+                let refusal = match slot {
+                    _ if is_closing() => "the server is shutting down",
+                    Some(slot) => return Some((job, slot)),
+                    None => "too many calls are in flight; try again later",
+                };
+                self.refuse(line, INTERNAL_ERROR, refusal)
             }
-            Step::Run(job) => match self.take_slot(weight(line.len())) {
-                Some(slot) => Some((job, slot)),
-                None => self.refuse(
-                    line,
-                    INTERNAL_ERROR,
-                    "too many calls are in flight; try again later",
-                ),
-            },
             Step::Reply(reply) => {
                 self.output.queue(reply.bytes);
                 if lock(&self.link.session.terms).is_some()

@@ -136,6 +136,13 @@ async fn order(drink: String, context: &Context) -> Result<String> {
     Ok(order.map_or("nothing".into(), |order| format!("{} {drink}", order.cups)))
 }
 
+/// Report more than a stream holds, and then ask for an order.
+#[toolbind::tool]
+async fn ramble(context: &Context) -> Result<String> {
+    (0..300).for_each(|_| context.log(LogLevel::Warning, "and another thing"));
+    order("tea".into(), context).await
+}
+
 /// Asks by default.
 #[toolbind::tool(destructive)]
 fn wipe() {}

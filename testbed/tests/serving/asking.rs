@@ -28,6 +28,14 @@ fn one_typed_question_serves_both_generations() {
 }
 
 #[test]
+fn a_question_is_not_dropped_with_a_flood_of_reports() {
+    for mut peer in every(&[]) {
+        let answer = json!({"action": "accept", "content": {"cups": 2}});
+        assert_eq!(text(&peer.converse("lab__ramble", json!({}), &answer).1), "2 tea");
+    }
+}
+
+#[test]
 fn only_a_default_ask_of_a_listed_tool_over_stdio_is_left_to_the_host() {
     let brokered = json!({"action": "call", "capability_id": "mcp-tool:lab/wipe", "arguments": {}});
     for (flags, tool, arguments, host_may_approve, remedy) in [

@@ -16,7 +16,7 @@ use crate::lock;
 use crate::message::Reply;
 use crate::session::Outlet;
 
-/// Progress beyond this many unread messages is dropped. The reply never is.
+/// Progress beyond this many unread messages is dropped. A question or the reply never is.
 const MAX_UNREAD: usize = 256;
 
 pub(super) enum Event {
@@ -37,15 +37,23 @@ struct Mail {
 
 impl Outlet for Mailbox {
     fn send(&self, message: Vec<u8>) -> bool {
-        let mut mail = lock(&self.0);
-        let has_room = !mail.is_closed && mail.unread.len() < MAX_UNREAD;
-        mail.unread.extend(has_room.then_some(message));
-        mail.reader.take().into_iter().for_each(Waker::wake);
-        has_room
+        self.put(message, MAX_UNREAD)
+    }
+
+    fn insist(&self, message: Vec<u8>) -> bool {
+        self.put(message, usize::MAX)
     }
 }
 
 impl Mailbox {
+    fn put(&self, message: Vec<u8>, limit: usize) -> bool {
+        let mut mail = lock(&self.0);
+        let has_room = !mail.is_closed && mail.unread.len() < limit;
+        mail.unread.extend(has_room.then_some(message));
+        mail.reader.take().into_iter().for_each(Waker::wake);
+        has_room
+    }
+
     /// Turns away further messages, unless one is waiting. Says whether it did.
     pub(super) fn close_if_empty(&self) -> bool {
         let mut mail = lock(&self.0);
