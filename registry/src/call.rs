@@ -95,10 +95,7 @@ impl Registry {
     ) -> ToolResult {
         match self.slot_of(tool) {
             Some(slot) => self.run(slot, arguments, context).await,
-            None => ToolResult::error(format!(
-                "the tool `{}` is no longer available",
-                tool.binding.callable_name
-            )),
+            None => ToolResult::error(gone(tool).0),
         }
     }
 
@@ -153,9 +150,12 @@ impl Registry {
                 // Boxed, to keep the future of the common case small.
                 let steps: BoxFuture<_> = match run {
                     Some(run) => Box::pin(finish(tool, run, &context)),
-                    None => {
-                        Box::pin(self.take_watched_steps(&slot, text, approval, context.clone()))
-                    }
+                    None => Box::pin(self.take_watched_steps(
+                        slot.clone(),
+                        text,
+                        approval,
+                        context.clone(),
+                    )),
                 };
                 guarded(tool, steps, &span).await
             }
@@ -190,26 +190,49 @@ impl Registry {
         Ok(tool.start_unrepaired(text, context))
     }
 
+    /// Reads the arguments, and takes them through policy and any approval.
+    async fn admit(
+        &self,
+        mut slot: Arc<Slot>,
+        text: &str,
+        mut approval: Approval,
+        context: &Context,
+    ) -> Result<(Arc<Slot>, Value)> {
+        loop {
+            let (tool, arguments) = (&slot.tool, slot.tool.read_arguments(text)?);
+            let call = Call { tool, arguments: &arguments, context };
+            let decision = self.decide_call(&slot.standing, &call);
+            tracing::debug!(effect = %decision.effect, reason = %decision.reason, "policy");
+            if decision.effect == Effect::Deny {
+                return Err(denied(tool, &decision));
+            }
+            if is_settled(&decision, approval) {
+                return Ok((slot, arguments));
+            }
+            let approved = interruptible(Box::pin(self.approve(&call, &decision)), context).await;
+            approved.ok_or_else(|| stopped(tool, context))??;
+            // While the user thought, the rules may have changed or the server been replaced.
+            if self.slot_of(tool).is_none() {
+                let _ = Box::pin(self.find(&tool.binding.callable_name)).await;
+            }
+            match self.slot_of(tool).ok_or_else(|| gone(tool))? {
+                current if Arc::ptr_eq(&current, &slot) => return Ok((slot, arguments)),
+                current => (slot, approval) = (current, Approval::ByUser),
+            }
+        }
+    }
+
     async fn take_watched_steps(
         &self,
-        slot: &Slot,
+        slot: Arc<Slot>,
         text: &str,
         approval: Approval,
         mut context: Context,
     ) -> Result<ToolResult> {
         let context = &mut context;
+        let (slot, mut arguments) = self.admit(slot, text, approval, context).await?;
         let (tool, hooks) = (&*slot.tool, &self.0.hooks);
-        let mut arguments = tool.read_arguments(text)?;
         let call = Call { tool, arguments: &arguments, context };
-        let decision = self.decide_call(&slot.standing, &call);
-        tracing::debug!(effect = %decision.effect, reason = %decision.reason, "policy");
-        if decision.effect == Effect::Deny {
-            return Err(denied(tool, &decision));
-        }
-        if !is_settled(&decision, approval) {
-            let approved = interruptible(Box::pin(self.approve(&call, &decision)), context).await;
-            approved.ok_or_else(|| stopped(tool, context))??;
-        }
         hooks.before.iter().try_for_each(|hook| hook(&call))?;
         let own_deadline =
             self.time_limit(tool).and_then(|limit| Instant::now().checked_add(limit));
@@ -295,6 +318,10 @@ fn is_settled(decision: &Decision, approval: Approval) -> bool {
 
 fn denied(tool: &Tool, decision: &Decision) -> crate::ToolError {
     format!("`{}` is denied by {}", tool.binding.callable_name, decision.reason).into()
+}
+
+fn gone(tool: &Tool) -> crate::ToolError {
+    format!("the tool `{}` is no longer available", tool.binding.callable_name).into()
 }
 
 fn stopped(tool: &Tool, context: &Context) -> crate::ToolError {
