@@ -1,7 +1,10 @@
 //! Starting, listing and calling servers that misbehave.
 
-use serde_json::json;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
 use toolbind::bridge::Status;
+use toolbind::{BoxFuture, Client, Context, Host, Question};
 
 use crate::sandbox::{Sandbox, USER_CONFIG};
 use crate::scripted::TOOLS;
@@ -186,6 +189,55 @@ async fn reconnect_waits_for_confirmation_and_reload_follows_the_file() {
     assert_eq!(list(), [connected("kept"), connected("new")]);
     assert_eq!(["kept", "old", "new"].map(|name| sandbox.running(name)), [1, 0, 1]);
     assert_eq!((sandbox.starts("kept"), tools(&host, "old").len()), (3, 0));
+}
+
+/// Reloads the host before it approves a call.
+struct Reloader(Arc<Host>);
+
+impl Client for Reloader {
+    fn supports(&self, _: &str) -> bool {
+        true
+    }
+
+    fn request(&self, _: Question) -> BoxFuture<'_, toolbind::Result<Value>> {
+        Box::pin(async {
+            assert_eq!(self.0.reload().await, Ok(vec![]));
+            Ok(json!({"action": "accept"}))
+        })
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_reload_during_an_approval_decides_what_the_call_meets() {
+    let sandbox = Sandbox::new();
+    let servers = json!({"s": sandbox.script("s", "")});
+    for (reloaded, outcome) in [
+        (json!({"mcpServers": servers}), "echo {}"),
+        (json!({"mcpServers": servers, "permissions": {"deny": ["s/echo"]}}), "is denied"),
+        (json!({"mcpServers": {}}), "is no longer available"),
+    ] {
+        sandbox.configure(servers.clone());
+        let host = Arc::new(sandbox.host());
+        sandbox.write(USER_CONFIG, reloaded);
+        let context = Context::default().with_client(Arc::new(Reloader(host.clone())));
+        assert_has(&host.registry().call_with("s/echo", "{}", context).await.text(), &[outcome]);
+    }
+    assert_eq!(sandbox.events("s", "tools/call").len(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_call_that_waits_for_the_start_keeps_its_server_from_being_stopped() {
+    let sandbox = Sandbox::new();
+    sandbox.configure(json!({"s": sandbox.script("s", "")}));
+    let host = sandbox.host();
+    host.bridge().discover().await;
+    host.bridge().stop_idle().await;
+    assert_eq!(sandbox.running("s"), 0);
+    let (result, ()) = tokio::join!(biased; call(&host, "s/echo", json!({})), async {
+        eventually("the start", || host.bridge().list()[0].status == Status::Connected);
+        host.bridge().stop_idle().await;
+    });
+    assert_eq!(result.text(), "echo {}");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -10,7 +10,7 @@ use toolbind_registry::text::{did_you_mean, nearest, quoted};
 use toolbind_registry::{Diagnostic, Registry};
 
 use crate::lockfile::{self, Record, Records, differences};
-use crate::upstream::{State, Upstream};
+use crate::upstream::{State, Stop, Upstream};
 use crate::{Adapter, Folders, ServerConfig, Status, lock};
 
 /// One line of `/mcp-list`.
@@ -159,7 +159,7 @@ impl Bridge {
     /// Starts one server, unless it runs already.
     pub async fn connect(&self, name: &str) -> Result<(), Diagnostic> {
         let upstream = self.get(name)?;
-        upstream.connect(None).await.map(drop).map_err(|reason| {
+        upstream.connect().await.map(drop).map_err(|reason| {
             Diagnostic::error("server-failed", reason).in_file(&upstream.config.file)
         })
     }
@@ -190,30 +190,29 @@ impl Bridge {
         {
             return Ok(false);
         }
-        upstream.disconnect(false).await;
+        upstream.disconnect(Stop::Now).await;
         self.connect(name).await.map(|()| true)
     }
 
     /// Stops the servers that have no call in flight. Each starts again when it is needed.
     pub async fn stop_idle(&self) {
-        let servers = self.all();
-        join_all(servers.iter().filter(|it| !it.is_busy()).map(|it| it.disconnect(false))).await;
+        join_all(self.all().iter().map(|upstream| upstream.disconnect(Stop::IfIdle))).await;
     }
 
     /// Ends every server, and waits until their processes are gone.
     pub async fn shutdown(&self) {
-        join_all(self.all().iter().map(|upstream| upstream.disconnect(true))).await;
+        join_all(self.all().iter().map(|upstream| upstream.disconnect(Stop::ForGood))).await;
     }
 
     /// Signs in to a server with OAuth. `visit` gets the address that the user must open.
     pub async fn login(&self, name: &str, visit: impl FnOnce(&str)) -> Result<(), Diagnostic> {
         let upstream = self.get(name)?;
         // Being turned away is how we learn where to sign in.
-        let _ = upstream.connect(None).await;
+        let _ = upstream.connect().await;
         crate::oauth::login(&upstream, visit).await.map_err(|cause| {
             Diagnostic::error("login", format!("cannot sign in to {}: {cause}", quoted(name)))
         })?;
-        upstream.disconnect(false).await;
+        upstream.disconnect(Stop::Now).await;
         Ok(())
     }
 

@@ -5,6 +5,7 @@
 //! `bridge`, whose `Host` puts these parts together.
 
 mod approvals;
+mod attempt;
 mod bridge;
 mod config;
 mod connection;

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures_util::future::{FutureExt, Shared};
 use serde_json::Value;
 use tokio::runtime::{Handle, Runtime};
 use toolbind_registry::text::quoted;
-use toolbind_registry::{BoxFuture, Context, Diagnostic, Registry, ServerRecord, Tool, ToolResult};
+use toolbind_registry::{Context, Diagnostic, Registry, ServerRecord, Tool, ToolResult};
 
+use crate::attempt::{Attempt, Outcome};
 use crate::connection::Connection;
 use crate::lockfile::{Definitions, Record, differences};
 use crate::{Folders, ServerConfig, lock};
@@ -42,11 +42,20 @@ pub trait Adapter: Send + Sync {
     fn user_header(&self) -> &'static str;
 }
 
-type Attempt = Shared<BoxFuture<'static, Result<Arc<Connection>, String>>>;
+/// When [`Upstream::disconnect`] ends the connections.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stop {
+    /// Unless a call is in flight, or waits for the start.
+    IfIdle,
+    Now,
+    /// Now, and none is made again.
+    ForGood,
+}
 
 #[derive(Default)]
 pub(crate) struct State {
-    connections: HashMap<Option<Arc<str>>, Attempt>,
+    /// By user. Each call holds its attempt to the end.
+    connections: HashMap<Option<Arc<str>>, Arc<Attempt>>,
     /// Starts since the last call that got an answer.
     starts: u32,
     is_closed: bool,
@@ -85,8 +94,7 @@ pub(crate) fn runtime() -> Result<Handle, String> {
 
 impl Upstream {
     pub(crate) fn status(&self) -> Status {
-        match lock(&self.state).connections.get(&None).map(|attempt| attempt.clone().now_or_never())
-        {
+        match lock(&self.state).connections.get(&None).map(|attempt| attempt.peek()) {
             None => Status::Idle,
             Some(None) => Status::Starting,
             Some(Some(Err(reason))) => Status::Failed(reason),
@@ -117,12 +125,11 @@ impl Upstream {
             state.live.as_ref().or(locked.map(|it| &it.tools)).zip(config.settings().ok())
         else {
             let upstream = self.clone();
-            return (
-                record.pending(move || {
-                    upstream.connect(None).map(|started| started.map(drop)).boxed()
-                }),
-                Vec::new(),
-            );
+            let start = move || {
+                let starting = upstream.connect();
+                Box::pin(async { starting.await.map(drop) }) as _
+            };
+            return (record.pending(start), Vec::new());
         };
         let offered = definitions.iter().filter(|(name, _)| !state.held.contains_key(*name));
         (
@@ -166,27 +173,24 @@ impl Upstream {
     }
 
     /// Starts the server unless it runs or is starting. The start goes on even if no one waits for it.
-    pub(crate) fn connect(self: &Arc<Self>, user: Option<Arc<str>>) -> Attempt {
+    pub(crate) fn connect(self: &Arc<Self>) -> impl Future<Output = Outcome> + use<> {
+        let attempt = self.attempt(None);
+        async { attempt?.wait().await }
+    }
+
+    fn attempt(self: &Arc<Self>, user: Option<Arc<str>>) -> Result<Arc<Attempt>, String> {
         let mut state = lock(&self.state);
-        let is_alive = |attempt: &Attempt| {
-            let outcome = attempt.peek().cloned().or_else(|| attempt.clone().now_or_never());
-            outcome.is_none_or(|outcome| outcome.is_ok_and(|connection| !connection.is_closed()))
+        let is_alive = |attempt: &&Arc<Attempt>| {
+            attempt.peek().is_none_or(|outcome| outcome.is_ok_and(|it| !it.is_closed()))
         };
-        if let Some(attempt) = state.connections.get(&user).filter(|attempt| is_alive(attempt)) {
-            return attempt.clone();
+        if let Some(attempt) = state.connections.get(&user).filter(is_alive) {
+            return Ok(attempt.clone());
         }
         let name = quoted(&self.config.name);
-        let runtime = self.runtime.clone().map_or_else(runtime, Ok).and_then(|runtime| {
-            if state.is_closed {
-                Err(format!("the server {name} was shut down"))
-            } else {
-                Ok(runtime)
-            }
-        });
-        let runtime = match runtime {
-            Ok(runtime) => runtime,
-            Err(reason) => return std::future::ready(Err(reason)).boxed().shared(),
-        };
+        if state.is_closed {
+            return Err(format!("the server {name} was shut down"));
+        }
+        let runtime = self.runtime.clone().map_or_else(runtime, Ok)?;
         // A server that keeps failing is started ever more slowly.
         let is_restart = state.connections.contains_key(&user);
         let backoff = if is_restart {
@@ -196,23 +200,16 @@ impl Upstream {
         };
         state.starts += u32::from(is_restart || user.is_none());
         let (upstream, caller) = (self.clone(), user.clone());
-        let task = runtime.spawn(async move {
+        let attempt = Attempt::spawn(&runtime, &name, async move {
             if !backoff.is_zero() {
                 tokio::time::sleep(backoff).await;
             }
             Connection::open(&upstream, caller.as_deref()).await
         });
-        let task = AbortOnDrop(task);
-        let attempt = async move {
-            let mut task = task;
-            (&mut task.0)
-                .await
-                .unwrap_or_else(|_| Err(format!("the start of the server {name} was interrupted")))
-        };
         if state.connections.len() >= MAX_CONNECTIONS {
             state.connections.retain(|user, _| user.is_none());
         }
-        state.connections.entry(user).insert_entry(attempt.boxed().shared()).get().clone()
+        Ok(state.connections.entry(user).insert_entry(attempt.into()).get().clone())
     }
 
     pub(crate) async fn call(
@@ -222,7 +219,8 @@ impl Upstream {
         context: Context,
     ) -> toolbind_registry::Result<ToolResult> {
         let user = context.caller().user.clone().filter(|_| self.adapter.is_some());
-        let connection = self.connect(user).await?;
+        let attempt = self.attempt(user)?;
+        let connection = attempt.wait().await?;
         // With a lock, the first call is what shows that the tool has changed.
         if let Some(why) = lock(&self.state).held.get(&*name) {
             return Err(format!("the call was held back: {why}").into());
@@ -243,32 +241,19 @@ impl Upstream {
         state.connections.clear();
     }
 
-    /// Whether a call is in flight: each holds its connection.
-    pub(crate) fn is_busy(&self) -> bool {
-        let state = lock(&self.state);
-        let mut open = state.connections.values().filter_map(|it| it.peek()?.as_ref().ok());
-        open.any(|connection| Arc::strong_count(connection) > 1)
-    }
-
-    /// Ends the connections. With `for_good`, none is made again.
-    pub(crate) async fn disconnect(&self, for_good: bool) {
+    /// Ends the connections.
+    pub(crate) async fn disconnect(&self, stop: Stop) {
         let attempts = {
             let mut state = lock(&self.state);
-            (state.is_closed, state.starts) = (state.is_closed || for_good, 0);
+            let is_held = |attempt| Arc::strong_count(attempt) > 1;
+            if stop == Stop::IfIdle && state.connections.values().any(is_held) {
+                return;
+            }
+            (state.is_closed, state.starts) = (state.is_closed || stop == Stop::ForGood, 0);
             std::mem::take(&mut state.connections)
         };
-        for connection in attempts.into_values().filter_map(|attempt| attempt.now_or_never()?.ok())
-        {
+        for connection in attempts.into_values().filter_map(|attempt| attempt.peek()?.ok()) {
             connection.close().await;
         }
-    }
-}
-
-/// A start that no one can wait for any more is given up, which ends its process.
-struct AbortOnDrop<T>(tokio::task::JoinHandle<T>);
-
-impl<T> Drop for AbortOnDrop<T> {
-    fn drop(&mut self) {
-        self.0.abort();
     }
 }

@@ -16,43 +16,49 @@ use crate::lock;
 /// A call in flight.
 pub(super) struct Active {
     pub(super) context: Context,
-    /// Open questions. While there is one, the call's time limit waits.
-    pub(super) asking: AtomicUsize,
-    /// Raised by an answer, which gives the call its full time again.
-    pub(super) answered: Notify,
+    /// How many of the server's questions it has taken to its client.
+    pub(super) carried: AtomicUsize,
     pub(super) ended: Cancellation,
 }
 
 #[derive(Default)]
 pub(super) struct Inbox {
     pub(super) calls: Mutex<HashMap<ProgressToken, Arc<Active>>>,
+    /// Open questions. While there is one, the calls' time limits wait.
+    pub(super) asking: AtomicUsize,
+    /// Raised by an answer, which gives the calls their full time again.
+    pub(super) answered: Notify,
     pub(super) changed: Notify,
     pub(super) closed: Cancellation,
 }
 
 impl Inbox {
-    /// A question of the handshake generation does not say which call it is for.
-    /// It is passed on only when it cannot reach the wrong user.
-    fn asker(&self) -> Option<Arc<Active>> {
-        let calls = lock(&self.calls);
-        let chosen = calls.values().min_by_key(|call| call.asking.load(SeqCst))?;
-        calls
-            .values()
-            .all(|call| call.context.caller() == chosen.context.caller())
-            .then(|| chosen.clone())
-    }
-
+    /// A question of the handshake generation does not say which call it is for. So it is passed on
+    /// only when it cannot reach the wrong user, and stays open until every such call has ended.
     async fn ask(&self, params: Value) -> Result<Value, String> {
-        let call = self.asker().ok_or("the question belongs to no single user's call")?;
-        let question = Question {
-            replayable: false,
-            ..Question::new("server_question", "elicitation/create", params)
-        };
-        call.asking.fetch_add(1, SeqCst);
-        let answer = call.ended.unless_cancelled(call.context.request(question)).await;
-        call.answered.notify_one();
-        call.asking.fetch_sub(1, SeqCst);
-        answer.ok_or("the call has ended")?.map_err(|error| error.0)
+        const METHOD: &str = "elicitation/create";
+        let mut calls: Vec<_> = lock(&self.calls).values().cloned().collect();
+        if calls.iter().any(|call| call.context.caller() != calls[0].context.caller()) {
+            return Err("the question belongs to no single user's call".into());
+        }
+        calls.sort_by_cached_key(|it| (!it.context.supports(METHOD), it.carried.load(SeqCst)));
+        let question =
+            Question { replayable: false, ..Question::new("server_question", METHOD, params) };
+        let mut answer = None;
+        self.asking.fetch_add(1, SeqCst);
+        for call in calls.iter().filter(|call| !call.ended.is_cancelled()) {
+            call.carried.fetch_add(1, SeqCst);
+            tokio::select! {
+                // A stateless client's answer is what lets the call that carried it end.
+                biased;
+                given = call.context.request(question.clone()) => answer = Some(given),
+                () = call.ended.cancelled() => continue,
+            }
+            break;
+        }
+        self.answered.notify_waiters();
+        self.asking.fetch_sub(1, SeqCst);
+        answer.ok_or("no call is waiting for the answer")?.map_err(|error| error.0)
     }
 }
 

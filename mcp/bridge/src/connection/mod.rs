@@ -86,7 +86,7 @@ impl Counterpart {
             ));
         }
         match &self.process {
-            Some(process) if process.has_exited_within(Duration::from_millis(500)).await => {
+            Some(process) if process.has_exited_within(Duration::from_secs(2)).await => {
                 self.explain(what)
             }
             _ => self.explain(&format!("{what}: {}", http::causes(error))),
@@ -127,7 +127,10 @@ impl Connection {
         let start = async {
             let service = Self::shake_hands(upstream, &target, user, &inbox, &mut peer).await?;
             let (definitions, diagnostics) = list_tools(&service, &peer).await?;
-            upstream.publish(definitions, diagnostics);
+            // One user's list may be older than the shared one, or for that user alone.
+            if user.is_none() {
+                upstream.publish(definitions, diagnostics);
+            }
             Ok::<_, String>(service)
         };
         let Ok(service) = timeout(settings.connect_time, start).await else {
