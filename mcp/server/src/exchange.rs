@@ -29,7 +29,7 @@ pub(crate) struct Round {
     pub(crate) terms: Terms,
     pub(crate) closing: Cancellation,
     pub(crate) progress_token: Value,
-    /// By key: `{"answer": …, "question": digest}`.
+    /// By key: `{"answer": JSON text, "question": digest}`. Parsed, an answer takes many times its size.
     pub(crate) answers: Map<String, Value>,
     pub(crate) unanswered: BTreeMap<String, Question>,
     /// How often each key was used, so that asking again is a new question.
@@ -122,7 +122,8 @@ impl Exchange {
                     || (given["question"].is_null() && question.key != Question::APPROVAL)
             };
             if let Some(given) = round.answers.get(&key).filter(fits) {
-                return Poll::Ready(given["answer"].clone());
+                let answer = given["answer"].as_str().and_then(|text| text.parse().ok());
+                return Poll::Ready(answer.unwrap_or_default());
             }
             if round.unanswered.insert(key.clone(), question.clone()).is_none() {
                 round.wake();
@@ -155,7 +156,8 @@ impl Client for Exchange {
 
     fn supports(&self, method: &str) -> bool {
         let round = lock(&self.0);
-        round.terms.supports(method) && (round.terms.is_stateless() || round.link.outlet.is_some())
+        let is_reachable = || round.link.outlet.as_ref().is_some_and(|outlet| outlet.is_open());
+        round.terms.supports(method) && (round.terms.is_stateless() || is_reachable())
     }
 
     fn request(&self, question: Question) -> BoxFuture<'_, Result<Value>> {

@@ -14,11 +14,13 @@ use tokio::task::AbortHandle;
 use toolbind_registry::{BoxFuture, Cancellation, Content, Context, Question, ToolResult};
 
 use crate::exchange::{ANSWER_TIME, Exchange, Round, fingerprint};
-use crate::message::{Fault, INTERNAL_ERROR, MISSING_CAPABILITY, Reply, value};
+use crate::message::{Fault, INTERNAL_ERROR, MISSING_CAPABILITY, Reply, is_id, value};
 use crate::protocol::{Request, Step};
 use crate::seal::nonce;
 use crate::session::{Session, Terms};
 use crate::{MAX_IN_FLIGHT, Server, lock};
+
+const MAX_ADVANCE_ANSWERS: usize = 100;
 
 pub(crate) struct Job {
     /// Gives no reply when it was cancelled.
@@ -79,7 +81,7 @@ struct Call {
     work: BoxFuture<'static, Result<Outcome, Fault>>,
     exchange: Arc<Exchange>,
     cancellation: Cancellation,
-    /// Of the latest request, whose answers and terms it keeps.
+    /// Of its largest request: it keeps the arguments of the first, and the answers of the latest.
     weight: u32,
 }
 
@@ -142,7 +144,7 @@ impl Server {
             link: link.clone(),
             terms: request.terms.clone(),
             closing: self.closing.clone(),
-            progress_token: value(params.meta.progress_token),
+            progress_token: value(params.meta.progress_token.filter(|token| is_id(token))),
             answers,
             unanswered: BTreeMap::new(),
             uses: BTreeMap::new(),
@@ -155,7 +157,7 @@ impl Server {
                 round.uses = std::mem::take(&mut paused.uses);
                 std::mem::replace(&mut *paused, round).wake();
                 drop(paused);
-                Call { weight: request.weight, ..call }
+                Call { weight: call.weight.max(request.weight), ..call }
             }
             None if state["replayable"] == false => {
                 return Err(Fault::params(
@@ -304,6 +306,9 @@ fn answers(state: &Value, responses: Value) -> Result<Map<String, Value>, Fault>
     let mut answers = state["answers"].as_object().cloned().unwrap_or_default();
     match responses {
         Value::Null => {}
+        Value::Object(responses) if state.is_null() && responses.len() > MAX_ADVANCE_ANSWERS => {
+            return Err(Fault::params("at most 100 questions can be answered in advance"));
+        }
         Value::Object(responses) if responses.values().all(Value::is_object) => {
             for (key, answer) in responses
                 .into_iter()
@@ -311,7 +316,7 @@ fn answers(state: &Value, responses: Value) -> Result<Map<String, Value>, Fault>
             {
                 answers.insert(
                     key.clone(),
-                    json!({"answer": answer, "question": state["asked"][key]}),
+                    json!({"answer": answer.to_string(), "question": state["asked"][key]}),
                 );
             }
         }

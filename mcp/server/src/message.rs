@@ -105,7 +105,8 @@ pub(crate) fn value(raw: Option<&RawValue>) -> Value {
     raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
 }
 
-fn is_id(id: &RawValue) -> bool {
+/// Whether it is a string or a number.
+pub(crate) fn is_id(id: &RawValue) -> bool {
     id.get().starts_with(|first: char| first == '"' || first == '-' || first.is_ascii_digit())
 }
 

@@ -8,7 +8,7 @@ use toolbind_registry::Cancellation;
 use toolbind_registry::text::{quoted, shortened};
 
 use crate::job::Job;
-use crate::message::{Fault, METHOD_NOT_FOUND, Message, Params, Reply, value};
+use crate::message::{Fault, INVALID_REQUEST, METHOD_NOT_FOUND, Message, Params, Reply, value};
 use crate::session::{LAST_HANDSHAKE, Link, REVISIONS, STATELESS, Terms, log_level, revision};
 use crate::{Server, lock, weight};
 
@@ -58,6 +58,13 @@ impl Server {
             .ok()
             .filter(|batch: &Vec<_>| (1..=MAX_BATCH).contains(&batch.len()))?;
         let handle = |raw: &RawValue| match Message::parse(raw.get().as_bytes()) {
+            // A transport has checks and limits of its own for these, and does not look into a batch.
+            Ok(Message { id: Some(id), method, params, .. })
+                if params.meta.version.is_some() || method.as_deref() == Some("initialize") =>
+            {
+                let refusal = "`initialize` and stateless requests cannot be part of a batch";
+                Step::Reply(Fault::new(INVALID_REQUEST, refusal).reply(Some(id.get())))
+            }
             Ok(message) => self.handle(&message, link),
             Err((id, fault)) => Step::Reply(unreadable(fault, id, link)),
         };
@@ -159,9 +166,9 @@ impl Server {
                 json!({})
             }
             ("resources/subscribe", false) => {
-                if self.can_change(uri()?) {
-                    lock(&link.session.subscribed).insert(uri()?.into());
-                }
+                let wanted = uri()?;
+                let known = self.changing_uris().find(|uri| uri == wanted);
+                lock(&link.session.subscribed).extend(known);
                 json!({})
             }
             ("resources/unsubscribe", false) => {

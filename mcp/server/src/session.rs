@@ -105,6 +105,11 @@ pub(crate) trait Outlet: Send + Sync {
     fn insist(&self, message: Vec<u8>) -> bool {
         self.send(message)
     }
+
+    /// Whether the client is still there to read.
+    fn is_open(&self) -> bool {
+        true
+    }
 }
 
 /// How one message reached the server.

@@ -41,6 +41,12 @@ fn slug(name: &str) -> String {
     }
 }
 
+fn folder_uri(skill: &Skill) -> String {
+    let (package, name) = skill.name().rsplit_once(':').unwrap_or(("", skill.name()));
+    let prefix = if package.is_empty() { String::new() } else { slug(package) + "/" };
+    format!("skill://{prefix}{}/", slug(name))
+}
+
 fn percent_encoded(path: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
     path.bytes()
@@ -51,8 +57,7 @@ fn percent_encoded(path: &str) -> String {
 impl Server {
     fn shelf<'a>(&self, listing: &'a Listing) -> &'a Shelf {
         let served = |skill: &Skill| {
-            let (package, name) = skill.name().rsplit_once(':').unwrap_or(("", skill.name()));
-            let prefix = if package.is_empty() { String::new() } else { slug(package) + "/" };
+            let name = skill.name().rsplit_once(':').map_or(skill.name(), |(_, name)| name);
             let mut frontmatter = skill.frontmatter().clone();
             let description =
                 Some(skill.description().trim()).filter(|text| !text.is_empty()).unwrap_or(name);
@@ -60,7 +65,7 @@ impl Server {
             frontmatter.insert("description".into(), shortened(description, 1023).into());
             frontmatter.sort_keys();
             (
-                format!("skill://{prefix}{}/", slug(name)),
+                folder_uri(skill),
                 Served { name: skill.name().into(), frontmatter, files: OnceLock::new() },
             )
         };
@@ -127,10 +132,9 @@ impl Server {
         Some(self.entry(listing, folder, served))
     }
 
-    /// Whether a subscription to this URI is worth keeping: only a skill's text follows the catalog.
-    pub(crate) fn can_change(&self, uri: &str) -> bool {
-        let listing = self.current_listing();
-        uri.strip_suffix("SKILL.md").is_some_and(|folder| self.shelf(&listing).contains_key(folder))
+    /// The only resources that are worth a subscription: a skill's text follows the catalog.
+    pub(crate) fn changing_uris(&self) -> impl Iterator<Item = String> {
+        self.store.skills().map(|skill| folder_uri(skill) + "SKILL.md")
     }
 
     pub(crate) fn skill_resources<'a>(

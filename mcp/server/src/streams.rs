@@ -69,9 +69,10 @@ impl Server {
         let wanted = value(request.params.notifications);
         let lists: Vec<_> =
             LISTS.into_iter().filter(|list| wanted[format!("{list}ListChanged")] == true).collect();
-        let mut uris: BTreeSet<String> =
+        let asked: BTreeSet<String> =
             serde_json::from_value(wanted["resourceSubscriptions"].clone()).unwrap_or_default();
-        uris.retain(|uri| self.can_change(uri));
+        let known = self.changing_uris().take_while(|_| !asked.is_empty());
+        let uris: BTreeSet<_> = known.filter(|uri| asked.contains(uri)).collect();
         let mut agreed: serde_json::Map<_, _> =
             lists.iter().map(|list| (format!("{list}ListChanged"), true.into())).collect();
         agreed.extend((!uris.is_empty()).then(|| ("resourceSubscriptions".into(), json!(uris))));

@@ -125,8 +125,13 @@ fn a_paused_call_takes_room_for_its_whole_message() {
     };
     let refusal = "too many calls are waiting for answers; try again later";
     assert_eq!(order(4 << 18)["error"]["message"], refusal);
-    assert_eq!(order(3 << 18)["result"]["resultType"], "input_required");
+    let state = order(3 << 18)["result"]["requestState"].take();
     assert_eq!(order(0)["error"]["message"], refusal);
+
+    // A small retry without an answer frees none of it.
+    let retry = json!({"name": "lab__order", "arguments": {"drink": "tea"}, "requestState": state});
+    assert_eq!(peer.request("tools/call", retry)["result"]["resultType"], "input_required");
+    assert_eq!(peer.call("lab__order", json!({"drink": "tea"}))["error"]["message"], refusal);
 }
 
 #[test]

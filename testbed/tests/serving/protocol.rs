@@ -107,5 +107,11 @@ fn the_one_revision_with_batches_gets_them() {
         peer.write(batch);
         let replies = peer.next();
         assert_eq!((&replies[0]["result"], text(&replies[1])), (&json!({}), "xx"));
+
+        let hello = peer.compose("initialize", json!({"protocolVersion": "2025-03-26"})).1;
+        let listen = Peer::new(&[], STATELESS).compose("subscriptions/listen", json!({})).1;
+        peer.write(json!([hello, listen]));
+        let replies = peer.next();
+        assert_eq!([0, 1].map(|index| &replies[index]["error"]["code"]), [-32600; 2]);
     }
 }

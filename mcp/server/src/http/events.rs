@@ -16,8 +16,9 @@ use crate::lock;
 use crate::message::Reply;
 use crate::session::Outlet;
 
-/// Progress beyond this many unread messages is dropped. A question or the reply never is.
+/// Progress beyond these is dropped. A question or the reply never is.
 const MAX_UNREAD: usize = 256;
+const MAX_UNREAD_BYTES: usize = 256 << 10;
 
 pub(super) enum Event {
     Message(Vec<u8>),
@@ -37,21 +38,28 @@ struct Mail {
 
 impl Outlet for Mailbox {
     fn send(&self, message: Vec<u8>) -> bool {
-        self.put(message, MAX_UNREAD)
+        self.put(message, |unread| {
+            unread.len() < MAX_UNREAD
+                && unread.iter().map(Vec::len).sum::<usize>() < MAX_UNREAD_BYTES
+        })
     }
 
     fn insist(&self, message: Vec<u8>) -> bool {
-        self.put(message, usize::MAX)
+        self.put(message, |_| true)
+    }
+
+    fn is_open(&self) -> bool {
+        !lock(&self.0).is_closed
     }
 }
 
 impl Mailbox {
-    fn put(&self, message: Vec<u8>, limit: usize) -> bool {
+    fn put(&self, message: Vec<u8>, has_room: fn(&VecDeque<Vec<u8>>) -> bool) -> bool {
         let mut mail = lock(&self.0);
-        let has_room = !mail.is_closed && mail.unread.len() < limit;
-        mail.unread.extend(has_room.then_some(message));
+        let is_taken = !mail.is_closed && has_room(&mail.unread);
+        mail.unread.extend(is_taken.then_some(message));
         mail.reader.take().into_iter().for_each(Waker::wake);
-        has_room
+        is_taken
     }
 
     /// Turns away further messages, unless one is waiting. Says whether it did.
@@ -142,12 +150,19 @@ mod tests {
     }
 
     #[test]
+    fn large_messages_fill_it_sooner() {
+        let mailbox = Mailbox::default();
+        assert_eq!((0..10).filter(|_| mailbox.send(vec![0; 100 << 10])).count(), 3);
+        assert!(mailbox.insist(vec![0; 100 << 10]));
+    }
+
+    #[test]
     fn hanging_up_cancels_the_job_frees_its_slot_and_turns_messages_away() {
         let slots = Arc::new(Semaphore::new(1));
         let (mailbox, events, cancellation) = finished_job(&slots);
         assert_eq!(slots.available_permits(), 0);
         drop(events);
-        assert!(cancellation.is_cancelled() && !mailbox.send(Vec::new()));
+        assert!(cancellation.is_cancelled() && !mailbox.is_open() && !mailbox.insist(Vec::new()));
         assert_eq!(slots.available_permits(), 1);
     }
 }
