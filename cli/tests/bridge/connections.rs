@@ -191,6 +191,25 @@ async fn reconnect_waits_for_confirmation_and_reload_follows_the_file() {
     assert_eq!((sandbox.starts("kept"), tools(&host, "old").len()), (3, 0));
 }
 
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "writes 256 MiB"]
+async fn a_server_that_stops_reading_is_replaced_before_its_input_fills_memory() {
+    let sandbox = Sandbox::new();
+    sandbox.configure(json!({"s": with(sandbox.script("s", ""), json!({"timeoutMs": 300_000}))}));
+    let (host, mut calls) = (Arc::new(sandbox.host()), tokio::task::JoinSet::new());
+    let mut start = |arguments| {
+        let host = host.clone();
+        calls.spawn(async move { call(&host, "s/echo", arguments).await })
+    };
+    start(json!({"freeze": true}));
+    sandbox.await_event("s", "frozen");
+    (0..5).for_each(|_| _ = start(json!({"text": "x".repeat(52 << 20)})));
+    let refusal = calls.join_next().await.unwrap().unwrap();
+    assert_has(&refusal.text(), &["256 MiB of its input unread"]);
+    assert!(!call(&host, "s/echo", json!({})).await.is_error);
+    assert_eq!(sandbox.starts("s"), 2);
+}
+
 /// Reloads the host before it approves a call.
 struct Reloader(Arc<Host>);
 

@@ -8,6 +8,7 @@ mod gateway;
 mod locks;
 mod passthrough;
 mod processes;
+mod questions;
 mod real_servers;
 #[path = "../sandbox/mod.rs"]
 mod sandbox;

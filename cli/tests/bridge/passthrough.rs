@@ -10,7 +10,7 @@ use crate::stage::{assert_has, call, eventually, tools};
 
 /// Answers each question, and gives up once it has heard three reports.
 #[derive(Default)]
-struct User {
+pub struct User {
     reports: Mutex<Vec<f64>>,
     has_had_enough: Cancellation,
 }
@@ -124,43 +124,6 @@ async fn progress_arrives_in_order_and_before_the_result() {
         assert_eq!(host.registry().call_with(tool, "{}", context).await.text(), "done");
         assert_eq!(*user.reports.lock().unwrap(), [1.0, 2.0, 3.0], "{tool}");
     }
-}
-
-/// Leaves the question open, and has its own call cancelled.
-struct Leaver(Cancellation);
-
-impl Client for Leaver {
-    fn supports(&self, _: &str) -> bool {
-        true
-    }
-
-    fn request(&self, _: Question) -> BoxFuture<'_, toolbind::Result<Value>> {
-        self.0.cancel();
-        Box::pin(std::future::pending())
-    }
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_question_outlives_another_call_that_it_was_put_through() {
-    let sandbox = Sandbox::new();
-    sandbox.configure(json!({"s": sandbox.script("s", "")}));
-    let (host, context) = (sandbox.host(), Context::default().with_approval(Approval::ByUser));
-    // The server does not say which call asks, so about half of the rounds go through the other.
-    let mut detours = 0;
-    for round in 1..=40 {
-        let (registry, left) = (host.registry().clone(), Cancellation::default());
-        let other = context.clone().with_client(Arc::new(Leaver(left.clone())));
-        let other = other.with_cancellation(left.clone());
-        let other = tokio::spawn(async move { registry.call_with("s/hang", "{}", other).await });
-        eventually("the other call", || sandbox.events("s", "holding hang").len() == round);
-        let asker = context.clone().with_client(Arc::new(User::default()));
-        let answer = host.registry().call_with("s/ask", "{}", asker).await;
-        assert_eq!(answer.text(), r#"{"name":"Who? Ann"}"#);
-        detours += u32::from(left.is_cancelled());
-        left.cancel();
-        assert!(other.await.unwrap().is_error);
-    }
-    assert!(detours > 0);
 }
 
 #[test]

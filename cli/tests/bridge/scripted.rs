@@ -91,6 +91,10 @@ impl Script {
             if message["params"]["arguments"]["oversized"] == true {
                 print(&" ".repeat(65 << 20));
             }
+            while message["params"]["arguments"]["freeze"] == true {
+                self.note("frozen");
+                std::thread::park();
+            }
             self.receive(&message, &sink);
         }
         while self.has("stubborn") {
@@ -150,8 +154,8 @@ impl Script {
         };
         let mut result = match method {
             "answer" => {
-                let (id, sink) = self.open.lock().unwrap().remove("ask").unwrap();
-                let result = text(&message["result"]["content"]);
+                let Some((id, sink)) = self.open.lock().unwrap().remove("ask") else { return };
+                let result = text(message.get("error").unwrap_or(&message["result"]["content"]));
                 return sink(json!({"jsonrpc": "2.0", "id": id, "result": result}));
             }
             _ if id.is_null() => return,
@@ -248,6 +252,21 @@ impl Script {
             }
             "ask" if self.has("modern") => {
                 json!({"resultType": "input_required", "requestState": "asked", "inputRequests": {"who": {"method": "elicitation/create", "params": form}}})
+            }
+            "ask" if let Some(times) = arguments["times"].as_u64() => {
+                self.hold("ask", id, sink);
+                for id in 0..times {
+                    sink(
+                        json!({"jsonrpc": "2.0", "id": id, "method": "elicitation/create", "params": form}),
+                    );
+                }
+                return None;
+            }
+            "look" if arguments["withdraw"] == true => {
+                sink(
+                    json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "q"}}),
+                );
+                text("withdrawn")
             }
             "ask" => {
                 self.hold("ask", id, sink);

@@ -13,6 +13,7 @@ use rmcp::model::{
 use rmcp::service::{PeerRequestOptions, RequestHandle, ServiceError};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
+use tokio::sync::Notify;
 use toolbind_registry::{Cancellation, Content, Context, Question, Result, ToolResult};
 
 use super::Connection;
@@ -113,7 +114,9 @@ impl Connection {
     ) -> Result<ServerResult> {
         let call = Arc::new(Active {
             context: context.clone(),
-            carried: 0.into(),
+            asking: 0.into(),
+            carrying: 0.into(),
+            answered: Notify::new(),
             ended: Cancellation::default(),
         });
         let exchange = async {
@@ -138,9 +141,9 @@ impl Connection {
             loop {
                 let timer = {
                     let _runtime = self.runtime.enter();
-                    tokio::time::timeout(self.settings.call_time, self.inbox.answered.notified())
+                    tokio::time::timeout(self.settings.call_time, call.answered.notified())
                 };
-                if timer.await.is_err() && self.inbox.asking.load(SeqCst) == 0 {
+                if timer.await.is_err() && call.asking.load(SeqCst) == 0 {
                     return;
                 }
             }

@@ -13,52 +13,72 @@ use toolbind_registry::{Cancellation, Context, Question};
 
 use crate::lock;
 
+const ASK: &str = "elicitation/create";
+/// How many open questions one call may carry.
+const MAX_CARRIED: usize = 32;
+
 /// A call in flight.
 pub(super) struct Active {
     pub(super) context: Context,
-    /// How many of the server's questions it has taken to its client.
-    pub(super) carried: AtomicUsize,
+    /// Open questions that may be its own. While there is one, its time limit waits.
+    pub(super) asking: AtomicUsize,
+    /// Those of them that it has taken to its client.
+    pub(super) carrying: AtomicUsize,
+    /// Raised by an answer, which gives the call its full time again.
+    pub(super) answered: Notify,
     pub(super) ended: Cancellation,
 }
 
 #[derive(Default)]
 pub(super) struct Inbox {
     pub(super) calls: Mutex<HashMap<ProgressToken, Arc<Active>>>,
-    /// Open questions. While there is one, the calls' time limits wait.
-    pub(super) asking: AtomicUsize,
-    /// Raised by an answer, which gives the calls their full time again.
-    pub(super) answered: Notify,
     pub(super) changed: Notify,
     pub(super) closed: Cancellation,
+}
+
+/// Counts one for as long as it lives.
+struct Counted<'a>(&'a AtomicUsize);
+
+impl<'a> Counted<'a> {
+    fn new(count: &'a AtomicUsize) -> Self {
+        count.fetch_add(1, SeqCst);
+        Self(count)
+    }
+}
+
+impl Drop for Counted<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, SeqCst);
+    }
 }
 
 impl Inbox {
     /// A question of the handshake generation does not say which call it is for. So it is passed on
     /// only when it cannot reach the wrong user, and stays open until every such call has ended.
     async fn ask(&self, params: Value) -> Result<Value, String> {
-        const METHOD: &str = "elicitation/create";
         let mut calls: Vec<_> = lock(&self.calls).values().cloned().collect();
         if calls.iter().any(|call| call.context.caller() != calls[0].context.caller()) {
             return Err("the question belongs to no single user's call".into());
         }
-        calls.sort_by_cached_key(|it| (!it.context.supports(METHOD), it.carried.load(SeqCst)));
+        calls.sort_by_cached_key(|it| (!it.context.supports(ASK), it.carrying.load(SeqCst)));
+        let _asking: Vec<_> = calls.iter().map(|call| Counted::new(&call.asking)).collect();
         let question =
-            Question { replayable: false, ..Question::new("server_question", METHOD, params) };
-        let mut answer = None;
-        self.asking.fetch_add(1, SeqCst);
+            Question { replayable: false, ..Question::new("server_question", ASK, params) };
         for call in calls.iter().filter(|call| !call.ended.is_cancelled()) {
-            call.carried.fetch_add(1, SeqCst);
-            tokio::select! {
+            let _carrying = Counted::new(&call.carrying);
+            if call.carrying.load(SeqCst) > MAX_CARRIED {
+                return Err("too many questions are open".into());
+            }
+            let answer = tokio::select! {
                 // A stateless client's answer is what lets the call that carried it end.
                 biased;
-                given = call.context.request(question.clone()) => answer = Some(given),
+                answer = call.context.request(question.clone()) => answer.map_err(|error| error.0)?,
                 () = call.ended.cancelled() => continue,
-            }
-            break;
+            };
+            calls.iter().for_each(|call| call.answered.notify_one());
+            return Ok(answer);
         }
-        self.answered.notify_waiters();
-        self.asking.fetch_sub(1, SeqCst);
-        answer.ok_or("no call is waiting for the answer")?.map_err(|error| error.0)
+        Err("no call is waiting for the answer".into())
     }
 }
 
@@ -68,15 +88,16 @@ impl Service<RoleClient> for Handler {
     async fn handle_request(
         &self,
         request: ServerRequest,
-        _: RequestContext<RoleClient>,
+        context: RequestContext<RoleClient>,
     ) -> Result<ClientResult, ErrorData> {
         let mut request = json!(request);
         let result = match request["method"].as_str() {
             Some("ping") => json!({}),
-            Some("elicitation/create") => self
-                .0
-                .ask(request["params"].take())
+            Some(ASK) => context
+                .ct
+                .run_until_cancelled(self.0.ask(request["params"].take()))
                 .await
+                .unwrap_or(Err("the question was withdrawn".into()))
                 .map_err(|why| ErrorData::internal_error(why, None))?,
             _ => {
                 return Err(ErrorData::new(

@@ -270,7 +270,7 @@ async fn list_tools(
             format!("the server {} {what}", quoted(&peer.name)),
         ))
     };
-    let (mut cursors, mut params) = (HashSet::new(), json!({}));
+    let (mut cursors, mut params, mut bytes) = (HashSet::new(), json!({}), 0);
     loop {
         let request: ClientRequest =
             serde_json::from_value(json!({"method": "tools/list", "params": params}))
@@ -281,6 +281,9 @@ async fn list_tools(
             Err(ServiceError::McpError(error)) if error.code.0 == -32601 => break,
             Err(error) => return Err(peer.diagnose("did not list its tools", &error).await),
         };
+        if page.get("nextCursor").is_some() {
+            bytes += page.to_string().len();
+        }
         let Some(listed) = page.get_mut("tools").and_then(Value::as_array_mut) else {
             return Err(peer.explain("sent a tool list without `tools`"));
         };
@@ -296,9 +299,13 @@ async fn list_tools(
         }
         match page["nextCursor"].as_str().filter(|cursor| cursors.insert(cursor.to_string())) {
             None => break,
-            Some(_) if cursors.len() >= MAX_PAGES || tools.len() >= MAX_TOOLS => {
+            Some(_)
+                if cursors.len() >= MAX_PAGES
+                    || tools.len() >= MAX_TOOLS
+                    || bytes >= MAX_MESSAGE_BYTES =>
+            {
                 warn(&format!(
-                    "lists more than {MAX_PAGES} pages or {MAX_TOOLS} tools; the rest is left out"
+                    "lists more than {MAX_PAGES} pages, {MAX_TOOLS} tools or 64 MiB; the rest is left out"
                 ));
                 break;
             }

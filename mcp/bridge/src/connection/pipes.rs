@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
+use tokio::sync::Semaphore;
 use toolbind_registry::Cancellation;
 
 use super::MAX_MESSAGE_BYTES;
@@ -19,8 +20,15 @@ use super::log::Log;
 use super::probe::{Probe, Step};
 use crate::lock;
 
+/// What may wait for a server to read it, even after its call has ended.
+pub(super) const MAX_UNREAD_BYTES: usize = 256 << 20;
+/// About what the task takes that waits with a message.
+const WAITING_BYTES: usize = 4096;
+
 pub(super) struct Pipes {
     pub(super) input: Arc<tokio::sync::Mutex<Option<ChildStdin>>>,
+    /// A permit for each byte that may still wait.
+    pub(super) room: Arc<Semaphore>,
     pub(super) output: BufReader<ChildStdout>,
     /// Kept here, because rmcp drops `receive` part-way and calls it again.
     pub(super) line: Vec<u8>,
@@ -35,10 +43,13 @@ impl Pipes {
         &self,
         line: serde_json::Result<Vec<u8>>,
     ) -> impl Future<Output = io::Result<()>> + use<> {
-        let (input, gone) = (self.input.clone(), self.gone.clone());
+        let (input, room, gone) = (self.input.clone(), self.room.clone(), self.gone.clone());
         async move {
             let mut line = line?;
             line.push(b'\n');
+            let _room = room
+                .try_acquire_many((line.len() + WAITING_BYTES).min(MAX_UNREAD_BYTES) as u32)
+                .map_err(|_| io::Error::other("it has left 256 MiB of its input unread"))?;
             let write = async {
                 input.lock().await.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&line).await
             };

@@ -8,12 +8,13 @@ use std::time::Duration;
 use tokio::io::{AsyncReadExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use toolbind_registry::Cancellation;
 use toolbind_registry::text::{quoted, short_hash, underscored};
 
 use super::log::Log;
-use super::pipes::Pipes;
+use super::pipes::{MAX_UNREAD_BYTES, Pipes};
 use super::probe::Probe;
 use crate::config::Target;
 use crate::lock;
@@ -98,6 +99,7 @@ impl Process {
         let input = Arc::new(tokio::sync::Mutex::new(Some(input)));
         let pipes = Pipes {
             input: input.clone(),
+            room: Semaphore::new(MAX_UNREAD_BYTES).into(),
             output: BufReader::with_capacity(64 << 10, output),
             line: Vec::new(),
             log: process.log.clone(),
