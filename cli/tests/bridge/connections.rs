@@ -142,6 +142,21 @@ async fn each_key_of_an_entry_takes_effect() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_tool_filter_never_fails_open_in_silence() {
+    let sandbox = Sandbox::new();
+    let entry = |name, keys| with(sandbox.script(name, ""), keys);
+    sandbox.configure(json!({
+        "empty": entry("empty", json!({"tools": []})),
+        "merged": entry("merged", json!({"tools": {"exclude": ["*e*", "ash"]}, "excludeTools": ["*a*"], "disabledTools": ["grow"]})),
+        "typo": entry("typo", json!({"tools": {"excludes": ["crash"]}})),
+    }));
+    let host = sandbox.host();
+    assert_has(&host.bridge().discover().await[0].message, &["`typo`", "not `excludes`"]);
+    assert_eq!([tools(&host, "empty"), tools(&host, "merged")], [vec![], vec!["look"]]);
+    assert_has(&host.bridge().list()[1].diagnostics[0].message, &["no tool `ash` to exclude"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_large_result_arrives_whole_and_an_oversized_one_fails_only_its_call() {
     let sandbox = Sandbox::new();
     sandbox.configure(json!({"s": sandbox.script("s", "")}));

@@ -169,3 +169,15 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn switching_a_plugin_keeps_the_comments_about_the_others() {
+    let sandbox = Sandbox::new();
+    let before = "{\"disabledPlugins\": [\n  // broken\n  \"a\",\n  \"b\" // slow\n]}";
+    let file = ConfigFile(sandbox.write(USER_CONFIG, before));
+    file.set_plugin_enabled("c", false).unwrap();
+    assert_eq!(sandbox.read(USER_CONFIG), before.replace("\"b\"", "\"b\", \"c\""));
+    file.set_plugin_enabled("c", true).unwrap();
+    file.set_plugin_enabled("a", false).unwrap();
+    assert_eq!(sandbox.read(USER_CONFIG), before);
+}

@@ -91,9 +91,9 @@ impl Script {
             if message["params"]["arguments"]["oversized"] == true {
                 print(&" ".repeat(65 << 20));
             }
-            while message["params"]["arguments"]["freeze"] == true {
+            if message["params"]["arguments"]["freeze"] == true {
                 self.note("frozen");
-                std::thread::park();
+                std::thread::sleep(Duration::MAX);
             }
             self.receive(&message, &sink);
         }

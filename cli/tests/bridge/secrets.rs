@@ -68,3 +68,17 @@ fn a_short_setting_does_not_garble_descriptions_and_our_token_is_not_inherited()
     assert_eq!(run(&["tool", "show", "s/echo", "--json"]).json()["description"], "Does echo. echo");
     assert_eq!(run(&["tool", "call", "s/env", r#"{"name": "TOOLBIND_TOKEN"}"#]).ok(), "unset\n");
 }
+
+#[test]
+fn a_choice_that_holds_a_secret_is_left_open() {
+    let sandbox = Sandbox::new();
+    let properties =
+        json!({"stage": {"type": "string", "enum": [SECRET, "test"]}, "size": {"enum": [1]}});
+    sandbox
+        .write("s.tools", json!([{"name": "deploy", "inputSchema": {"properties": properties}}]));
+    sandbox.configure(json!({"s": keyed(&sandbox, "s")}));
+    let mut show = sandbox.command(&["tool", "show", "s/deploy", "--json"]);
+    let shown = Ran::of(show.env("API_KEY", SECRET)).json();
+    let open = json!({"stage": {"type": "string"}, "size": {"enum": [1]}});
+    assert_eq!(shown["input_schema"]["properties"], open);
+}

@@ -3,12 +3,26 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use toolbind_registry::{Annotations, Asks, Tool};
+use toolbind_registry::text::{glob_matches, quoted};
+use toolbind_registry::{Annotations, Asks, Diagnostic, Tool};
 
 use crate::config::Settings;
+use crate::lockfile::Definitions;
 use crate::upstream::Upstream;
 
 impl Upstream {
+    /// An exclusion that matches nothing is likely misspelled, and leaves its tool on offer.
+    pub(crate) fn idle_excludes(&self, live: &Definitions) -> Vec<Diagnostic> {
+        let mut idle = self.config.settings().map(|it| it.exclude).unwrap_or_default();
+        idle.retain(|pattern| !live.keys().any(|name| glob_matches(pattern, name)));
+        let warn = |pattern: &String| {
+            let (server, pattern) = (quoted(&self.config.name), quoted(pattern));
+            let message = format!("the server {server} has no tool {pattern} to exclude");
+            Diagnostic::warning("idle-exclude", message).in_file(&self.config.file)
+        };
+        idle.iter().map(warn).collect()
+    }
+
     /// The tool for one definition, unless the config leaves it out.
     pub(crate) fn tool(
         self: &Arc<Self>,

@@ -43,10 +43,15 @@ impl Secrets {
                 let is_structure = |key: &str, field: &Value| {
                     !field.is_object() && ["name", "type", "required", "$ref"].contains(&key)
                 };
-                fields
-                    .iter_mut()
-                    .filter(|(key, field)| !is_structure(key, field))
-                    .for_each(|(_, field)| self.redact_definition(field));
+                fields.retain(|key, field| {
+                    let is_choice = !field.is_object() && ["enum", "const"].contains(&key.as_str());
+                    let choices = is_choice.then(|| field.clone());
+                    if !is_structure(key, field) {
+                        self.redact_definition(field);
+                    }
+                    // The server would refuse a placeholder, so such a field is left open.
+                    choices.is_none_or(|choices| choices == *field)
+                });
             }
             _ => {}
         }

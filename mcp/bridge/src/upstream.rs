@@ -162,6 +162,7 @@ impl Upstream {
         let Some(registry) = (self.registry)().filter(|_| !state.is_closed) else { return };
         let (record, tools) = self.snapshot(state);
         state.diagnostics.extend(registry.set_server(record, tools));
+        state.diagnostics.extend(state.live.iter().flat_map(|live| self.idle_excludes(live)));
         let file = self.config.lock_file(&self.folders);
         let held = state.held.values();
         state

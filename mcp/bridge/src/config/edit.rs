@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toolbind_registry::Diagnostic;
 use toolbind_registry::text::quoted;
 
-use super::{SETTINGS, WRAPPERS, is_bare, is_yaml, splice};
+use super::{SETTINGS, WRAPPERS, is_bare, is_yaml, parse, splice};
 use crate::files::failure;
 use crate::update_file;
 
@@ -76,8 +76,8 @@ impl ConfigFile {
     pub fn set_plugin_enabled(&self, name: &str, enabled: bool) -> Result<(), Diagnostic> {
         self.edit(|document| {
             let mut names = document["disabledPlugins"].as_array().cloned().unwrap_or_default();
-            names.retain(|listed| listed != name);
-            names.extend((!enabled).then(|| name.into()));
+            names.retain(|listed| !enabled || listed != name);
+            names.extend((!enabled && !names.contains(&name.into())).then(|| name.into()));
             Ok((vec!["disabledPlugins".into()], (!names.is_empty()).then_some(names.into())))
         })
     }
@@ -101,7 +101,7 @@ impl ConfigFile {
             let (mark, mut text) = whole
                 .strip_prefix('\u{feff}')
                 .map_or(("", whole.to_owned()), |text| ("\u{feff}", text.into()));
-            let mut document = splice::parse(path, &text)?;
+            let mut document = parse::json(path, &text)?;
             if document.is_null() {
                 text += if text.is_empty() || text.ends_with('\n') { "{}\n" } else { "\n{}\n" };
                 document = json!({});
@@ -112,7 +112,7 @@ impl ConfigFile {
             // The new text must mean exactly what was planned; a key that is there twice can spoil that.
             let planned = apply(&mut document, &keys, value).map(|()| document);
             let edited = edited
-                .filter(|edited| splice::parse(path, edited).ok() == planned && planned.is_some());
+                .filter(|edited| parse::json(path, edited).ok() == planned && planned.is_some());
             let unsafe_edit = || {
                 failure(
                     path,

@@ -72,7 +72,7 @@ pub(crate) struct Settings {
     pub(crate) max_output_chars: Option<usize>,
     pub(crate) trusts_annotations: bool,
     include: Option<Vec<String>>,
-    exclude: Vec<String>,
+    pub(crate) exclude: Vec<String>,
     pin: Vec<String>,
 }
 
@@ -82,7 +82,7 @@ fn names(patterns: &[String], tool: &str) -> bool {
 
 impl Settings {
     pub(crate) fn offers(&self, tool: &str) -> bool {
-        self.include.as_ref().is_none_or(|include| include.is_empty() || names(include, tool))
+        self.include.as_ref().is_none_or(|include| names(include, tool))
             && !names(&self.exclude, tool)
     }
 
@@ -193,6 +193,17 @@ impl ServerConfig {
         let list = |keys: &[&str]| self.get::<Vec<String>>(keys, "a list of tool names");
         self.get::<Map>(&["/tools"], "an object with `include`, `exclude` or `pin`")
             .or_else(|error| list(&["/tools"]).map(|_| None).map_err(|_| error))?;
+        let mut keys = self.written["tools"].as_object().into_iter().flat_map(Map::keys);
+        if let Some(key) = keys.find(|key| !["include", "exclude", "pin"].contains(&key.as_str())) {
+            return Err(format!(
+                "`tools` has only `include`, `exclude` and `pin`, not {}",
+                quoted(key)
+            ));
+        }
+        let mut exclude = Vec::new();
+        for key in ["/tools/exclude", "/excludeTools", "/disabledTools"] {
+            exclude.extend(list(&[key])?.unwrap_or_default());
+        }
         self.get::<bool>(&["/disabled", "/enabled"], "true or false")?;
         // Cline's `timeout` is in seconds and Claude Code's in milliseconds; no one means less than a second.
         let loose = self
@@ -210,7 +221,7 @@ impl ServerConfig {
             } else {
                 list(&["/tools/include", "/includeTools"])?
             },
-            exclude: list(&["/tools/exclude", "/excludeTools"])?.unwrap_or_default(),
+            exclude,
             pin: list(&["/tools/pin"])?.unwrap_or_default(),
         })
     }

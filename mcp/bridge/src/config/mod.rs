@@ -3,6 +3,7 @@
 mod edit;
 mod entry;
 mod expand;
+mod parse;
 mod splice;
 
 use std::collections::BTreeMap;
@@ -76,13 +77,7 @@ impl Config {
     pub fn read(path: &Path, origin: Origin) -> Result<Option<Self>, Diagnostic> {
         let Some(text) = read(path)? else { return Ok(None) };
         let text = text.trim_start_matches('\u{feff}');
-        let mut document: Value = if is_yaml(path) {
-            let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
-            serde_saphyr::from_str_with_options(text, options)
-                .map_err(|error| failure(path, "parse", error))?
-        } else {
-            splice::parse(path, text)?
-        };
+        let mut document = if is_yaml(path) { parse::yaml } else { parse::json }(path, text)?;
         // A plugin brings servers only. In its manifest, the names of our settings mean other things.
         if let Some(top) = document.as_object_mut().filter(|_| origin == Origin::Plugin) {
             let is_manifest = path.ends_with("plugin.json");

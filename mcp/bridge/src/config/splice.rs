@@ -1,40 +1,12 @@
 //! Changes one property of JSON with comments, and no other byte.
 
-use std::path::Path;
-
-use jsonc_parser::ast::Object;
+use jsonc_parser::ast::{Array, Object};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::{Token, TokenAndRange};
-use jsonc_parser::{
-    CollectOptions, CommentCollectionStrategy, ParseOptions, parse_to_ast, parse_to_serde_value,
-};
+use jsonc_parser::{CollectOptions, CommentCollectionStrategy, parse_to_ast};
 use serde_json::{Value, json};
-use toolbind_registry::Diagnostic;
 
-use crate::files::failure;
-
-/// Comments and trailing commas are habits; anything else is a mistake.
-const OPTIONS: ParseOptions = ParseOptions {
-    allow_comments: true,
-    allow_trailing_commas: true,
-    allow_loose_object_property_names: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-    allow_bare_decimal_point_numbers: false,
-    allow_non_finite_numbers: false,
-    allow_extended_string_escapes: false,
-};
-
-pub(crate) fn parse(path: &Path, text: &str) -> Result<Value, Diagnostic> {
-    parse_to_serde_value(text, &OPTIONS).map_err(|error| {
-        // No excerpt: the line may hold a token.
-        let mut diagnostic = failure(path, "parse", &error);
-        diagnostic.line = Some(error.line_display());
-        diagnostic
-    })
-}
+use super::parse::OPTIONS;
 
 /// Sets the property at `keys`, making the objects above it; with no value, removes it.
 pub(crate) fn set(text: &str, keys: &[&str], value: Option<&Value>) -> Option<String> {
@@ -50,6 +22,13 @@ pub(crate) fn set(text: &str, keys: &[&str], value: Option<&Value>) -> Option<St
                 return Some(insert(text, object, key, &nested));
             }
             (Some(property), _) if !below.is_empty() => object = property.value.as_object()?,
+            (Some(property), Some(Value::Array(wanted)))
+                if let Some(list) = property.value.as_array()
+                    && let Some(edited) =
+                        change_item(text, parsed.tokens.as_ref()?, list, wanted) =>
+            {
+                return if edited == text { Some(edited) } else { set(&edited, keys, value) };
+            }
             (Some(property), Some(value)) => {
                 return Some(
                     [
@@ -76,6 +55,24 @@ pub(crate) fn set(text: &str, keys: &[&str], value: Option<&Value>) -> Option<St
         }
     }
     Some(text.into())
+}
+
+/// Takes a list of names one step towards `wanted`, so that the comments in it stay.
+/// The text comes back as it is when nothing is left to do.
+fn change_item(
+    text: &str,
+    tokens: &[TokenAndRange],
+    list: &Array,
+    wanted: &[Value],
+) -> Option<String> {
+    let names: Option<Vec<_>> = list.elements.iter().map(|it| it.as_string_lit()).collect();
+    let names = names?;
+    if let Some(extra) = names.iter().find(|name| !wanted.iter().any(|it| *it == *name.value)) {
+        return Some(remove(text, tokens, extra.start(), extra.end()));
+    }
+    let at = names.last()?.end();
+    let added: String = wanted.get(names.len()..)?.iter().map(|it| format!(", {it}")).collect();
+    Some([&text[..at], &added, &text[at..]].concat())
 }
 
 fn indent_at(text: &str, offset: usize) -> &str {
