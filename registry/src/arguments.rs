@@ -13,7 +13,7 @@ use crate::text::shortened;
 
 /// A tool's input schema, made ready on its first call.
 pub(crate) struct Arguments {
-    checker: Checker,
+    pub(crate) checker: Checker,
     fields: Vec<Field>,
     /// Whether the schema has rules that span arguments.
     has_root_rules: bool,
@@ -127,7 +127,7 @@ impl Arguments {
         if validate {
             self.checker.conform(&mut value)?;
         } else {
-            self.checker.walk(&value).repair(&self.checker.root, &mut value);
+            self.checker.repair(&mut value);
         }
         Ok(value)
     }

@@ -73,21 +73,32 @@ impl Rule {
         self.parts().1?.split_once(':').map(|(name, value)| (name.trim(), value.trim()))
     }
 
+    /// A condition only ever tightens, so it also holds where the value is in doubt.
     fn holds_for(&self, tool: &Tool, arguments: &Value) -> bool {
-        fn matches(pattern: &str, value: &Value) -> bool {
-            match value {
-                Value::String(text) => glob_matches(pattern, text),
-                Value::Array(items) => items.iter().any(|item| matches(pattern, item)),
-                other => glob_matches(pattern, &other.to_string()),
-            }
+        let Some((name, pattern)) = self.condition() else { return true };
+        match arguments.get(name).filter(|given| !given.is_null()) {
+            // A server may well take `1` or `"yes"` for `true`.
+            Some(given) => matches(pattern, given) || !tool.checker().takes(name, given),
+            // `${…}` stands for a value that was redacted.
+            None => tool.checker().default_of(name).is_some_and(|default| {
+                matches(pattern, default) || default.to_string().contains("${")
+            }),
         }
-        self.condition().is_none_or(|(name, pattern)| {
-            let default = || tool.input_schema()["properties"][name].get("default").cloned();
-            match arguments.get(name).filter(|given| !given.is_null()) {
-                Some(given) => matches(pattern, given),
-                None => default().is_some_and(|default| matches(pattern, &default)),
-            }
-        })
+    }
+}
+
+fn matches(pattern: &str, value: &Value) -> bool {
+    match value {
+        Value::String(text) => glob_matches(pattern, text),
+        Value::Array(items) => items.iter().any(|item| matches(pattern, item)),
+        // `100`, `100.0` and `1e2` are one number.
+        other if let Some(number) = other.as_f64() => {
+            pattern.parse() == Ok(number)
+                || [other.to_string(), number.to_string()]
+                    .iter()
+                    .any(|it| glob_matches(pattern, it))
+        }
+        other => glob_matches(pattern, &other.to_string()),
     }
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use crate::arguments::{Arguments, rounded_integer};
 use crate::plugin::{Entry, Run};
 use crate::schema::derive::{input_schema, published};
-use crate::schema::make_object_root;
+use crate::schema::{Checker, make_object_root};
 use crate::text::{quoted, shortened};
 use crate::{Annotations, Asks, Context, McpBinding, Result, ToolOutput, ToolResult};
 
@@ -274,6 +274,10 @@ impl Tool {
 
     fn arguments(&self) -> &Arguments {
         self.ready().arguments.get_or_init(|| self.compile_arguments())
+    }
+
+    pub(crate) fn checker(&self) -> &Checker {
+        &self.arguments().checker
     }
 
     /// Starts the tool if the text is right as it stands.

@@ -185,3 +185,29 @@ fn a_condition_sees_the_default_of_an_omitted_argument() {
     assert!(call(&registry, "git/push", "{}").contains("denied"));
     assert_eq!(call(&registry, "git/push", r#"{"branch": "topic"}"#), "pushed");
 }
+
+#[test]
+fn a_condition_holds_for_whatever_an_outside_server_may_read_as_its_value() {
+    let schema = serde_json::json!({
+        "properties": {
+            "force": {"type": "boolean"}, "size": {"type": "number"}, "count": {"type": "integer"},
+            "mode": {"allOf": [{"$ref": "#/$defs/mode"}]}, "stage": {"default": "${STAGE}"},
+        },
+        "$defs": {"mode": {"type": "string", "default": "hard"}},
+    });
+    for (condition, denied, passed) in [
+        ("force:true", r#"{"force": 1}"#, r#"{"force": "false"}"#),
+        ("force:true", r#"{"force": "yes"}"#, "{}"),
+        ("size:100", r#"{"size": 1e2}"#, r#"{"size": 100.5}"#),
+        ("size:100.0", r#"{"size": 100}"#, r#"{"size": 10}"#),
+        ("count:7", r#"{"count": "07"}"#, r#"{"count": "8"}"#),
+        ("mode:hard", "{}", r#"{"mode": "soft"}"#),
+        ("stage:production", "{}", r#"{"stage": "test"}"#),
+    ] {
+        let tool = toolbind::Tool::from_fn("s", "t", schema.clone(), |_, _| Ok("ran"));
+        let builder = toolbind::Builder::default().tools([tool.outside(<_>::default())]);
+        let registry = builder.allow("s/t").deny(&format!("s/t({condition})")).build().unwrap();
+        assert!(call(&registry, "s/t", denied).contains("denied"), "{denied}");
+        assert_eq!(call(&registry, "s/t", passed), "ran", "{passed}");
+    }
+}

@@ -115,3 +115,16 @@ fn a_number_that_would_lose_digits_is_refused() {
         assert!(!call(exact).is_error, "{exact}");
     }
 }
+
+#[test]
+fn repair_leaves_alone_what_an_outside_server_may_well_take() {
+    let digits = json!({"type": "string", "pattern": r"^\p{N}+$"});
+    for (schema, sent) in [
+        (json!({"type": "string", "nullable": true}), json!(null)),
+        (json!({"type": "string", "pattern": "^(?!x).*$"}), json!("")),
+        (json!({"anyOf": [digits, {"type": "integer"}]}), json!("123")),
+    ] {
+        let tool = echo(json!({"properties": {"v": schema}})).outside(<_>::default());
+        assert_eq!(answer(tool, json!({"v": sent})), json!({"v": sent}).to_string());
+    }
+}

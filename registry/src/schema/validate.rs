@@ -39,7 +39,7 @@ impl Checker {
 
     /// Repairs what the schema leaves no doubt about, and lists what is still wrong.
     pub(crate) fn conform(&self, value: &mut Value) -> Result<(), String> {
-        self.walk(value).repair(&self.root, value);
+        self.repair(value);
         let (walk, mut problems) = (self.walk(value), Problems(Some(Vec::new())));
         if walk.check(&self.root, value, &Path::Root, &mut problems) && !walk.is_spent() {
             return Ok(());
@@ -50,9 +50,36 @@ impl Checker {
         Err(problems.0.unwrap_or_default().join("\n"))
     }
 
+    pub(crate) fn repair(&self, value: &mut Value) {
+        self.lenient_walk(value).repair(&self.root, value);
+    }
+
+    /// Whether the schema has nothing against this value of an argument.
+    pub(crate) fn takes(&self, name: &str, value: &Value) -> bool {
+        self.lenient_walk(value).fits(&self.root["properties"][name], value)
+    }
+
+    /// The default of an argument, which may stand in a schema that it refers to.
+    pub(crate) fn default_of(&self, name: &str) -> Option<&Value> {
+        let (mut schemas, mut next) = (vec![&self.root["properties"][name]], 0);
+        while let Some(schema) = schemas.get(next).copied().filter(|_| next < MAX_DEPTH) {
+            if let Some(default) = schema.get("default") {
+                return Some(default);
+            }
+            schemas.extend(target(&self.root, schema).into_iter().chain(list(schema, "allOf")));
+            next += 1;
+        }
+        None
+    }
+
+    fn lenient_walk(&self, value: &Value) -> Walk<'_> {
+        Walk { is_lenient: true, ..self.walk(value) }
+    }
+
     /// Starts a walk whose steps are bounded by the value's size, since unions can multiply the work.
     pub(crate) fn walk(&self, value: &Value) -> Walk<'_> {
-        Walk { checker: self, steps: Cell::new(100_000 + 400 * size(value)), depth: Cell::new(0) }
+        let steps = Cell::new(100_000 + 400 * size(value));
+        Walk { checker: self, steps, depth: Cell::new(0), is_lenient: false }
     }
 }
 
@@ -79,6 +106,8 @@ pub(crate) struct Walk<'a> {
     pub(super) checker: &'a Checker,
     steps: Cell<usize>,
     depth: Cell<usize>,
+    /// Whether a pattern that cannot be checked counts as met.
+    is_lenient: bool,
 }
 
 enum Path<'a> {
@@ -318,6 +347,7 @@ impl Walk<'_> {
             }
             ("pattern", Value::String(text)) => match self.matches(rule.as_str()?, text) {
                 Some(matched) => (!matched).then(|| format!("text that matches {rule}")),
+                None if self.is_lenient => None,
                 None => {
                     Some(format!("text that matches {rule}, a pattern that toolbind cannot check"))
                 }
@@ -402,7 +432,9 @@ pub(super) fn has_type(schema: &Value, value: &Value) -> bool {
         "null" => value.is_null(),
         _ => true,
     };
-    types(schema).next().is_none() || types(schema).any(is)
+    types(schema).next().is_none()
+        || types(schema).any(is)
+        || (value.is_null() && schema["nullable"] == true)
 }
 
 /// Compares whole numbers exactly: `f64` cannot tell large ones apart.
