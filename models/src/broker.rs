@@ -1,7 +1,7 @@
 //! `use_capability`: one tool through which a model finds and calls all the others.
 
 use serde_json::{Value, json};
-use toolbind_registry::text::shortened;
+use toolbind_registry::text::{did_you_mean, nearest, quoted, shortened};
 use toolbind_registry::{Context, ResolveError, Result, Tool, ToolOutput, ToolResult};
 
 use crate::Budget;
@@ -37,6 +37,18 @@ impl Budget {
         Tool::new("toolbind", "use_capability", schema, run).with_description(DESCRIPTION).builtin()
     }
 
+    /// The server that a name or an alias means. An empty list would pass for an answer.
+    fn server_called(&self, name: &str) -> Result<String> {
+        let (catalog, reference) = (self.registry.catalog(), format!("mcp-server:{name}"));
+        let meant =
+            catalog.readings(&reference).into_iter().min_by_key(|it| (it.naming, it.exactness));
+        let unknown = || {
+            let near = nearest(name, catalog.servers().map(|server| &*server.name));
+            format!("no server is called {}{}", quoted(name), did_you_mean(&near))
+        };
+        Ok(catalog.server(name).or(meant.map(|it| it.server)).ok_or_else(unknown)?.name.clone())
+    }
+
     async fn relay(self, request: Value, context: Context) -> Result<ToolResult> {
         let action = request["action"].as_str().unwrap_or_default();
         let text = |key: &str| {
@@ -67,7 +79,8 @@ impl Budget {
             }
             _ => {
                 let server = request["server"].as_str().filter(|name| !name.is_empty());
-                if let Some(server) = server
+                let server = server.map(|name| self.server_called(name)).transpose()?;
+                if let Some(server) = &server
                     // Looking for any tool of a server starts it.
                     && let Err(error @ ResolveError::Unavailable(_)) =
                         self.registry.find(&format!("mcp-tool:{server}/_")).await
@@ -76,7 +89,7 @@ impl Budget {
                 }
                 let catalog = self.registry.catalog();
                 let mut tools = catalog.tools();
-                tools.retain(|tool| server.is_none_or(|name| tool.binding().server == name));
+                tools.retain(|tool| server.as_ref().is_none_or(|it| tool.binding().server == *it));
                 let page = tools.iter().skip(number("offset", 0)).take(number("limit", 100));
                 json!({"results": page.map(|tool| summary(tool)).collect::<Value>(), "total": tools.len()})
             }

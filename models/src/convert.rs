@@ -236,12 +236,10 @@ impl Walker<'_> {
             distribute_enum(&mut schema);
         }
         let mut out = Schema::new();
-        out.extend(
-            schema
-                .remove("description")
-                .filter(Value::is_string)
-                .map(|text| ("description".into(), text)),
-        );
+        // A choice's title is all that says what its value means.
+        let title = schema.get("title").filter(|_| schema.contains_key("const")).cloned();
+        let description = schema.remove("description").or(title).filter(Value::is_string);
+        out.extend(description.map(|text| ("description".into(), text)));
         if let Some(Value::Array(branches)) = schema.remove("anyOf")
             && !branches.is_empty()
         {
@@ -328,6 +326,18 @@ impl Walker<'_> {
             } else {
                 notes.push(format!("{keyword}: {}", shortened(&value.to_string(), 300)));
             }
+        }
+        // These go on to shape the export, but it cannot say all that they do.
+        for keyword in ["propertyNames", "patternProperties", "prefixItems"] {
+            let says_more = |rule: &&Value| match rule {
+                Value::Array(positions) => positions.windows(2).any(|pair| pair[0] != pair[1]),
+                other => other.is_object() && *other != &json!({"type": "string"}),
+            };
+            let rule = schema.get(keyword).filter(says_more).cloned().map(|mut rule| {
+                rule.sort_all_objects();
+                format!("{keyword}: {}", shortened(&rule.to_string(), 300))
+            });
+            notes.extend(rule);
         }
         if !notes.is_empty() {
             describe(out, &notes.join(", "));

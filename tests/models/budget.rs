@@ -71,6 +71,7 @@ async fn the_broker_lists_searches_and_inspects_all_but_denied_tools() {
     let toolbox = Toolbox::new(&many().build().unwrap(), Format::OpenAi);
     for (request, pointer, expected) in [
         (json!({"action": "list"}), "/total", json!(32)),
+        (json!({"action": "list", "server": "Demo"}), "/total", json!(32)),
         (
             json!({"action": "list", "offset": 31, "limit": "5"}),
             "/results/0/capability_id",
@@ -95,6 +96,7 @@ async fn the_broker_lists_searches_and_inspects_all_but_denied_tools() {
     for (request, expected) in [
         (json!({"action": "inspect", "capability_id": "secret"}), "is denied"),
         (json!({"action": "call"}), "needs `capability_id`"),
+        (json!({"action": "list", "server": "deno"}), "did you mean `demo`"),
         (json!({"action": "run"}), "action"),
     ] {
         let result = answer(&toolbox, "use_capability", request).await;

@@ -174,3 +174,18 @@ fn definitions_keep_their_bytes() {
     }
     insta::assert_snapshot!(lines);
 }
+
+#[test]
+fn what_the_export_cannot_express_is_put_into_words() {
+    let (text, whole) = (json!({"type": "string"}), json!({"type": "integer"}));
+    for (given, words) in [
+        (json!({"type": "object", "propertyNames": {"enum": ["left"]}}), "left"),
+        (json!({"type": "object", "patternProperties": {"^x-": whole}}), "^x-"),
+        (json!({"type": "array", "prefixItems": [text, whole]}), "prefixItems: ["),
+        (json!({"oneOf": [{"const": 1, "title": "Low"}, {"const": 2, "title": "High"}]}), "High"),
+    ] {
+        for (definition, _) in in_every_dialect(&object(json!({"p": given}))) {
+            assert!(definition.schema.to_string().contains(words), "{}", definition.schema);
+        }
+    }
+}
