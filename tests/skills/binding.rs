@@ -53,6 +53,8 @@ fn references_are_found_amid_markdown() {
         "请用mcp__git__show_diff查看",
         "ToolSearch(\"select:mcp__git__show_diff\")",
         "(see Git:show_diff)",
+        "`show_diff(url=\"https://example.com\")`",
+        "[mcp__git__show_diff](https://example.com/git/status)",
     ] {
         let store = Tree::demo("", body).load(&registry);
         assert_eq!(bound(&store), ["git/show_diff"], "{body}");
@@ -75,6 +77,7 @@ fn prose_urls_paths_and_placeholders_are_not_references() {
         "Check the status, then commit. Read it and fetch more.",
         "Run `git status`, `commit` or `Read`.",
         "https://example.com/git/status and https://example.com/?mcp__git__status",
+        "[git/show_diff](https://example.com/git/show_diff) `git:status://a`",
         "`src/git/status`, `./git/status`, `git/status.md`, `git/pre_commit` and `git/*`",
         "`git:8080`, web:443, `localhost:3000`, `git@github.com:a/b`, `github.com`",
         "`docker run mcp-server:latest` listens on mcp-server:8080 or mcp-tool:80",

@@ -25,6 +25,7 @@ fn an_entry_grants_only_what_it_surely_means() {
         ("show_diff create_issue web_fetch", "", "show_diff create_issue web_fetch"),
         ("mcp__theirs__status mcp__theirs__*", "", ""),
         ("mcp__git__commit mcp__git__nope mcp__gone__x mcp__git__status(a:b)", "", ""),
+        ("mcp__git__status (main) Bash (git add *)", "", "Bash(git add *)"),
         ("* mcp__* mcp__git*__status git_*", "", ""),
     ] {
         assert_eq!(granted(&registry, entry), (tools.into(), for_host.into()), "{entry}");
@@ -63,6 +64,7 @@ fn an_unmet_requirement_blocks_the_skill_and_is_named() {
         ("requires: mcp__git__commit", Some("mcp__git__commit")),
         ("requires: create_issue", Some("create_issue")),
         ("requires: Slack:post", Some("Slack:post")),
+        ("requires:\n  - mcp-server: gone", Some("mcp-server:gone")),
         ("metadata:\n  requires: mcp-server:gone", Some("mcp-server:gone")),
     ] {
         let store = Tree::demo(fields, "").load(&registry);

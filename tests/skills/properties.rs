@@ -44,7 +44,9 @@ proptest! {
     fn entries_are_parts_of_what_was_written(written in text()) {
         let store = Tree::demo(&format!("allowed-tools: {}", json!(written)), "").load(&registry());
         for entry in first(&store).allowed_tools() {
-            prop_assert!(!entry.is_empty() && written.contains(&entry), "{entry:?}");
+            // Blanks before a parenthesis are dropped.
+            let is_written = entry.split('(').all(|part| written.contains(part));
+            prop_assert!(!entry.is_empty() && is_written, "{entry:?}");
         }
     }
 

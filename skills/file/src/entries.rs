@@ -7,12 +7,14 @@ pub fn entries(value: &Value) -> Vec<String> {
     match value {
         Value::Array(items) => items.iter().flat_map(entries).collect(),
         Value::String(text) => split(text),
-        // `- Bash(git commit: *)` is a map to YAML.
-        Value::Object(fields) => fields
-            .iter()
-            .filter(|(key, _)| key.contains('('))
-            .filter_map(|(key, rest)| Some(format!("{key}: {}", rest.as_str()?)))
-            .collect(),
+        // `- Bash(git commit: *)` and `- mcp-server: git` are maps to YAML.
+        Value::Object(fields) => {
+            let join = |(key, rest): (&String, &Value)| match key.as_str() {
+                "mcp-server" | "mcp-tool" => Some(format!("{key}:{}", rest.as_str()?)),
+                _ => key.contains('(').then_some(format!("{key}: {}", rest.as_str()?)),
+            };
+            fields.iter().filter_map(join).collect()
+        }
         _ => Vec::new(),
     }
 }
@@ -29,5 +31,13 @@ fn split(text: &str) -> Vec<String> {
     };
     // A list that was not valid YAML arrives as text, with its brackets, quotes and dashes.
     let pieces = text.split(is_gap).map(|piece| piece.trim_matches(['[', ']', '"', '\'']));
-    pieces.filter(|piece| !matches!(*piece, "" | "-")).map(Into::into).collect()
+    let mut entries: Vec<String> = Vec::new();
+    for piece in pieces.filter(|piece| !matches!(*piece, "" | "-")) {
+        match entries.last_mut() {
+            // Left apart, `push (main)` would grant every push.
+            Some(last) if piece.starts_with('(') && !last.ends_with(')') => last.push_str(piece),
+            _ => entries.push(piece.into()),
+        }
+    }
+    entries
 }

@@ -89,7 +89,9 @@ pub fn mentions(markdown: &str) -> Vec<Mention<'_>> {
                 }
             }
             let stretch = stretch.trim_start();
-            for word in stretch.split_whitespace().filter(|word| !word.contains("://")) {
+            for word in stretch.split_whitespace() {
+                let url = word.split_once("://").map(|(start, _)| start);
+                let word = url.map_or(word, |start| start.trim_end_matches(is_part));
                 tokens(word, |token| {
                     // In `git commit` the span is code, but `commit` is not the whole of it.
                     let leads =
@@ -103,7 +105,10 @@ pub fn mentions(markdown: &str) -> Vec<Mention<'_>> {
                         .bytes()
                         .skip(1)
                         .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
-                    if !is_plain || setting == Setting::InlineCode {
+                    // The text of a link is often part of its address, as in `[owner/repo](…)`.
+                    let is_label =
+                        url.is_some() && setting == Setting::Prose && !is_explicit(token);
+                    if (!is_plain || setting == Setting::InlineCode) && !is_label {
                         add(token, setting);
                     }
                 });
@@ -113,10 +118,12 @@ pub fn mentions(markdown: &str) -> Vec<Mention<'_>> {
     found
 }
 
+/// Path and address characters belong to a token, so that `src/git/status` never yields `git/status`.
+fn is_part(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "_-./:*@\\~$".contains(character)
+}
+
 fn tokens<'a>(mut word: &'a str, mut emit: impl FnMut(&'a str)) {
-    // Path and address characters belong to the token, so that `src/git/status` never yields `git/status`.
-    let is_part =
-        |character: char| character.is_ascii_alphanumeric() || "_-./:*@\\~$".contains(character);
     while let Some(start) = word.find(is_part) {
         let rest = &word[start..];
         let run = &rest[..rest.find(|character| !is_part(character)).unwrap_or(rest.len())];
