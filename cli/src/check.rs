@@ -2,61 +2,102 @@
 
 use std::path::{Path, PathBuf};
 
-use toolbind::host::{Purpose, Sources};
+use toolbind::bridge::{Config, Origin};
+use toolbind::host::{Admission, Purpose, Sources};
 use toolbind::skills::PluginFolder;
+use toolbind::text::quoted;
 use toolbind::{Diagnostic, Host, SkillStore};
 
 use crate::output::{Failure, Output, diagnose, note};
 use crate::terminal::with_progress;
 
-/// Points the sources at the paths to check, each by what it is. Gives the folders among them
-/// that have no plugin and no config, and so need a skill to be worth checking.
-pub(crate) fn aim(sources: &mut Sources, paths: &[PathBuf]) -> Vec<PathBuf> {
-    let mut skill_folders = Vec::new();
+/// What the named paths need beyond being loaded.
+#[derive(Default)]
+pub(crate) struct Aim {
+    /// Folders with no plugin and no config, which need a skill to be worth checking.
+    skill_folders: Vec<PathBuf>,
+    /// Projects' configs, which are read whether or not they are in use.
+    project_configs: Vec<PathBuf>,
+    /// Plugins that were found in the working folder, whose servers no one has approved.
+    untrusted_plugins: Vec<PathBuf>,
+}
+
+/// Points the sources at the paths to check, each by what it is.
+/// Naming the project, or its config, to check it does not make it trusted.
+pub(crate) fn aim(sources: &mut Sources, paths: &[PathBuf]) -> Aim {
+    let (mut aim, trusted) = (Aim::default(), sources.plugin_dirs.clone());
     sources.purpose = Purpose::Check;
     sources.only_named_skills = !paths.is_empty();
     for path in paths {
-        let children = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        if path.extension().is_some_and(|extension| {
+        let is_config = path.extension().is_some_and(|extension| {
             ["json", "jsonc", "yaml", "yml"].iter().any(|it| extension.eq_ignore_ascii_case(it))
-        }) && !path.is_dir()
-        {
-            // Naming the project's own config to check it must not make it trusted.
-            let is_project = project_config_is(&sources.project, path);
-            sources.configs.extend((!is_project).then(|| path.clone()));
-        } else if PluginFolder::is_at(path) {
-            sources.plugin_dirs.push(path.clone());
-        } else {
-            // Plugins come first, so that their skills are not loaded a second time without them.
-            let (plugins, others): (Vec<_>, Vec<_>) =
-                children.partition(|child| PluginFolder::is_at(child));
-            let has_config = project_config_is(&sources.project, &path.join(".mcp.json"));
-            if path.is_dir() && plugins.is_empty() && !has_config {
-                skill_folders.push(path.clone());
-            }
-            let folders = others.into_iter().filter(|child| child.is_dir());
-            sources.skills.extend(if plugins.is_empty() {
+        });
+        if is_config && !path.is_dir() {
+            let is_project = is_same(path, &sources.project.join(".mcp.json"));
+            if is_project { &mut aim.project_configs } else { &mut sources.configs }
+                .push(path.clone());
+            continue;
+        }
+        let is_project = is_same(path, &sources.project);
+        let plugins =
+            if PluginFolder::has_manifest(path) || (PluginFolder::is_at(path) && !is_project) {
                 vec![path.clone()]
             } else {
-                folders.collect()
-            });
-            sources.plugin_dirs.extend(plugins);
+                // Plugins come first, so that their skills are not loaded a second time without them.
+                let children = path.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+                let (plugins, others): (Vec<_>, Vec<_>) =
+                    children.partition(|child| PluginFolder::is_at(child));
+                let config = Some(path.join(".mcp.json")).filter(|config| config.exists());
+                if path.is_dir() && plugins.is_empty() && config.is_none() {
+                    aim.skill_folders.push(path.clone());
+                }
+                aim.project_configs.extend(config);
+                let folders = others.into_iter().filter(|child| child.is_dir());
+                sources.skills.extend(if plugins.is_empty() {
+                    vec![path.clone()]
+                } else {
+                    folders.collect()
+                });
+                plugins
+            };
+        if is_project && !trusted.iter().any(|named| is_same(named, path)) {
+            aim.untrusted_plugins.extend(plugins.clone());
         }
+        sources.plugin_dirs.extend(plugins);
     }
     sources.plugin_dirs.sort();
-    skill_folders
+    aim
 }
 
 pub(crate) async fn run(
     host: &Host,
-    skill_folders: &[PathBuf],
+    aim: &Aim,
     connect: bool,
     output: Output,
 ) -> Result<(), Failure> {
-    let mut found = with_progress(host, host.bridge().connect_where(|_| connect)).await;
+    let (plan, mut found) = (host.plan(), Vec::new());
+    for (server, admission) in plan.servers.iter().filter(|_| connect) {
+        let is_untrusted = server.origin == Origin::Plugin
+            && aim.untrusted_plugins.iter().any(|plugin| server.file.starts_with(plugin));
+        if is_untrusted && *admission == Admission::Admitted {
+            host.bridge().forbid(&server.name);
+            let name = quoted(&server.name);
+            let message =
+                format!("the server {name} was not started; trust it with `--plugin-dir .`");
+            found.push(Diagnostic::warning("unapproved-server", message).in_file(&server.file));
+        }
+    }
+    found.extend(with_progress(host, host.bridge().connect_where(|_| connect)).await);
     found.extend(host.check().unwrap_or_else(|problem| vec![problem]));
+    let is_unread = |path: &&PathBuf| !plan.configs.iter().any(|it| is_same(&it.path, path));
+    for path in aim.project_configs.iter().filter(is_unread) {
+        match Config::read(path, Origin::Project) {
+            Ok(config) => found.extend(config.into_iter().flat_map(|config| config.diagnostics)),
+            Err(problem) => found.push(problem),
+        }
+    }
     let message = "there is no skill, plugin or config here to check";
-    let empty = skill_folders.iter().filter(|path| holds_nothing(host, path));
+    let empty = aim.skill_folders.iter().filter(|path| holds_nothing(host, path));
     found.extend(empty.map(|path| Diagnostic::error("nothing-found", message).in_file(path)));
     report(&found, output)
 }
@@ -68,9 +109,8 @@ fn holds_nothing(host: &Host, path: &Path) -> bool {
     store.skills().next().is_none() && store.diagnostics().is_empty()
 }
 
-fn project_config_is(project: &Path, path: &Path) -> bool {
-    let config = project.join(".mcp.json").canonicalize();
-    config.is_ok_and(|config| path.canonicalize().is_ok_and(|path| path == config))
+fn is_same(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
 pub(crate) fn report(found: &[Diagnostic], output: Output) -> Result<(), Failure> {

@@ -41,7 +41,7 @@ fn run(plugins: Builder) -> Result<(), Failure> {
         (shared.configs, shared.plugin_dirs, shared.skills);
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let mut skill_folders = Vec::new();
+    let mut aim = check::Aim::default();
     match &command {
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -54,7 +54,7 @@ fn run(plugins: Builder) -> Result<(), Failure> {
         Command::Plugin(PluginCommand::Edit(edit)) => {
             return plugin_edit::run(edit, plugins, &sources);
         }
-        Command::Check { paths, .. } => skill_folders = check::aim(&mut sources, paths),
+        Command::Check { paths, .. } => aim = check::aim(&mut sources, paths),
         Command::Serve(_) => sources.purpose = Purpose::Serve,
         _ => {}
     }
@@ -69,7 +69,7 @@ fn run(plugins: Builder) -> Result<(), Failure> {
         Command::Tool(command) => runtime.block_on(tool::run(command, &host, output)),
         Command::Skill(command) => runtime.block_on(skill::run(command, &host, &sources, output)),
         Command::Check { connect, .. } => {
-            runtime.block_on(check::run(&host, &skill_folders, connect, output))
+            runtime.block_on(check::run(&host, &aim, connect, output))
         }
         Command::Lock { check } => runtime.block_on(check::lock(&host, check, output)),
         Command::Plugin(PluginCommand::List { connect }) => {

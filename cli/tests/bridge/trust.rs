@@ -119,3 +119,27 @@ fn an_unapproved_servers_lock_reaches_check_but_no_prompt() {
     assert_eq!(sandbox.starts("s"), 1);
     sandbox.run(&["lock", "--check", "--config", ".mcp.json"]).ok();
 }
+
+#[test]
+fn checking_the_project_by_name_does_not_trust_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write(PROJECT_CONFIG, json!({"s": sandbox.script("s", "")}));
+    sandbox.write("project/skills/a/SKILL.md", "---\nname: a\ndescription: A.\n---\nText.");
+    sandbox.run(&["check", ".", "--connect"]).ok();
+    sandbox.write("project/.claude-plugin/plugin.json", json!({"name": "p"}));
+    assert_has(sandbox.run(&["check", ".", "--connect"]).ok(), &["--plugin-dir ."]);
+    assert_eq!(sandbox.starts("s"), 0);
+    sandbox.run(&["check", ".", "--connect", "--plugin-dir", "."]).ok();
+    assert_eq!(sandbox.starts("s"), 1);
+}
+
+#[test]
+fn check_reads_a_named_projects_config_that_is_not_in_use() {
+    let sandbox = Sandbox::new();
+    sandbox.write("project/other.json", "{}");
+    sandbox.write("project/inner/.mcp.json", "{broken");
+    assert_eq!(sandbox.run(&["check", "inner", "--json"]).column("code"), ["bad-file"]);
+    sandbox.write(PROJECT_CONFIG, "{broken");
+    let both = sandbox.run(&["check", ".mcp.json", "other.json", "--json"]);
+    assert_eq!(both.column("code"), ["bad-file"]);
+}

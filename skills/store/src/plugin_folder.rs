@@ -41,8 +41,13 @@ pub struct PluginFolder {
 impl PluginFolder {
     /// Whether a folder has a manifest, or servers next to skills.
     pub fn is_at(folder: &Path) -> bool {
-        let has = |name| folder.join(name).exists();
-        has(CLAUDE_MANIFEST) || has("plugin.json") || (has(".mcp.json") && has("skills"))
+        Self::has_manifest(folder)
+            || [".mcp.json", "skills"].iter().all(|it| folder.join(it).exists())
+    }
+
+    /// Whether a folder declares itself a plugin.
+    pub fn has_manifest(folder: &Path) -> bool {
+        [CLAUDE_MANIFEST, "plugin.json"].iter().any(|name| folder.join(name).exists())
     }
 
     /// Reads a plugin's manifest. Its data folder is one of its own under `data_root`.
