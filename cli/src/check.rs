@@ -25,7 +25,9 @@ pub(crate) struct Aim {
 /// Points the sources at the paths to check, each by what it is.
 /// Naming the project, or its config, to check it does not make it trusted.
 pub(crate) fn aim(sources: &mut Sources, paths: &[PathBuf]) -> Aim {
-    let (mut aim, trusted) = (Aim::default(), sources.plugin_dirs.clone());
+    let mut aim = Aim::default();
+    let others = paths.iter().filter(|path| !is_same(path, &sources.project));
+    let trusted: Vec<_> = sources.plugin_dirs.iter().chain(others).cloned().collect();
     sources.purpose = Purpose::Check;
     sources.only_named_skills = !paths.is_empty();
     for path in paths {
@@ -60,9 +62,13 @@ pub(crate) fn aim(sources: &mut Sources, paths: &[PathBuf]) -> Aim {
                 });
                 plugins
             };
-        if is_project && !trusted.iter().any(|named| is_same(named, path)) {
-            aim.untrusted_plugins.extend(plugins.clone());
-        }
+        let is_untrusted = |plugin: &&PathBuf| {
+            (is_project || is_same(plugin, &sources.project))
+                && !trusted
+                    .iter()
+                    .any(|it| is_same(it, plugin) || (is_project && is_same(it, path)))
+        };
+        aim.untrusted_plugins.extend(plugins.iter().filter(is_untrusted).cloned());
         sources.plugin_dirs.extend(plugins);
     }
     sources.plugin_dirs.sort();
@@ -77,8 +83,9 @@ pub(crate) async fn run(
 ) -> Result<(), Failure> {
     let (plan, mut found) = (host.plan(), Vec::new());
     for (server, admission) in plan.servers.iter().filter(|_| connect) {
+        let mut owners = plan.plugins.iter().filter(|it| it.server_files.contains(&server.file));
         let is_untrusted = server.origin == Origin::Plugin
-            && aim.untrusted_plugins.iter().any(|plugin| server.file.starts_with(plugin));
+            && owners.any(|owner| aim.untrusted_plugins.iter().any(|it| is_same(it, &owner.root)));
         if is_untrusted && *admission == Admission::Admitted {
             host.bridge().forbid(&server.name);
             let name = quoted(&server.name);

@@ -126,11 +126,13 @@ fn checking_the_project_by_name_does_not_trust_it() {
     sandbox.write(PROJECT_CONFIG, json!({"s": sandbox.script("s", "")}));
     sandbox.write("project/skills/a/SKILL.md", "---\nname: a\ndescription: A.\n---\nText.");
     sandbox.run(&["check", ".", "--connect"]).ok();
-    sandbox.write("project/.claude-plugin/plugin.json", json!({"name": "p"}));
+    sandbox.run(&["check", "..", "--connect"]).ok();
+    let more = sandbox.write("project/more.json", json!({"t": sandbox.script("s", "")}));
+    sandbox.write("project/.claude-plugin/plugin.json", json!({"name": "p", "mcpServers": more}));
     assert_has(sandbox.run(&["check", ".", "--connect"]).ok(), &["--plugin-dir ."]);
     assert_eq!(sandbox.starts("s"), 0);
     sandbox.run(&["check", ".", "--connect", "--plugin-dir", "."]).ok();
-    assert_eq!(sandbox.starts("s"), 1);
+    assert_eq!(sandbox.starts("s"), 2);
 }
 
 #[test]
