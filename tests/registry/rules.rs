@@ -189,8 +189,10 @@ fn a_condition_sees_the_default_of_an_omitted_argument() {
 #[test]
 fn a_condition_holds_for_whatever_an_outside_server_may_read_as_its_value() {
     let schema = serde_json::json!({
+        "allOf": [{"properties": {"force": {"type": "boolean"}}}],
         "properties": {
-            "force": {"type": "boolean"}, "size": {"type": "number"}, "count": {"type": "integer"},
+            "ref": {"not": {"pattern": "^(?=-)"}, "oneOf": [{"pattern": "^(?!x)m"}, {"pattern": "^t"}]},
+            "size": {"type": "number"}, "count": {"type": "integer"},
             "mode": {"allOf": [{"$ref": "#/$defs/mode"}]}, "stage": {"default": "${STAGE}"},
         },
         "$defs": {"mode": {"type": "string", "default": "hard"}},
@@ -201,6 +203,7 @@ fn a_condition_holds_for_whatever_an_outside_server_may_read_as_its_value() {
         ("size:100", r#"{"size": 1e2}"#, r#"{"size": 100.5}"#),
         ("size:100.0", r#"{"size": 100}"#, r#"{"size": 10}"#),
         ("count:7", r#"{"count": "07"}"#, r#"{"count": "8"}"#),
+        ("ref:main", r#"{"ref": "main"}"#, r#"{"ref": "topic"}"#),
         ("mode:hard", "{}", r#"{"mode": "soft"}"#),
         ("stage:production", "{}", r#"{"stage": "test"}"#),
     ] {

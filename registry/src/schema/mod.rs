@@ -1,5 +1,6 @@
 //! JSON Schema: deriving it from types, and holding arguments to it.
 
+mod declared;
 pub(crate) mod derive;
 mod repair;
 mod validate;

@@ -54,32 +54,14 @@ impl Checker {
         self.lenient_walk(value).repair(&self.root, value);
     }
 
-    /// Whether the schema has nothing against this value of an argument.
-    pub(crate) fn takes(&self, name: &str, value: &Value) -> bool {
-        self.lenient_walk(value).fits(&self.root["properties"][name], value)
-    }
-
-    /// The default of an argument, which may stand in a schema that it refers to.
-    pub(crate) fn default_of(&self, name: &str) -> Option<&Value> {
-        let (mut schemas, mut next) = (vec![&self.root["properties"][name]], 0);
-        while let Some(schema) = schemas.get(next).copied().filter(|_| next < MAX_DEPTH) {
-            if let Some(default) = schema.get("default") {
-                return Some(default);
-            }
-            schemas.extend(target(&self.root, schema).into_iter().chain(list(schema, "allOf")));
-            next += 1;
-        }
-        None
-    }
-
-    fn lenient_walk(&self, value: &Value) -> Walk<'_> {
-        Walk { is_lenient: true, ..self.walk(value) }
+    pub(super) fn lenient_walk(&self, value: &Value) -> Walk<'_> {
+        Walk { is_lenient: true.into(), ..self.walk(value) }
     }
 
     /// Starts a walk whose steps are bounded by the value's size, since unions can multiply the work.
     pub(crate) fn walk(&self, value: &Value) -> Walk<'_> {
         let steps = Cell::new(100_000 + 400 * size(value));
-        Walk { checker: self, steps, depth: Cell::new(0), is_lenient: false }
+        Walk { checker: self, steps, depth: Cell::new(0), is_lenient: false.into() }
     }
 }
 
@@ -106,8 +88,8 @@ pub(crate) struct Walk<'a> {
     pub(super) checker: &'a Checker,
     steps: Cell<usize>,
     depth: Cell<usize>,
-    /// Whether a pattern that cannot be checked counts as met.
-    is_lenient: bool,
+    /// Whether a pattern that cannot be checked counts in the value's favour.
+    is_lenient: Cell<bool>,
 }
 
 enum Path<'a> {
@@ -294,7 +276,7 @@ impl Walk<'_> {
         if let [only] = likely[..] {
             return self.check(only, value, path, out);
         }
-        let enough = if keyword == "oneOf" { 2 } else { 1 };
+        let enough = if keyword == "oneOf" && !self.is_lenient.get() { 2 } else { 1 };
         match likely.iter().filter(|branch| self.fits(branch, value)).take(enough).count() {
             0 => out.expected(path, value, || self.describe_union(branches, 0)),
             1 => true,
@@ -347,12 +329,17 @@ impl Walk<'_> {
             }
             ("pattern", Value::String(text)) => match self.matches(rule.as_str()?, text) {
                 Some(matched) => (!matched).then(|| format!("text that matches {rule}")),
-                None if self.is_lenient => None,
+                None if self.is_lenient.get() => None,
                 None => {
                     Some(format!("text that matches {rule}, a pattern that toolbind cannot check"))
                 }
             },
-            ("not", _) if self.fits(rule, value) => Some(format!("anything but {rule}")),
+            ("not", _) => {
+                let was_lenient = self.is_lenient.replace(false);
+                let is_excluded = self.fits(rule, value);
+                self.is_lenient.set(was_lenient);
+                is_excluded.then(|| format!("anything but {rule}"))
+            }
             _ => None,
         }
     }
