@@ -115,7 +115,7 @@ async fn each_key_of_an_entry_takes_effect() {
     sandbox.configure(json!({
         "picked": entry("picked", json!({"tools": {"include": ["e*", "look"], "exclude": ["env"], "pin": ["look"]}})),
         "trusted": entry("trusted", json!({"trustAnnotations": true, "cwd": sandbox.path("home")})),
-        "strict": entry("strict", json!({"timeoutMs": "200"})),
+        "strict": entry("strict", json!({"timeoutMs": "200", "connectTimeoutMs": "1.2e5"})),
         "short": entry("short", json!({"maxOutputChars": 3.0})),
         "off": entry("off", json!({"disabled": true})),
         "web": with(sandbox.http_script("web", ""), json!({"headers": {"X-Key": "${NO_SUCH:-open}"}})),
@@ -146,7 +146,7 @@ async fn a_tool_filter_never_fails_open_in_silence() {
     let sandbox = Sandbox::new();
     let entry = |name, keys| with(sandbox.script(name, ""), keys);
     sandbox.configure(json!({
-        "empty": entry("empty", json!({"tools": []})),
+        "empty": entry("empty", json!({"tools": ["*"], "includeTools": []})),
         "merged": entry("merged", json!({"tools": {"exclude": ["*e*", "ash"]}, "excludeTools": ["*a*"], "disabledTools": ["grow"]})),
         "typo": entry("typo", json!({"tools": {"excludes": ["crash"]}})),
     }));

@@ -71,7 +71,8 @@ pub(crate) struct Settings {
     pub(crate) connect_time: Duration,
     pub(crate) max_output_chars: Option<usize>,
     pub(crate) trusts_annotations: bool,
-    include: Option<Vec<String>>,
+    /// A tool must be on each of these lists.
+    includes: Vec<Vec<String>>,
     pub(crate) exclude: Vec<String>,
     pin: Vec<String>,
 }
@@ -82,8 +83,7 @@ fn names(patterns: &[String], tool: &str) -> bool {
 
 impl Settings {
     pub(crate) fn offers(&self, tool: &str) -> bool {
-        self.include.as_ref().is_none_or(|include| names(include, tool))
-            && !names(&self.exclude, tool)
+        self.includes.iter().all(|include| names(include, tool)) && !names(&self.exclude, tool)
     }
 
     pub(crate) fn pins(&self, tool: &str) -> bool {
@@ -178,8 +178,9 @@ impl ServerConfig {
     /// A positive whole number, which templates and other tools also write as `"5000"` or `5000.0`.
     fn count(&self, key: &str) -> Result<Option<u32>, String> {
         let Some(value) = self.field(key) else { return Ok(None) };
-        // Only digits count in a text: `"5.000"` is five thousand in much of the world.
-        let number = value.as_f64().or_else(|| value.as_str()?.parse::<u32>().ok().map(f64::from));
+        // A bare point does not count in a text: `"5.000"` is five thousand in much of the world.
+        let text = value.as_str().filter(|text| !text.contains('.') || text.contains(['e', 'E']));
+        let number = value.as_f64().or_else(|| text?.replace('_', "").parse().ok());
         match number.filter(|number| *number >= 1.0 && number.fract() == 0.0) {
             Some(number) => Ok(Some(number as u32)),
             None => Err(format!("`{key}` must be a positive whole number")),
@@ -200,10 +201,10 @@ impl ServerConfig {
                 quoted(key)
             ));
         }
-        let mut exclude = Vec::new();
-        for key in ["/tools/exclude", "/excludeTools", "/disabledTools"] {
-            exclude.extend(list(&[key])?.unwrap_or_default());
-        }
+        let lists = |keys: &[&str]| -> Result<Vec<_>, _> {
+            keys.iter().filter_map(|key| list(&[key]).transpose()).collect()
+        };
+        let include = if self.written["tools"].is_array() { "/tools" } else { "/tools/include" };
         self.get::<bool>(&["/disabled", "/enabled"], "true or false")?;
         // Cline's `timeout` is in seconds and Claude Code's in milliseconds; no one means less than a second.
         let loose = self
@@ -216,12 +217,8 @@ impl ServerConfig {
             connect_time: time("connectTimeoutMs", 120_000)?,
             max_output_chars: self.count("maxOutputChars")?.map(|count| count as usize),
             trusts_annotations: self.get(&["/trustAnnotations"], "true or false")?.unwrap_or(false),
-            include: if self.written["tools"].is_array() {
-                list(&["/tools"])?
-            } else {
-                list(&["/tools/include", "/includeTools"])?
-            },
-            exclude,
+            includes: lists(&[include, "/includeTools"])?,
+            exclude: lists(&["/tools/exclude", "/excludeTools", "/disabledTools"])?.concat(),
             pin: list(&["/tools/pin"])?.unwrap_or_default(),
         })
     }

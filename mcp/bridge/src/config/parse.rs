@@ -54,7 +54,7 @@ pub(super) fn json(path: &Path, text: &str) -> Result<Value, Diagnostic> {
 }
 
 /// Fails with a key that would replace a whole list or object, which may hold a `deny`.
-/// Of two servers with one name the last is used, as in other hosts.
+/// Under `mcpServers`, the last of two servers with one name is used, as in other hosts.
 fn from_json<'a>(node: &'a ast::Value, key: &str) -> Result<Value, &'a ast::ObjectProp<'a>> {
     Ok(match node {
         ast::Value::StringLit(text) => text.value.as_ref().into(),

@@ -24,7 +24,7 @@ pub(super) struct Active {
     pub(super) asking: AtomicUsize,
     /// Those of them that it has taken to its client.
     pub(super) carrying: AtomicUsize,
-    /// Raised by an answer, which gives the call its full time again.
+    /// Raised when a question ends, which gives the call its full time again.
     pub(super) answered: Notify,
     pub(super) ended: Cancellation,
 }
@@ -36,18 +36,19 @@ pub(super) struct Inbox {
     pub(super) closed: Cancellation,
 }
 
-/// Counts one for as long as it lives.
-struct Counted<'a>(&'a AtomicUsize);
+/// Counts one for as long as it lives, and may say when it ends.
+struct Counted<'a>(&'a AtomicUsize, Option<&'a Notify>);
 
 impl<'a> Counted<'a> {
-    fn new(count: &'a AtomicUsize) -> Self {
+    fn new(count: &'a AtomicUsize, end: Option<&'a Notify>) -> Self {
         count.fetch_add(1, SeqCst);
-        Self(count)
+        Self(count, end)
     }
 }
 
 impl Drop for Counted<'_> {
     fn drop(&mut self) {
+        self.1.inspect(|end| end.notify_one());
         self.0.fetch_sub(1, SeqCst);
     }
 }
@@ -61,22 +62,23 @@ impl Inbox {
             return Err("the question belongs to no single user's call".into());
         }
         calls.sort_by_cached_key(|it| (!it.context.supports(ASK), it.carrying.load(SeqCst)));
-        let _asking: Vec<_> = calls.iter().map(|call| Counted::new(&call.asking)).collect();
+        // A question that no one can be asked takes no time, and must win none.
+        let waiting = calls.iter().filter(|_| calls[0].context.supports(ASK));
+        let _asking: Vec<_> =
+            waiting.map(|it| Counted::new(&it.asking, Some(&it.answered))).collect();
         let question =
             Question { replayable: false, ..Question::new("server_question", ASK, params) };
         for call in calls.iter().filter(|call| !call.ended.is_cancelled()) {
-            let _carrying = Counted::new(&call.carrying);
+            let _carrying = Counted::new(&call.carrying, None);
             if call.carrying.load(SeqCst) > MAX_CARRIED {
                 return Err("too many questions are open".into());
             }
-            let answer = tokio::select! {
+            tokio::select! {
                 // A stateless client's answer is what lets the call that carried it end.
                 biased;
-                answer = call.context.request(question.clone()) => answer.map_err(|error| error.0)?,
-                () = call.ended.cancelled() => continue,
-            };
-            calls.iter().for_each(|call| call.answered.notify_one());
-            return Ok(answer);
+                answer = call.context.request(question.clone()) => return answer.map_err(|it| it.0),
+                () = call.ended.cancelled() => {}
+            }
         }
         Err("no call is waiting for the answer".into())
     }
