@@ -3,77 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use toolbind::bridge::{Config, Origin};
-use toolbind::host::{Admission, Purpose, Sources};
-use toolbind::skills::PluginFolder;
+use toolbind::host::Admission;
 use toolbind::text::quoted;
 use toolbind::{Diagnostic, Host, SkillStore};
 
+use crate::aim::{Aim, is_same};
 use crate::output::{Failure, Output, diagnose, note};
 use crate::terminal::with_progress;
-
-/// What the named paths need beyond being loaded.
-#[derive(Default)]
-pub(crate) struct Aim {
-    /// Folders with no plugin and no config, which need a skill to be worth checking.
-    skill_folders: Vec<PathBuf>,
-    /// Projects' configs, which are read whether or not they are in use.
-    project_configs: Vec<PathBuf>,
-    /// Plugins that were found in the working folder, whose servers no one has approved.
-    untrusted_plugins: Vec<PathBuf>,
-}
-
-/// Points the sources at the paths to check, each by what it is.
-/// Naming the project, or its config, to check it does not make it trusted.
-pub(crate) fn aim(sources: &mut Sources, paths: &[PathBuf]) -> Aim {
-    let mut aim = Aim::default();
-    let others = paths.iter().filter(|path| !is_same(path, &sources.project));
-    let trusted: Vec<_> = sources.plugin_dirs.iter().chain(others).cloned().collect();
-    sources.purpose = Purpose::Check;
-    sources.only_named_skills = !paths.is_empty();
-    for path in paths {
-        let is_config = path.extension().is_some_and(|extension| {
-            ["json", "jsonc", "yaml", "yml"].iter().any(|it| extension.eq_ignore_ascii_case(it))
-        });
-        if is_config && !path.is_dir() {
-            let is_project = is_same(path, &sources.project.join(".mcp.json"));
-            if is_project { &mut aim.project_configs } else { &mut sources.configs }
-                .push(path.clone());
-            continue;
-        }
-        let is_project = is_same(path, &sources.project);
-        let plugins =
-            if PluginFolder::has_manifest(path) || (PluginFolder::is_at(path) && !is_project) {
-                vec![path.clone()]
-            } else {
-                // Plugins come first, so that their skills are not loaded a second time without them.
-                let children = path.read_dir().into_iter().flatten().flatten().map(|it| it.path());
-                let (plugins, others): (Vec<_>, Vec<_>) =
-                    children.partition(|child| PluginFolder::is_at(child));
-                let config = Some(path.join(".mcp.json")).filter(|config| config.exists());
-                if path.is_dir() && plugins.is_empty() && config.is_none() {
-                    aim.skill_folders.push(path.clone());
-                }
-                aim.project_configs.extend(config);
-                let folders = others.into_iter().filter(|child| child.is_dir());
-                sources.skills.extend(if plugins.is_empty() {
-                    vec![path.clone()]
-                } else {
-                    folders.collect()
-                });
-                plugins
-            };
-        let is_untrusted = |plugin: &&PathBuf| {
-            (is_project || is_same(plugin, &sources.project))
-                && !trusted
-                    .iter()
-                    .any(|it| is_same(it, plugin) || (is_project && is_same(it, path)))
-        };
-        aim.untrusted_plugins.extend(plugins.iter().filter(is_untrusted).cloned());
-        sources.plugin_dirs.extend(plugins);
-    }
-    sources.plugin_dirs.sort();
-    aim
-}
 
 pub(crate) async fn run(
     host: &Host,
@@ -114,10 +50,6 @@ fn holds_nothing(host: &Host, path: &Path) -> bool {
     let mut store = SkillStore::empty(host.registry());
     store.load(path);
     store.skills().next().is_none() && store.diagnostics().is_empty()
-}
-
-fn is_same(one: &Path, other: &Path) -> bool {
-    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
 pub(crate) fn report(found: &[Diagnostic], output: Output) -> Result<(), Failure> {

@@ -6,6 +6,7 @@
 //! }
 //! ```
 
+mod aim;
 mod args;
 mod check;
 mod output;
@@ -21,6 +22,7 @@ use std::process::ExitCode;
 use toolbind::host::{Purpose, Sources};
 use toolbind::{Builder, Host};
 
+use crate::aim::Aim;
 use crate::args::{Command, PluginCommand};
 use crate::output::{Failure, Output};
 
@@ -41,7 +43,7 @@ fn run(plugins: Builder) -> Result<(), Failure> {
         (shared.configs, shared.plugin_dirs, shared.skills);
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let mut aim = check::Aim::default();
+    let mut aim = Aim::default();
     match &command {
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -54,7 +56,7 @@ fn run(plugins: Builder) -> Result<(), Failure> {
         Command::Plugin(PluginCommand::Edit(edit)) => {
             return plugin_edit::run(edit, plugins, &sources);
         }
-        Command::Check { paths, .. } => aim = check::aim(&mut sources, paths),
+        Command::Check { paths, .. } => aim = Aim::at(paths, &mut sources),
         Command::Serve(_) => sources.purpose = Purpose::Serve,
         _ => {}
     }

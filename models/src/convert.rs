@@ -291,6 +291,8 @@ impl Walker<'_> {
         {
             schema.insert("enum".into(), json!([only]));
         }
+        let note =
+            |keyword, rule: &Value| format!("{keyword}: {}", shortened(&rule.to_string(), 300));
         let mut notes = Vec::new();
         for keyword in
             CONSTRAINTS.iter().chain(&["enum", "not", "if", "then", "else", "dependentRequired"])
@@ -324,7 +326,7 @@ impl Walker<'_> {
                 }
                 out.insert((*keyword).into(), value);
             } else {
-                notes.push(format!("{keyword}: {}", shortened(&value.to_string(), 300)));
+                notes.push(note(*keyword, &value));
             }
         }
         // These go on to shape the export, but it cannot say all that they do.
@@ -333,11 +335,10 @@ impl Walker<'_> {
                 Value::Array(positions) => positions.windows(2).any(|pair| pair[0] != pair[1]),
                 other => other.is_object() && *other != &json!({"type": "string"}),
             };
-            let rule = schema.get(keyword).filter(says_more).cloned().map(|mut rule| {
+            if let Some(mut rule) = schema.get(keyword).filter(says_more).cloned() {
                 rule.sort_all_objects();
-                format!("{keyword}: {}", shortened(&rule.to_string(), 300))
-            });
-            notes.extend(rule);
+                notes.push(note(keyword, &rule));
+            }
         }
         if !notes.is_empty() {
             describe(out, &notes.join(", "));

@@ -67,7 +67,7 @@ impl Service {
     }
 
     pub async fn comes_to_hang(&self) {
-        tokio::time::timeout(RETRY * 3000, self.hanging.notified())
+        tokio::time::timeout(Duration::from_secs(60), self.hanging.notified())
             .await
             .expect("a call to `hang`");
     }

@@ -35,12 +35,9 @@ pub(crate) struct Job {
 
 impl Job {
     /// Finishes the job off the calling thread. One that may block gets a thread of its own.
-    pub(crate) fn spawn<F: Future<Output = ()> + Send + 'static>(
-        self,
-        deliver: impl FnOnce(Option<Reply>) -> F + Send + 'static,
-    ) {
+    pub(crate) fn spawn(self, deliver: impl FnOnce(Option<Reply>) + Send + 'static) {
         let (runtime, future) = (tokio::runtime::Handle::current(), self.future);
-        let task = async move { deliver(future.await).await };
+        let task = async move { deliver(future.await) };
         if self.may_block {
             runtime.clone().spawn_blocking(move || runtime.block_on(task));
         } else {

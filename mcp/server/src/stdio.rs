@@ -239,7 +239,7 @@ impl Connection {
                 if lock(&self.link.session.terms).is_some()
                     && !self.is_announcing.swap(true, SeqCst)
                 {
-                    self.server.session_stream(&self.link)?.spawn(|_| async {});
+                    self.server.session_stream(&self.link)?.spawn(drop);
                 }
                 None
             }
@@ -276,7 +276,7 @@ impl Connection {
             Poll::Ready(reply) => _ = reply.map(|reply| self.output.queue(reply.bytes)),
             Poll::Pending => {
                 let output = self.output.clone();
-                job.spawn(move |reply| async move {
+                job.spawn(move |reply| {
                     reply.map(|reply| output.send(reply.bytes));
                     drop(slot);
                 });

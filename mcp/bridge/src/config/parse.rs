@@ -1,6 +1,6 @@
 //! From a config's text to its document, with nothing changed or dropped in silence.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
@@ -65,15 +65,15 @@ fn from_json<'a>(node: &'a ast::Value, key: &str) -> Result<Value, &'a ast::Obje
             list.elements.iter().map(|item| from_json(item, "")).collect::<Result<_, _>>()?
         }
         ast::Value::Object(object) => {
-            let (mut fields, mut holders) = (Map::new(), HashSet::new());
+            let mut fields = Map::new();
             for property in &object.properties {
                 let name = property.name.as_str();
-                let value = from_json(&property.value, name)?;
-                if holders.contains(name) && !WRAPPERS.contains(&key) {
+                let replaced = fields.insert(name.into(), from_json(&property.value, name)?);
+                if replaced.is_some_and(|it| it.is_array() || it.is_object())
+                    && !WRAPPERS.contains(&key)
+                {
                     return Err(property);
                 }
-                holders.extend((value.is_array() || value.is_object()).then_some(name));
-                fields.insert(name.into(), value);
             }
             fields.into()
         }

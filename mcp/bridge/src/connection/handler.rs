@@ -63,7 +63,8 @@ impl Inbox {
         }
         calls.sort_by_cached_key(|it| (!it.context.supports(ASK), it.carrying.load(SeqCst)));
         // A question that no one can be asked takes no time, and must win none.
-        let waiting = calls.iter().filter(|_| calls[0].context.supports(ASK));
+        let can_ask = calls.first().is_some_and(|best| best.context.supports(ASK));
+        let waiting = calls.iter().filter(|_| can_ask);
         let _asking: Vec<_> =
             waiting.map(|it| Counted::new(&it.asking, Some(&it.answered))).collect();
         let question =
