@@ -1,1 +1,11 @@
-//! Servers and clients that the tests run as real processes.
+//! The fixtures that the tests of all crates share: sandboxes, scripted servers and mocks.
+#![allow(missing_docs, reason = "only tests use this crate")]
+
+pub mod example;
+pub mod oauth_provider;
+pub mod outside;
+pub mod remote;
+pub mod sandbox;
+pub mod scripted;
+pub mod skills;
+pub mod stage;

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 use toolbind::bridge::{Config, Origin};
 
-use crate::sandbox::{Ran, Sandbox};
-use crate::stage::assert_has;
+use toolbind_testbed::sandbox::{Ran, Sandbox};
+use toolbind_testbed::stage::assert_has;
 
 #[test]
 fn every_shape_of_file_gives_its_servers() {

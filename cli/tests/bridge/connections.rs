@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use toolbind::bridge::Status;
 use toolbind::{BoxFuture, Client, Context, Host, Question};
 
-use crate::sandbox::{Sandbox, USER_CONFIG};
-use crate::scripted::TOOLS;
-use crate::stage::{assert_has, call, eventually, tools, with};
+use toolbind_testbed::sandbox::{Sandbox, USER_CONFIG};
+use toolbind_testbed::scripted::TOOLS;
+use toolbind_testbed::stage::{assert_has, call, eventually, tools, with};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn odd_servers_still_give_all_their_tools() {

@@ -9,8 +9,8 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use toolbind::bridge::{Config, ConfigFile, Origin};
 
-use crate::sandbox::{Sandbox, USER_CONFIG};
-use crate::stage::assert_has;
+use toolbind_testbed::sandbox::{Sandbox, USER_CONFIG};
+use toolbind_testbed::stage::assert_has;
 
 #[test]
 fn each_recipe_writes_its_entry() {

@@ -5,8 +5,8 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Ran, Sandbox};
-use crate::stage::{assert_has, with};
+use toolbind_testbed::sandbox::{Ran, Sandbox};
+use toolbind_testbed::stage::{assert_has, with};
 
 /// Sends one request to `serve` after a handshake, and gives the reply and stderr.
 fn ask(sandbox: &Sandbox, options: &[&str], method: &str, params: Value) -> (Value, String) {

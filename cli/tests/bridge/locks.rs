@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
-use crate::stage::{assert_has, call, eventually, tools, with};
+use toolbind_testbed::sandbox::Sandbox;
+use toolbind_testbed::stage::{assert_has, call, eventually, tools, with};
 
 const LOCK: &str = "home/.config/toolbind/mcp.json.lock";
 

@@ -10,9 +10,7 @@ mod passthrough;
 mod processes;
 mod questions;
 mod real_servers;
-#[path = "../sandbox/mod.rs"]
-mod sandbox;
-mod scripted;
 mod secrets;
-mod stage;
 mod trust;
+
+toolbind_testbed::scripted_server!();

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use toolbind::{Approval, BoxFuture, Cancellation, Client, Context, Question};
 
-use crate::sandbox::{Ran, Sandbox};
-use crate::stage::{assert_has, call, eventually, tools};
+use toolbind_testbed::sandbox::{Ran, Sandbox};
+use toolbind_testbed::stage::{assert_has, call, eventually, tools};
 
 /// Answers each question, and gives up once it has heard three reports.
 #[derive(Default)]

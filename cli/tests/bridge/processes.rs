@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
-use crate::scripted::ARGS;
-use crate::stage::{call, eventually, with};
+use toolbind_testbed::sandbox::Sandbox;
+use toolbind_testbed::scripted::ARGS;
+use toolbind_testbed::stage::{call, eventually, with};
 
 /// A server behind a launcher. It ignores the end of its input, and SIGTERM.
 fn stubborn(sandbox: &Sandbox, quirks: &str) -> Value {

@@ -7,8 +7,8 @@ use tokio::task::JoinHandle;
 use toolbind::{Approval, BoxFuture, Cancellation, Client, Context, Host, Question, ToolResult};
 
 use crate::passthrough::User;
-use crate::sandbox::Sandbox;
-use crate::stage::{assert_has, call, eventually, with};
+use toolbind_testbed::sandbox::Sandbox;
+use toolbind_testbed::stage::{assert_has, call, eventually, with};
 
 /// Raises its signal at a question, and never answers.
 struct Silent(Cancellation);

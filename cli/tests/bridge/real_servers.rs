@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Ran, Sandbox};
-use crate::stage::assert_has;
+use toolbind_testbed::sandbox::{Ran, Sandbox};
+use toolbind_testbed::stage::assert_has;
 
 #[test]
 #[ignore = "needs the outside programs in TOOLBIND_INTEROP"]

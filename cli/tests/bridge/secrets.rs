@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Ran, Sandbox, USER_CONFIG};
-use crate::stage::{assert_has, with};
+use toolbind_testbed::sandbox::{Ran, Sandbox, USER_CONFIG};
+use toolbind_testbed::stage::{assert_has, with};
 
 const SECRET: &str = "sk-9f3a-never-shown";
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Ran, Sandbox, USER_CONFIG};
-use crate::stage::{assert_has, with};
+use toolbind_testbed::sandbox::{Ran, Sandbox, USER_CONFIG};
+use toolbind_testbed::stage::{assert_has, with};
 
 const PROJECT_CONFIG: &str = "project/.mcp.json";
 

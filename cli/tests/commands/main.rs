@@ -1,8 +1,6 @@
 //! The `tool`, `skill` and `check` commands, run as a user runs them.
 #![cfg(all(feature = "date", feature = "wordcount", not(feature = "myplugin")))]
 
-#[path = "../sandbox/mod.rs"]
-mod sandbox;
 mod skills;
 mod tools;
 mod usage;

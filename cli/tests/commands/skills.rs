@@ -2,7 +2,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, USER_CONFIG};
+use toolbind_testbed::sandbox::{Sandbox, USER_CONFIG};
 
 fn skill(name: &str, more: &str, body: &str) -> String {
     format!("---\nname: {name}\ndescription: About {name}.\n{more}---\n{body}")

@@ -3,7 +3,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Ran, Sandbox, USER_CONFIG};
+use toolbind_testbed::sandbox::{Ran, Sandbox, USER_CONFIG};
 
 const TEXT: &str = r#"{"text": "one two three"}"#;
 

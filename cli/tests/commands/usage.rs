@@ -1,6 +1,6 @@
 use std::process::Stdio;
 
-use crate::sandbox::Sandbox;
+use toolbind_testbed::sandbox::Sandbox;
 
 #[test]
 fn wrong_usage_exits_with_2() {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::sandbox::{Ran, Sandbox};
+use toolbind_testbed::sandbox::{Ran, Sandbox};
 
 /// The revision, the scenario, and why it fails.
 const EXPECTED_FAILURES: &[(&str, &str, &str)] = &[];
@@ -35,7 +35,8 @@ fn passes_the_required_scenarios(revision: &str, count: usize) {
         .collect();
     assert_eq!(scenarios.len(), count);
 
-    let (client, sandbox) = (crate::example::build("conformance_client"), Sandbox::new());
+    let (client, sandbox) =
+        (toolbind_testbed::example::build("conformance_client"), Sandbox::new());
     let path = format!(
         "{0}/node/bin:{0}/npm/node_modules/.bin:/usr/bin:/bin:/usr/sbin:/sbin",
         interop.display()

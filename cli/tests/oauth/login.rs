@@ -7,8 +7,8 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::provider::{MARK, Provider};
-use crate::sandbox::{Ran, Sandbox, USER_CONFIG};
+use toolbind_testbed::oauth_provider::{MARK, Provider};
+use toolbind_testbed::sandbox::{Ran, Sandbox, USER_CONFIG};
 
 fn configured(servers: Value) -> Sandbox {
     let sandbox = Sandbox::new();

@@ -2,9 +2,4 @@
 #![cfg(unix)]
 
 mod conformance;
-#[path = "../remote/example.rs"]
-mod example;
 mod login;
-mod provider;
-#[path = "../sandbox/mod.rs"]
-mod sandbox;

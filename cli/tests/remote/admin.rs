@@ -7,9 +7,9 @@ use toolbind::host::Sources;
 use toolbind::remote::Trust;
 use toolbind::{Caller, Context, Host, link};
 
-use crate::client::{Client, eventually};
-use crate::gateway::{CONFIG, configured, run, serve};
-use crate::service::{ID, SECRET, Service, TOOLS, whoami};
+use toolbind_testbed::remote::client::{Client, eventually};
+use toolbind_testbed::remote::gateway::{CONFIG, configured, run, serve};
+use toolbind_testbed::remote::service::{ID, SECRET, Service, TOOLS, whoami};
 
 #[tokio::test]
 async fn settings_and_registrations_outlive_both_sides() {

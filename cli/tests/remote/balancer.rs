@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 
-use crate::client::{Client, eventually};
-use crate::gateway::{Listening, Process, configured, serve_command};
-use crate::service::{ID, Service, TOOLS};
+use toolbind_testbed::remote::client::{Client, eventually};
+use toolbind_testbed::remote::gateway::{Listening, Process, configured, serve_command};
+use toolbind_testbed::remote::service::{ID, Service, TOOLS};
 
 /// Which replica answered, and the result.
 async fn call(client: &Client, params: Value) -> (String, Value) {

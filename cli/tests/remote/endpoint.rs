@@ -4,7 +4,7 @@ use serde_json::json;
 use tokio::task::JoinSet;
 use toolbind::remote::{PluginConfig, Trust};
 
-use crate::service::{ID, SECRET, Service, whoami};
+use toolbind_testbed::remote::service::{ID, SECRET, Service, whoami};
 
 const WHOAMI: &str = "com_example_plugin-demo__whoami";
 

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use tokio::task::JoinSet;
 use toolbind::remote::Trust;
 
-use crate::gateway::{REGISTER, REGISTRATIONS, configured, serve};
-use crate::service::{ID, SECRET, Service, TOOLS};
+use toolbind_testbed::remote::gateway::{REGISTER, REGISTRATIONS, configured, serve};
+use toolbind_testbed::remote::service::{ID, SECRET, Service, TOOLS};
 
 #[tokio::test]
 async fn a_plugin_that_hangs_or_dies_fails_only_its_own_calls() {

@@ -3,9 +3,11 @@
 use serde_json::{Value, json};
 use toolbind::remote::{HttpHost, Trust};
 
-use crate::gateway::{CONFIG, REGISTER, REGISTRATIONS, UNREGISTER, configured, run, serve};
-use crate::sandbox::Sandbox;
-use crate::service::{ID, SECRET, Service, TOOLS, whoami};
+use toolbind_testbed::remote::gateway::{
+    CONFIG, REGISTER, REGISTRATIONS, UNREGISTER, configured, run, serve,
+};
+use toolbind_testbed::remote::service::{ID, SECRET, Service, TOOLS, whoami};
+use toolbind_testbed::sandbox::Sandbox;
 
 #[tokio::test]
 async fn bad_registrations_get_their_status_and_disturb_no_one() {

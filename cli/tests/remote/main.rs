@@ -3,14 +3,8 @@
 
 mod admin;
 mod balancer;
-mod client;
 mod endpoint;
-mod example;
 mod faults;
-mod gateway;
 mod joining;
 mod retries;
-#[path = "../sandbox/mod.rs"]
-mod sandbox;
-mod service;
 mod whoami;

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use toolbind::BoxFuture;
 use toolbind::remote::{HostLink, PluginConfig, Registration};
 
-use crate::gateway::{REGISTER, UNREGISTER};
+use toolbind_testbed::remote::gateway::{REGISTER, UNREGISTER};
 
 const REFUSED: u16 = 0;
 const SILENT: u16 = 1;

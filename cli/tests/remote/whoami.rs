@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use crate::gateway::{CONFIG, Listening, run, serve_command};
-use crate::sandbox::{Ran, Sandbox};
+use toolbind_testbed::remote::gateway::{CONFIG, Listening, run, serve_command};
+use toolbind_testbed::sandbox::{Ran, Sandbox};
 
 #[tokio::test]
 #[ignore = "builds an example"]
 async fn the_example_joins_names_the_user_and_leaves_on_ctrl_c() {
-    let (example, sandbox) = (crate::example::build("whoami"), Sandbox::new());
+    let (example, sandbox) = (toolbind_testbed::example::build("whoami"), Sandbox::new());
     let page = include_str!("../../../docs/remote.md");
     let config = page.split("```json\n").nth(1).unwrap().split("```").next().unwrap();
     sandbox.write(CONFIG, json!({"remotePlugins": {}}));

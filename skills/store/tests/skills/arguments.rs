@@ -1,4 +1,4 @@
-use crate::fixture::{Tree, first, registry};
+use toolbind_testbed::skills::{Tree, first, registry};
 
 #[test]
 fn arguments_are_filled_in_as_claude_code_does() {

@@ -12,12 +12,23 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 /// The arguments that make this program the server.
-pub const ARGS: [&str; 3] = ["--quiet", "--exact", "scripted::the_script_lists_its_tools"];
+pub const ARGS: [&str; 3] = ["--quiet", "--exact", "the_script_lists_its_tools"];
 pub const TOOLS: [&str; 9] =
     ["ask", "crash", "echo", "env", "grow", "hang", "look", "progress", "repeat"];
 
-#[test]
-fn the_script_lists_its_tools() {
+/// Declares the test through which a test program becomes the server. It goes in `main.rs`.
+#[macro_export]
+macro_rules! scripted_server {
+    () => {
+        #[test]
+        fn the_script_lists_its_tools() {
+            $crate::scripted::serve_or_check();
+        }
+    };
+}
+
+/// Serves on stdio if `QUIRKS` is set, and otherwise checks the script's own list.
+pub fn serve_or_check() {
     let setting = |name| std::env::var(name).unwrap_or_default();
     let script = Script::new(&setting("QUIRKS"), setting("JOURNAL").into());
     if std::env::var_os("QUIRKS").is_some() {
@@ -197,6 +208,9 @@ impl Script {
         let key = std::env::var("KEY").unwrap_or_default();
         let tool = |name: &str| json!({"name": name, "description": format!("Does {name}. {key}").trim(), "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": name == "look"}});
         let mut tools = Vec::from(TOOLS.map(tool));
+        if self.has("only-changed") {
+            tools.clear();
+        }
         let changed = std::fs::read(self.journal.with_extension("tools")).unwrap_or_default();
         let changed: Vec<Value> = serde_json::from_slice(&changed).unwrap_or_default();
         tools.retain(|tool| changed.iter().all(|other| other["name"] != tool["name"]));

@@ -1,5 +1,4 @@
 //! An empty home folder and project, in which to run the real `toolbind` binary.
-#![allow(dead_code, reason = "each test binary uses its own part")]
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -16,6 +15,12 @@ pub struct Ran {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl Sandbox {
@@ -57,7 +62,9 @@ impl Sandbox {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_toolbind"));
+        let binary = std::env::var_os("CARGO_BIN_EXE_toolbind");
+        let mut command =
+            self.program(binary.expect("only the tests of `toolbind-cli` have the binary"));
         command.args(args);
         command
     }

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use toolbind::skills::{PluginFolder, PluginFormat};
 
-use crate::fixture::{Tree, bound, codes, findings, first, names, registry, serve};
+use toolbind_testbed::skills::{Tree, bound, codes, findings, first, names, registry, serve};
 
 const MANIFEST: &str = ".claude-plugin/plugin.json";
 const SKILL: &str = "---\nname: a\ndescription: d\n---\n${CLAUDE_PLUGIN_DATA} ${PLUGIN_DATA}";

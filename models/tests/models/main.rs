@@ -1,5 +1,4 @@
 //! Provider formats, search and the tool budget.
-#![cfg(feature = "models")]
 
 mod budget;
 mod calls;

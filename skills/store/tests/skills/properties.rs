@@ -3,7 +3,7 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
-use crate::fixture::{Tree, bound, findings, first, prepared, registry};
+use toolbind_testbed::skills::{Tree, bound, findings, first, prepared, registry};
 
 #[rustfmt::skip]
 const PIECES: &[&str] = &[

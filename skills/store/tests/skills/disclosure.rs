@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use toolbind::{Caller, Context, Registry, SkillStore, ToolResult};
 
-use crate::fixture::{Tree, first, registry};
+use toolbind_testbed::skills::{Tree, first, registry};
 
 struct Agent(Registry, Arc<SkillStore>);
 

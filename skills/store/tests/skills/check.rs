@@ -1,7 +1,7 @@
 use serde_json::json;
 use toolbind::{Builder, Registry, SkillStore, link};
 
-use crate::fixture::{Tree, bound, codes, findings, registry, registry_from, serve};
+use toolbind_testbed::skills::{Tree, bound, codes, findings, registry, registry_from, serve};
 
 #[test]
 fn each_problem_is_shown_with_its_place_and_its_cure() {

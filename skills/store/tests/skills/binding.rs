@@ -1,6 +1,8 @@
 use toolbind::Builder;
 
-use crate::fixture::{Tree, bound, findings, prepared, registry, registry_from, serve, tool};
+use toolbind_testbed::skills::{
+    Tree, bound, findings, prepared, registry, registry_from, serve, tool,
+};
 
 #[test]
 fn every_spelling_binds_and_is_shown_as_written() {

@@ -14,7 +14,7 @@ use crate::calls::{answer, exchange};
 use crate::{builder, rules};
 
 fn corpus(folder: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus").join(folder)
+    toolbind_testbed::outside::shared("corpus").join(folder)
 }
 
 fn tool(server: &str, definition: &Value) -> Tool {

@@ -2,7 +2,7 @@ use serde_json::json;
 use toolbind::skills::Scope;
 use toolbind::{Registry, SkillStore};
 
-use crate::fixture::{Tree, codes, first, names, registry};
+use toolbind_testbed::skills::{Tree, codes, first, names, registry};
 
 fn load(text: &str) -> SkillStore {
     Tree::new(&[("folder/SKILL.md", text)]).load(&registry())

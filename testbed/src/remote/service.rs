@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use toolbind::remote::{HttpHost, PluginConfig, Registration, Trust};
 use toolbind::{Context, Question, Registry, Tool, ToolResult, link};
 
-use crate::client::Client;
+use super::client::Client;
 
 pub const ID: &str = "com.example.plugin-demo";
 pub const SECRET: &str = "the-demo-secret";

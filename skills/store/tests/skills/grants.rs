@@ -1,7 +1,7 @@
 use toolbind::skills::Scope;
 use toolbind::{Builder, Registry, ServerRecord, SkillStore};
 
-use crate::fixture::{Tree, bound, codes, first, registry, registry_from, serve, tool};
+use toolbind_testbed::skills::{Tree, bound, codes, first, registry, registry_from, serve, tool};
 
 fn granted(registry: &Registry, entry: &str) -> (String, String) {
     let store = Tree::demo(&format!("allowed-tools: '{entry}'"), "").load(registry);

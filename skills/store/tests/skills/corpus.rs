@@ -7,10 +7,10 @@ use serde_json::Value;
 use toolbind::skills::PluginFolder;
 use toolbind::{Builder, SkillStore};
 
-use crate::fixture::{codes, findings, first, serve, tool};
+use toolbind_testbed::skills::{codes, findings, first, serve, tool};
 
 fn corpus(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus").join(path)
+    toolbind_testbed::outside::shared("corpus").join(path)
 }
 
 fn children(folder: PathBuf) -> Vec<PathBuf> {

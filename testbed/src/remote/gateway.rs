@@ -5,7 +5,7 @@ use std::process::{Child, Command};
 
 use serde_json::{Value, json};
 
-use crate::client::{Client, eventually};
+use super::client::{Client, eventually};
 use crate::sandbox::{Ran, Sandbox};
 
 pub const REGISTER: &str = "/mattermost-ai/bridge/v1/mcp/register";

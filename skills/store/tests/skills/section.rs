@@ -1,6 +1,6 @@
 use toolbind::{Builder, McpBinding, Registry, SkillStore, link};
 
-use crate::fixture::{Tree, bound, first, prepared, registry, registry_from, serve};
+use toolbind_testbed::skills::{Tree, bound, first, prepared, registry, registry_from, serve};
 
 const HEADING: &str = "## Runtime MCP tool bindings";
 

@@ -1,0 +1,5 @@
+//! Both ends of a remote plugin, and a client for them.
+
+pub mod client;
+pub mod gateway;
+pub mod service;
