@@ -3,4 +3,8 @@
 mod link_modes;
 mod mistakes;
 mod plugin_crates;
+#[cfg(unix)]
+mod released;
 mod workspace;
+
+toolbind_testbed::scripted_server!();
