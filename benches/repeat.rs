@@ -11,5 +11,8 @@ fn main() -> io::Result<()> {
         let copies = if index % 2 == 0 { 1 } else { 500 };
         source.extend((0..copies).map(|number| part.replace("NNN", &format!("{number:03}"))));
     }
-    fs::write(Path::new(&env::var_os("OUT_DIR").expect("Cargo sets it")).join("many.rs"), source)
+    fs::write(
+        Path::new(&env::var_os("OUT_DIR").expect("Cargo sets it")).join("many.rs"),
+        source,
+    )
 }

@@ -22,24 +22,34 @@ const MAX_STEPS: usize = 25;
 
 async fn read_line(prompt: String) -> Option<String> {
     eprint!("{prompt}");
-    tokio::task::spawn_blocking(|| std::io::stdin().lines().next()?.ok()).await.ok()?
+    tokio::task::spawn_blocking(|| std::io::stdin().lines().next()?.ok())
+        .await
+        .ok()?
 }
 
 async fn confirm(question: String) -> bool {
-    read_line(format!("{question} [y/N] ")).await.is_some_and(|answer| answer.trim() == "y")
+    read_line(format!("{question} [y/N] "))
+        .await
+        .is_some_and(|answer| answer.trim() == "y")
 }
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
     let setting = |name: &str| std::env::var(name).map_err(|_| format!("set {name}"));
-    let (url, model) =
-        (setting("OPENAI_BASE_URL")? + "/chat/completions", setting("OPENAI_MODEL")?);
+    let (url, model) = (
+        setting("OPENAI_BASE_URL")? + "/chat/completions",
+        setting("OPENAI_MODEL")?,
+    );
     let key = setting("OPENAI_API_KEY").unwrap_or_default();
 
     let plugins = Registry::builder(toolbind::link![wordcount, date])
         .approver(|call, _| confirm(call.prompt()));
     let host = Host::load(plugins, Sources::standard()?)?;
-    host.bridge().discover().await.iter().for_each(|failure| eprintln!("{failure}"));
+    host.bridge()
+        .discover()
+        .await
+        .iter()
+        .for_each(|failure| eprintln!("{failure}"));
     let skills = Arc::new(host.skills()?);
     let toolbox = Toolbox::new(host.registry(), Format::OpenAi).with_tools(skills.tools());
     let client = toolbind::bridge::http_client()?;
@@ -49,7 +59,9 @@ async fn main() -> Result<(), Box<dyn Error>> {
     ];
     while let Some(line) = read_line("> ".into()).await {
         if line.starts_with("/mcp-") {
-            operate(&host, &line).await.unwrap_or_else(|failure| eprintln!("{failure}"));
+            operate(&host, &line)
+                .await
+                .unwrap_or_else(|failure| eprintln!("{failure}"));
             continue;
         }
         messages.push(json!({"role": "user", "content": line}));
@@ -69,9 +81,12 @@ async fn main() -> Result<(), Box<dyn Error>> {
             messages.extend(Format::OpenAi.turn(&response));
             let results = offer.answer(&response, &context).await;
             if results.is_empty() {
-                let answer =
-                    response["choices"][0]["message"]["content"].as_str().unwrap_or_default();
-                answer.lines().for_each(|line| println!("{}", one_line(line)));
+                let answer = response["choices"][0]["message"]["content"]
+                    .as_str()
+                    .unwrap_or_default();
+                answer
+                    .lines()
+                    .for_each(|line| println!("{}", one_line(line)));
                 break;
             }
             messages.extend(results);
@@ -89,9 +104,11 @@ async fn operate(host: &Host, line: &str) -> Result<(), toolbind::Diagnostic> {
                 .reconnect(name.trim(), async |question| confirm(question.into()).await)
                 .await?
         }
-        ("/mcp-reload", _) => {
-            host.reload().await?.iter().for_each(|failure| eprintln!("{failure}"))
-        }
+        ("/mcp-reload", _) => host
+            .reload()
+            .await?
+            .iter()
+            .for_each(|failure| eprintln!("{failure}")),
         _ => {}
     }
     for server in host.bridge().list() {

@@ -12,7 +12,12 @@ toolbind::plugin!(server = "demo");
 /// Return the calling user's ID.
 #[toolbind::tool(read_only)]
 fn whoami(context: &Context) -> Result<String, &'static str> {
-    context.caller().user.as_deref().map(Into::into).ok_or("the host named no user")
+    context
+        .caller()
+        .user
+        .as_deref()
+        .map(Into::into)
+        .ok_or("the host named no user")
 }
 
 #[tokio::main]

@@ -41,10 +41,17 @@ impl Aim {
             } else {
                 PluginFolder::is_at(path)
             };
-            let plugins = if is_plugin { vec![path.clone()] } else { aim.look_into(path, sources) };
+            let plugins = if is_plugin {
+                vec![path.clone()]
+            } else {
+                aim.look_into(path, sources)
+            };
             for plugin in plugins {
-                let is_the_projects =
-                    if is_project { !is_named(path) } else { is_same(&plugin, &project) };
+                let is_the_projects = if is_project {
+                    !is_named(path)
+                } else {
+                    is_same(&plugin, &project)
+                };
                 if is_the_projects && !is_named(&plugin) {
                     aim.untrusted_plugins.push(plugin.clone());
                 }
@@ -57,7 +64,12 @@ impl Aim {
 
     /// Takes the skills and the config of a path that is no plugin, and gives the plugins in it.
     fn look_into(&mut self, path: &Path, sources: &mut Sources) -> Vec<PathBuf> {
-        let children = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let children = path
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         let (plugins, others): (Vec<_>, Vec<_>) = children.partition(|it| PluginFolder::is_at(it));
         let config = path.join(".mcp.json");
         if config.exists() {
@@ -69,7 +81,9 @@ impl Aim {
             sources.skills.push(path.into());
         } else {
             // The plugins' skills must not be loaded a second time without them.
-            sources.skills.extend(others.into_iter().filter(|child| child.is_dir()));
+            sources
+                .skills
+                .extend(others.into_iter().filter(|child| child.is_dir()));
         }
         plugins
     }
@@ -77,10 +91,13 @@ impl Aim {
 
 fn is_config(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
-    ["json", "jsonc", "yaml", "yml"].iter().any(|it| extension.eq_ignore_ascii_case(it))
+    ["json", "jsonc", "yaml", "yml"]
+        .iter()
+        .any(|it| extension.eq_ignore_ascii_case(it))
         && !path.is_dir()
 }
 
 pub(crate) fn is_same(one: &Path, other: &Path) -> bool {
-    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+    one.canonicalize()
+        .is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }

@@ -42,7 +42,9 @@ pub(crate) struct Shared {
 pub(crate) fn command() -> clap::Command {
     fn with_shared(command: clap::Command) -> clap::Command {
         let about = command.get_about().cloned();
-        Shared::augment_args(command).about(about.unwrap_or_default()).mut_subcommands(with_shared)
+        Shared::augment_args(command)
+            .about(about.unwrap_or_default())
+            .mut_subcommands(with_shared)
     }
     with_shared(Cli::command())
 }
@@ -50,16 +52,21 @@ pub(crate) fn command() -> clap::Command {
 pub(crate) fn parse() -> (Command, Shared) {
     let matches = command().get_matches();
     let mut all = Shared::default();
-    for level in
-        std::iter::successors(Some(&matches), |level: &&ArgMatches| Some(level.subcommand()?.1))
-    {
+    for level in std::iter::successors(Some(&matches), |level: &&ArgMatches| {
+        Some(level.subcommand()?.1)
+    }) {
         let shared = Shared::from_arg_matches(level).unwrap_or_else(|error| error.exit());
         all.json |= shared.json;
         all.skills.extend(shared.skills);
         all.plugin_dirs.extend(shared.plugin_dirs);
         all.configs.extend(shared.configs);
     }
-    (Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command, all)
+    (
+        Cli::from_arg_matches(&matches)
+            .unwrap_or_else(|error| error.exit())
+            .command,
+        all,
+    )
 }
 
 #[derive(Subcommand)]
@@ -265,7 +272,11 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text).parse();
+    let port = text
+        .strip_prefix("localhost:")
+        .or(text.strip_prefix(':'))
+        .unwrap_or(text)
+        .parse();
     let on_loopback = port.map(|port| SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), port));
     on_loopback
         .or_else(|_| text.parse())

@@ -19,9 +19,16 @@ pub(crate) async fn run(
 ) -> Result<(), Failure> {
     let (plan, mut found) = (host.plan(), Vec::new());
     for (server, admission) in plan.servers.iter().filter(|_| connect) {
-        let mut owners = plan.plugins.iter().filter(|it| it.server_files.contains(&server.file));
+        let mut owners = plan
+            .plugins
+            .iter()
+            .filter(|it| it.server_files.contains(&server.file));
         let is_untrusted = server.origin == Origin::Plugin
-            && owners.any(|owner| aim.untrusted_plugins.iter().any(|it| is_same(it, &owner.root)));
+            && owners.any(|owner| {
+                aim.untrusted_plugins
+                    .iter()
+                    .any(|it| is_same(it, &owner.root))
+            });
         if is_untrusted && *admission == Admission::Admitted {
             host.bridge().forbid(&server.name);
             let name = quoted(&server.name);
@@ -40,7 +47,10 @@ pub(crate) async fn run(
         }
     }
     let message = "there is no skill, plugin or config here to check";
-    let empty = aim.skill_folders.iter().filter(|path| holds_nothing(host, path));
+    let empty = aim
+        .skill_folders
+        .iter()
+        .filter(|path| holds_nothing(host, path));
     found.extend(empty.map(|path| Diagnostic::error("nothing-found", message).in_file(path)));
     report(&found, output)
 }
@@ -53,11 +63,22 @@ fn holds_nothing(host: &Host, path: &Path) -> bool {
 }
 
 pub(crate) fn report(found: &[Diagnostic], output: Output) -> Result<(), Failure> {
-    let errors = found.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    let errors = found
+        .iter()
+        .filter(|diagnostic| diagnostic.is_error())
+        .count();
     let shown = output.diagnostics(found);
     let count = |number, noun| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
-    note(format!("{}, {}", count(errors, "error"), count(found.len() - errors, "warning")));
-    if errors > 0 { Err(Failure::Reported) } else { shown }
+    note(format!(
+        "{}, {}",
+        count(errors, "error"),
+        count(found.len() - errors, "warning")
+    ));
+    if errors > 0 {
+        Err(Failure::Reported)
+    } else {
+        shown
+    }
 }
 
 pub(crate) async fn lock(host: &Host, only_check: bool, output: Output) -> Result<(), Failure> {
@@ -69,7 +90,11 @@ pub(crate) async fn lock(host: &Host, only_check: bool, output: Output) -> Resul
     } else {
         failures.iter().for_each(diagnose);
         let lines = changes.iter().map(|change| {
-            format!("{}: {}\n", change.file.clone().unwrap_or_default().display(), change.message)
+            format!(
+                "{}: {}\n",
+                change.file.clone().unwrap_or_default().display(),
+                change.message
+            )
         });
         output.text(&lines.collect::<String>())?;
     }

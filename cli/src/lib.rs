@@ -41,8 +41,10 @@ fn run(plugins: Builder) -> Result<(), Failure> {
     let mut sources = Sources::standard()?;
     (sources.configs, sources.plugin_dirs, sources.skills) =
         (shared.configs, shared.plugin_dirs, shared.skills);
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build()?;
     let mut aim = Aim::default();
     match &command {
         Command::Completions { shell } => {
@@ -60,7 +62,10 @@ fn run(plugins: Builder) -> Result<(), Failure> {
         Command::Serve(_) => sources.purpose = Purpose::Serve,
         _ => {}
     }
-    let host = match (runtime.block_on(async { Host::load(plugins, sources.clone()) }), &command) {
+    let host = match (
+        runtime.block_on(async { Host::load(plugins, sources.clone()) }),
+        &command,
+    ) {
         (Err(problem), Command::Check { .. }) => return check::report(&[problem], output),
         (host, _) => host?,
     };

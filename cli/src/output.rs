@@ -69,7 +69,11 @@ const YELLOW: &str = "1;33";
 fn paint(text: &str, style: &str, stream: &impl IsTerminal) -> String {
     let is_wanted =
         std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && stream.is_terminal();
-    if is_wanted { format!("\x1b[{style}m{text}\x1b[0m") } else { text.into() }
+    if is_wanted {
+        format!("\x1b[{style}m{text}\x1b[0m")
+    } else {
+        text.into()
+    }
 }
 
 /// Escapes control characters other than line ends and tabs.
@@ -90,7 +94,14 @@ pub(crate) fn note(message: impl Display) {
 fn painted(diagnostic: &Diagnostic, stream: &impl IsTerminal) -> String {
     let text = diagnostic.to_string();
     let (label, rest) = text.split_once(':').unwrap_or_default();
-    format!("{}:{rest}", paint(label, if diagnostic.is_error() { RED } else { YELLOW }, stream))
+    format!(
+        "{}:{rest}",
+        paint(
+            label,
+            if diagnostic.is_error() { RED } else { YELLOW },
+            stream
+        )
+    )
 }
 
 pub(crate) fn diagnose(diagnostic: &Diagnostic) {
@@ -100,7 +111,11 @@ pub(crate) fn diagnose(diagnostic: &Diagnostic) {
 /// The start of a description, for a table.
 pub(crate) fn summary(description: &str) -> String {
     shortened(
-        &description.split_whitespace().take(MAX_SUMMARY_CHARS).collect::<Vec<_>>().join(" "),
+        &description
+            .split_whitespace()
+            .take(MAX_SUMMARY_CHARS)
+            .collect::<Vec<_>>()
+            .join(" "),
         MAX_SUMMARY_CHARS,
     )
 }
@@ -145,13 +160,20 @@ impl Output {
             .collect();
         // One very long name should not push every other row's text out of sight.
         let width = |column: usize| {
-            rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(64)
+            rows.iter()
+                .map(|row| row[column].chars().count())
+                .max()
+                .unwrap_or(0)
+                .min(64)
         };
         let widths: [usize; N] = std::array::from_fn(width);
         let mut stdout = io::BufWriter::new(io::stdout().lock());
         for (index, row) in rows.iter().enumerate() {
-            let line: String =
-                row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+            let line: String = row
+                .iter()
+                .zip(widths)
+                .map(|(cell, width)| format!("{cell:width$}  "))
+                .collect();
             writeln!(
                 stdout,
                 "{}",

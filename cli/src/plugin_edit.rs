@@ -13,16 +13,18 @@ use crate::args::{Edit, Recipe, Target};
 use crate::output::{Failure, Output, harmless, note};
 
 fn file(sources: &Sources, is_project: bool) -> Result<ConfigFile, Failure> {
-    Ok(ConfigFile(match (&sources.configs[..], sources.project_config()) {
-        (_, Some(project)) if is_project => project,
-        ([], _) => sources.folders.user_config(),
-        ([named], _) if !is_project => named.clone(),
-        _ => {
-            return Err(Failure::Usage(
-                "an edit needs one file: give `--config` once, or `--project`",
-            ));
-        }
-    }))
+    Ok(ConfigFile(
+        match (&sources.configs[..], sources.project_config()) {
+            (_, Some(project)) if is_project => project,
+            ([], _) => sources.folders.user_config(),
+            ([named], _) if !is_project => named.clone(),
+            _ => {
+                return Err(Failure::Usage(
+                    "an edit needs one file: give `--config` once, or `--project`",
+                ));
+            }
+        },
+    ))
 }
 
 pub(crate) fn run(edit: &Edit, plugins: Builder, sources: &Sources) -> Result<(), Failure> {
@@ -34,7 +36,12 @@ pub(crate) fn run(edit: &Edit, plugins: Builder, sources: &Sources) -> Result<()
         )
     };
     let (verb, name, file) = match edit {
-        Edit::Add { target: Target { name, project }, recipe, env, header } => {
+        Edit::Add {
+            target: Target { name, project },
+            recipe,
+            env,
+            header,
+        } => {
             let (file, mut entry) = (file(sources, *project)?, entry(recipe, *project)?);
             for (key, pairs) in [("env", env), ("headers", header)]
                 .into_iter()
@@ -65,10 +72,16 @@ pub(crate) fn run(edit: &Edit, plugins: Builder, sources: &Sources) -> Result<()
             file.remove(name)?;
             ("removed", name, file)
         }
-        Edit::Enable(target) => ("enabled", &target.name, switch(target, true, plugins, sources)?),
-        Edit::Disable(target) => {
-            ("disabled", &target.name, switch(target, false, plugins, sources)?)
-        }
+        Edit::Enable(target) => (
+            "enabled",
+            &target.name,
+            switch(target, true, plugins, sources)?,
+        ),
+        Edit::Disable(target) => (
+            "disabled",
+            &target.name,
+            switch(target, false, plugins, sources)?,
+        ),
         Edit::Approve { name } => {
             let path = sources.project.join(".mcp.json");
             let servers = Config::read(&path, Origin::Project)?
@@ -77,13 +90,23 @@ pub(crate) fn run(edit: &Edit, plugins: Builder, sources: &Sources) -> Result<()
             let near = || did_you_mean(&nearest(name, servers.iter().map(|server| &*server.name)));
             let server = servers.iter().find(|server| server.name == *name);
             let server = server.ok_or_else(|| {
-                format!("{} has no server {}{}", path.display(), quoted(name), near())
+                format!(
+                    "{} has no server {}{}",
+                    path.display(),
+                    quoted(name),
+                    near()
+                )
             })?;
             Output { json: false }.text(&harmless(&server.content()))?;
             approve(server)?;
             ("approved the entry above as", name, ConfigFile(path))
         }
-        Edit::Tool { name, tool, policy, enabled } => {
+        Edit::Tool {
+            name,
+            tool,
+            policy,
+            enabled,
+        } => {
             let file = file(sources, false)?;
             let id = remote_id(&file.0, name)?.ok_or_else(|| {
                 format!("{} has no remote plugin {}", file.0.display(), quoted(name))
@@ -104,28 +127,45 @@ pub(crate) fn run(edit: &Edit, plugins: Builder, sources: &Sources) -> Result<()
 fn entry(recipe: &Recipe, is_project: bool) -> Result<Value, Failure> {
     // The user's config is read from any folder, so a path in it must be absolute.
     let anchored = |path: &Path| -> Result<String, Failure> {
-        let path: PathBuf = if is_project { path.into() } else { std::path::absolute(path)? };
+        let path: PathBuf = if is_project {
+            path.into()
+        } else {
+            std::path::absolute(path)?
+        };
         Ok(path.to_string_lossy().into())
     };
     let mut words: Vec<String> = match recipe {
-        Recipe { http: Some(url), .. }
-            if url.starts_with("http://")
-                || url.starts_with("https://")
-                || url.starts_with('$') =>
-        {
+        Recipe {
+            http: Some(url), ..
+        } if url.starts_with("http://") || url.starts_with("https://") || url.starts_with('$') => {
             return Ok(json!({"type": "http", "url": url}));
         }
         Recipe { http: Some(_), .. } => {
-            return Err(Failure::Usage("the URL must start with http:// or https://"));
+            return Err(Failure::Usage(
+                "the URL must start with http:// or https://",
+            ));
         }
-        Recipe { python: Some(script), .. } if !script.exists() => {
+        Recipe {
+            python: Some(script),
+            ..
+        } if !script.exists() => {
             return Err(format!("there is no script {}", script.display()).into());
         }
-        Recipe { python: Some(script), .. } => {
-            vec![if cfg!(windows) { "python" } else { "python3" }.into(), anchored(script)?]
+        Recipe {
+            python: Some(script),
+            ..
+        } => {
+            vec![
+                if cfg!(windows) { "python" } else { "python3" }.into(),
+                anchored(script)?,
+            ]
         }
-        Recipe { uvx: Some(package), .. } => vec!["uvx".into(), package.clone()],
-        Recipe { npx: Some(package), .. } => vec!["npx".into(), "-y".into(), package.clone()],
+        Recipe {
+            uvx: Some(package), ..
+        } => vec!["uvx".into(), package.clone()],
+        Recipe {
+            npx: Some(package), ..
+        } => vec!["npx".into(), "-y".into(), package.clone()],
         _ => Vec::new(),
     };
     words.extend(recipe.command.iter().cloned());
@@ -139,8 +179,10 @@ fn entry(recipe: &Recipe, is_project: bool) -> Result<Value, Failure> {
 }
 
 fn remote_id(file: &Path, name: &str) -> Result<Option<String>, Failure> {
-    let entries =
-        Config::read(file, Origin::User)?.as_ref().map(RemoteEntry::all_in).unwrap_or_default();
+    let entries = Config::read(file, Origin::User)?
+        .as_ref()
+        .map(RemoteEntry::all_in)
+        .unwrap_or_default();
     Ok(entries
         .into_iter()
         .flatten()
@@ -161,7 +203,11 @@ fn switch(
         .plugins()
         .iter()
         .find(|plugin| plugin.package == name || plugin.server == name);
-    if config.iter().flat_map(|config| &config.servers).any(|server| server.name == *name) {
+    if config
+        .iter()
+        .flat_map(|config| &config.servers)
+        .any(|server| server.name == *name)
+    {
         file.set_server_enabled(name, enabled)?;
     } else if let Some(id) = remote_id(&file.0, name)? {
         file.set(&["remotePlugins", &id, "enabled"], enabled.into())?;
@@ -207,7 +253,10 @@ pub(crate) async fn login(host: &Host, name: &str) -> Result<(), Failure> {
     crate::tool::note_unapproved(host);
     host.bridge()
         .login(name, |url| {
-            note(format!("Open this address in a browser to sign in:\n\n{}\n", harmless(url)))
+            note(format!(
+                "Open this address in a browser to sign in:\n\n{}\n",
+                harmless(url)
+            ))
         })
         .await?;
     host.bridge().connect(name).await?;

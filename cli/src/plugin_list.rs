@@ -24,7 +24,10 @@ pub(crate) async fn run(host: &Host, connect: bool, output: Output) -> Result<()
     // Each failure shows in its own row.
     with_progress(host, host.bridge().connect_where(|_| connect)).await;
     let (plan, catalog, reports) = (host.plan(), host.registry().catalog(), host.bridge().list());
-    reports.iter().flat_map(|report| &report.diagnostics).for_each(diagnose);
+    reports
+        .iter()
+        .flat_map(|report| &report.diagnostics)
+        .for_each(diagnose);
     let row = |name: &str, kind, status, reason| Row {
         name: name.into(),
         kind,
@@ -40,7 +43,10 @@ pub(crate) async fn run(host: &Host, connect: bool, output: Output) -> Result<()
             _ if report.tools.is_some() => ("locked", None),
             _ => ("not started", None),
         };
-        Some(Row { tools: report.tools, ..row(name, kind, status, reason) })
+        Some(Row {
+            tools: report.tools,
+            ..row(name, kind, status, reason)
+        })
     };
     let mut rows = Vec::new();
     for plugin in host.registry().linked().plugins() {
@@ -64,7 +70,11 @@ pub(crate) async fn run(host: &Host, connect: bool, output: Output) -> Result<()
         rows.push(row(
             &plugin.name,
             "folder",
-            if plan.disables(&plugin.name) { "disabled" } else { "enabled" },
+            if plan.disables(&plugin.name) {
+                "disabled"
+            } else {
+                "enabled"
+            },
             None,
         ));
     }
@@ -72,9 +82,12 @@ pub(crate) async fn run(host: &Host, connect: bool, output: Output) -> Result<()
         let (name, kind) = (&server.name, server.transport().name());
         rows.extend(match (admission, server.problem()) {
             (Admission::Disabled, _) => Some(row(name, kind, "disabled", None)),
-            (Admission::Shadowed, _) => {
-                Some(row(name, kind, "shadowed", Some("another server has this name".into())))
-            }
+            (Admission::Shadowed, _) => Some(row(
+                name,
+                kind,
+                "shadowed",
+                Some("another server has this name".into()),
+            )),
             (Admission::Unapproved, _) => Some(row(
                 name,
                 kind,
@@ -89,13 +102,19 @@ pub(crate) async fn run(host: &Host, connect: bool, output: Output) -> Result<()
             (Admission::Admitted, None) => running(name, kind),
         });
     }
-    let configs =
-        plan.configs.iter().filter(|config| config.origin != toolbind::bridge::Origin::Project);
+    let configs = plan
+        .configs
+        .iter()
+        .filter(|config| config.origin != toolbind::bridge::Origin::Project);
     for entry in configs.flat_map(RemoteEntry::all_in).flatten() {
         let idle = row(
             &entry.server,
             "http",
-            if entry.enabled { "not registered" } else { "disabled" },
+            if entry.enabled {
+                "not registered"
+            } else {
+                "disabled"
+            },
             None,
         );
         rows.push(running(&entry.server, "http").unwrap_or(idle));
@@ -109,7 +128,13 @@ pub(crate) async fn run(host: &Host, connect: bool, output: Output) -> Result<()
         .filter(|reason| reason.contains('\n'))
         .for_each(crate::output::note);
     let cells = |row: Row| {
-        let reason = row.reason.unwrap_or_default().lines().next().unwrap_or_default().into();
+        let reason = row
+            .reason
+            .unwrap_or_default()
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .into();
         [
             row.name,
             row.kind.into(),
@@ -118,5 +143,8 @@ pub(crate) async fn run(host: &Host, connect: bool, output: Output) -> Result<()
             reason,
         ]
     };
-    output.table(["PLUGIN", "KIND", "STATUS", "TOOLS", ""], rows.into_iter().map(cells))
+    output.table(
+        ["PLUGIN", "KIND", "STATUS", "TOOLS", ""],
+        rows.into_iter().map(cells),
+    )
 }

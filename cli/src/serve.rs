@@ -19,7 +19,10 @@ use crate::output::{Failure, diagnose, note};
 const START_WAIT: Duration = Duration::from_secs(10);
 
 fn secret(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 pub(crate) fn run(
@@ -73,7 +76,9 @@ pub(crate) fn run(
     let remotes = host.remotes().iter().filter(|_| options.server.is_none());
     let start = || {
         let (bridge, deadline) = (host.bridge().clone(), ready.clone());
-        remotes.clone().for_each(|remote| drop(runtime.spawn(remote.clone().watch(diagnose))));
+        remotes
+            .clone()
+            .for_each(|remote| drop(runtime.spawn(remote.clone().watch(diagnose))));
         runtime.spawn(report_left_out(bridge.clone(), registry.clone()));
         if bridge.list().iter().all(|server| server.tools.is_some()) {
             return ready.cancel();
@@ -93,17 +98,32 @@ pub(crate) fn run(
         return Ok(server.run_stdio()?);
     };
     let mut http = server.http();
-    http = secret("TOOLBIND_TOKEN").iter().fold(http, |http, token| http.token(token));
-    http = options.allow_host.iter().fold(http, |http, name| http.allow_host(name));
-    http = options.allow_origin.iter().fold(http, |http, origin| http.allow_origin(origin));
+    http = secret("TOOLBIND_TOKEN")
+        .iter()
+        .fold(http, |http, token| http.token(token));
+    http = options
+        .allow_host
+        .iter()
+        .fold(http, |http, name| http.allow_host(name));
+    http = options
+        .allow_origin
+        .iter()
+        .fold(http, |http, origin| http.allow_origin(origin));
     match host.remotes() {
         [] => {}
-        [remote] => http = remotes.clone().fold(http, |http, _| http.routes(remote.routes())),
+        [remote] => {
+            http = remotes
+                .clone()
+                .fold(http, |http, _| http.routes(remote.routes()))
+        }
         _ => return Err(Failure::Usage("only one config may have `remotePlugins`")),
     }
     let listener = http.bind(address)?;
     start();
-    note(format!("listening on http://{}/mcp", listener.local_addr()?));
+    note(format!(
+        "listening on http://{}/mcp",
+        listener.local_addr()?
+    ));
     Ok(http.run(listener)?)
 }
 
@@ -113,8 +133,14 @@ async fn report_left_out(bridge: Bridge, registry: Registry) {
     let mut reported = Vec::new();
     loop {
         let replaced = registry.catalog().replaced();
-        let now: Vec<_> = bridge.list().into_iter().flat_map(|server| server.diagnostics).collect();
-        now.iter().filter(|problem| !reported.contains(*problem)).for_each(diagnose);
+        let now: Vec<_> = bridge
+            .list()
+            .into_iter()
+            .flat_map(|server| server.diagnostics)
+            .collect();
+        now.iter()
+            .filter(|problem| !reported.contains(*problem))
+            .for_each(diagnose);
         reported = now;
         replaced.await;
     }
@@ -126,8 +152,11 @@ fn refuse_loops(
     sources: &Sources,
     address: Option<SocketAddr>,
 ) -> Result<(), Failure> {
-    let served: Vec<_> =
-        sources.configs.iter().filter_map(|config| config.canonicalize().ok()).collect();
+    let served: Vec<_> = sources
+        .configs
+        .iter()
+        .filter_map(|config| config.canonicalize().ok())
+        .collect();
     let is_served = |path: &Path| path.canonicalize().is_ok_and(|real| served.contains(&real));
     let above = std::env::var_os(toolbind::bridge::GATEWAY_CHAIN).unwrap_or_default();
     if let Some(config) = std::env::split_paths(&above).find(|config| is_served(config)) {
@@ -143,8 +172,13 @@ fn refuse_loops(
             .filter_map(|arg| arg.as_str())
             .collect();
         let restarts_us = args.contains(&"serve")
-            && args.iter().any(|arg| is_served(Path::new(arg.trim_start_matches("--config="))));
-        let url = server.written["url"].as_str().unwrap_or_default().trim_end_matches('/');
+            && args
+                .iter()
+                .any(|arg| is_served(Path::new(arg.trim_start_matches("--config="))));
+        let url = server.written["url"]
+            .as_str()
+            .unwrap_or_default()
+            .trim_end_matches('/');
         let names_us = |own: SocketAddr| {
             ["localhost", "127.0.0.1", "[::1]", &own.ip().to_string()]
                 .iter()

@@ -46,7 +46,11 @@ pub(crate) async fn run(
     // A skill that is not found may be one that did not load.
     let get = |name| {
         store.get(name).inspect_err(|_| {
-            store.diagnostics().iter().filter(|it| it.is_error()).for_each(diagnose)
+            store
+                .diagnostics()
+                .iter()
+                .filter(|it| it.is_error())
+                .for_each(diagnose)
         })
     };
     match &command {
@@ -56,7 +60,11 @@ pub(crate) async fn run(
                 return output.value(&store.skills().map(record).collect::<Value>());
             }
             let row = |skill: &Skill| {
-                [skill.name().into(), source(skill).into(), summary(skill.description())]
+                [
+                    skill.name().into(),
+                    source(skill).into(),
+                    summary(skill.description()),
+                ]
             };
             output.table(["SKILL", "FROM", "DESCRIPTION"], store.skills().map(row))
         }
@@ -66,13 +74,18 @@ pub(crate) async fn run(
             let concerns = |it: &&toolbind::Diagnostic| {
                 it.file.as_deref() == Some(skill.path()) || it.message.contains(&*path)
             };
-            store.diagnostics().iter().filter(concerns).for_each(diagnose);
+            store
+                .diagnostics()
+                .iter()
+                .filter(concerns)
+                .for_each(diagnose);
             let needed = store.unlisted_servers(skill);
             crate::tool::warn_of(
                 host,
                 with_progress(
                     host,
-                    host.bridge().connect_where(|server| needed.contains(&server.name)),
+                    host.bridge()
+                        .connect_where(|server| needed.contains(&server.name)),
                 )
                 .await,
             );
@@ -99,7 +112,10 @@ pub(crate) async fn run(
             host.approve_skill(skill)?;
             let entries =
                 Some(quoted_list(skill.allowed_tools())).filter(|entries| !entries.is_empty());
-            let (name, path) = (quoted(skill.name()), quoted(&skill.path().to_string_lossy()));
+            let (name, path) = (
+                quoted(skill.name()),
+                quoted(&skill.path().to_string_lossy()),
+            );
             output.text(&format!(
                 "Approved {name} as it is now in {path}. It grants: {}\n",
                 entries.as_deref().unwrap_or("nothing")

@@ -22,8 +22,11 @@ pub(crate) async fn with_progress<T>(host: &Host, work: impl Future<Output = T>)
     let show = async {
         loop {
             tokio::time::sleep(Duration::from_millis(200)).await;
-            let starting =
-                host.bridge().list().into_iter().filter(|server| server.status == Status::Starting);
+            let starting = host
+                .bridge()
+                .list()
+                .into_iter()
+                .filter(|server| server.status == Status::Starting);
             let names: Vec<_> = starting.map(|server| server.name).collect();
             if !names.is_empty() {
                 was_shown = true;
@@ -51,13 +54,18 @@ impl Client for Terminal {
     fn progress(&self, done: f64, total: Option<f64>, message: Option<&str>) {
         let total = total.map(|total| format!("/{total}")).unwrap_or_default();
         if io::stderr().is_terminal() {
-            note(one_line(&format!("[{done}{total}] {}", message.unwrap_or_default())));
+            note(one_line(&format!(
+                "[{done}{total}] {}",
+                message.unwrap_or_default()
+            )));
         }
     }
 
     fn log(&self, level: LogLevel, data: Value) {
         if level >= LogLevel::Info {
-            note(harmless(&data.as_str().map_or_else(|| data.to_string(), Into::into)));
+            note(harmless(
+                &data.as_str().map_or_else(|| data.to_string(), Into::into),
+            ));
         }
     }
 
@@ -68,7 +76,9 @@ impl Client for Terminal {
     fn request(&self, question: Question) -> BoxFuture<'_, toolbind::Result<Value>> {
         Box::pin(async move {
             if !self.supports(&question.method) {
-                return Err("the tool has a question, and there is no terminal to ask it on".into());
+                return Err(
+                    "the tool has a question, and there is no terminal to ask it on".into(),
+                );
             }
             Ok(tokio::task::spawn_blocking(move || fill_in(&question.params)).await?)
         })
@@ -83,16 +93,21 @@ fn fill_in(form: &Value) -> Value {
     };
     note(harmless(form["message"].as_str().unwrap_or_default()));
     let mut content = Map::new();
-    let fields: Vec<_> =
-        form["requestedSchema"]["properties"].as_object().into_iter().flatten().collect();
+    let fields: Vec<_> = form["requestedSchema"]["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .collect();
     if fields.is_empty()
         && !ask("[y/N]").is_some_and(|answer| matches!(answer.trim(), "y" | "Y" | "yes"))
     {
         return json!({"action": "decline"});
     }
     for (name, field) in fields {
-        let default =
-            field.get("default").map(|default| format!(" [{default}]")).unwrap_or_default();
+        let default = field
+            .get("default")
+            .map(|default| format!(" [{default}]"))
+            .unwrap_or_default();
         let kind = field.get("enum").unwrap_or(&field["type"]).to_string();
         let Some(typed) = ask(&format!("{name} ({}){default}", kind.trim_matches('"'))) else {
             return json!({"action": "decline"});

@@ -25,20 +25,27 @@ pub(crate) async fn run(command: ToolCommand, host: &Host, output: Output) -> Re
     match command {
         ToolCommand::List => {
             let tools = catalog.tools();
-            if let denied @ 1.. =
-                catalog.servers().map(|server| server.tools().len()).sum::<usize>() - tools.len()
+            if let denied @ 1.. = catalog
+                .servers()
+                .map(|server| server.tools().len())
+                .sum::<usize>()
+                - tools.len()
             {
                 note(format!("note: deny rules hide {denied} more"));
             }
             list(tools.into_iter(), output)
         }
-        ToolCommand::Search { query, limit } => {
-            list(Budget::new(registry).search(&query.join(" "), limit).iter(), output)
-        }
+        ToolCommand::Search { query, limit } => list(
+            Budget::new(registry).search(&query.join(" "), limit).iter(),
+            output,
+        ),
         ToolCommand::Show { reference } => show(host, &*find(host, &reference).await?, output),
         ToolCommand::Export { format, strict } => {
-            let export =
-                Export::new(catalog.tools().into_iter().map(|tool| &**tool), format, strict);
+            let export = Export::new(
+                catalog.tools().into_iter().map(|tool| &**tool),
+                format,
+                strict,
+            );
             export.diagnostics.iter().for_each(diagnose);
             note(format!(
                 "{} tools, about {} tokens in each request",
@@ -47,11 +54,21 @@ pub(crate) async fn run(command: ToolCommand, host: &Host, output: Output) -> Re
             ));
             output.value(&export.definitions)
         }
-        ToolCommand::Call { reference, arguments, user } => {
-            let arguments = if arguments == "-" { read_stdin()? } else { arguments };
+        ToolCommand::Call {
+            reference,
+            arguments,
+            user,
+        } => {
+            let arguments = if arguments == "-" {
+                read_stdin()?
+            } else {
+                arguments
+            };
             let tool = find(host, &reference).await?;
             let context = Context::new(user.as_deref().map(Caller::user).unwrap_or_default());
-            let context = context.with_client(Arc::new(Terminal)).with_approval(Approval::ByUser);
+            let context = context
+                .with_client(Arc::new(Terminal))
+                .with_approval(Approval::ByUser);
             let result = with_progress(
                 host,
                 registry.call_tool(&tool, arguments.trim_start_matches('\u{feff}'), context),
@@ -64,7 +81,11 @@ pub(crate) async fn run(command: ToolCommand, host: &Host, output: Output) -> Re
                 }
                 (false, true) => return Err(result.text().into()),
             }
-            if result.is_error { Err(Failure::Reported) } else { Ok(()) }
+            if result.is_error {
+                Err(Failure::Reported)
+            } else {
+                Ok(())
+            }
         }
     }
 }
@@ -73,7 +94,7 @@ fn read_stdin() -> Result<String, Failure> {
     let (mut bytes, limit) = (Vec::new(), MAX_STDIN_MIB << 20);
     if std::io::stdin().take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         return Err(
-            format!("the arguments on stdin are over the limit of {MAX_STDIN_MIB} MiB").into()
+            format!("the arguments on stdin are over the limit of {MAX_STDIN_MIB} MiB").into(),
         );
     }
     String::from_utf8(bytes)
@@ -82,10 +103,12 @@ fn read_stdin() -> Result<String, Failure> {
 
 /// Says which servers and tools are left out. They cost only themselves, so these are warnings.
 pub(crate) fn warn_of(host: &Host, failures: Vec<Diagnostic>) {
-    for mut problem in failures
-        .into_iter()
-        .chain(host.bridge().list().into_iter().flat_map(|server| server.diagnostics))
-    {
+    for mut problem in failures.into_iter().chain(
+        host.bridge()
+            .list()
+            .into_iter()
+            .flat_map(|server| server.diagnostics),
+    ) {
         problem.severity = Severity::Warning;
         diagnose(&problem);
     }
@@ -93,8 +116,11 @@ pub(crate) fn warn_of(host: &Host, failures: Vec<Diagnostic>) {
 }
 
 pub(crate) fn note_unapproved(host: &Host) {
-    for (server, _) in
-        host.plan().servers.iter().filter(|(_, admission)| *admission == Admission::Unapproved)
+    for (server, _) in host
+        .plan()
+        .servers
+        .iter()
+        .filter(|(_, admission)| *admission == Admission::Unapproved)
     {
         note(format!(
             "note: the project's server {} is off until you run `toolbind plugin approve` for it",
@@ -124,7 +150,12 @@ fn list<'a>(tools: impl Iterator<Item = &'a Arc<Tool>>, output: Output) -> Resul
     }
     output.table(
         ["TOOL", "DESCRIPTION"],
-        tools.map(|tool| [tool.binding().callable_name.clone(), summary(tool.description())]),
+        tools.map(|tool| {
+            [
+                tool.binding().callable_name.clone(),
+                summary(tool.description()),
+            ]
+        }),
     )
 }
 
@@ -143,10 +174,15 @@ fn show(host: &Host, tool: &Tool, output: Output) -> Result<(), Failure> {
         ("Callable name", binding.callable_name.clone()),
         ("Capability ID", binding.capability_id.clone()),
         ("Aliases", binding.aliases().join(", ")),
-        ("Policy", format!("{}, by {}", decision.effect, decision.reason)),
+        (
+            "Policy",
+            format!("{}, by {}", decision.effect, decision.reason),
+        ),
     ];
-    let facts: String =
-        facts.iter().map(|(label, value)| format!("{label:13}  {}\n", one_line(value))).collect();
+    let facts: String = facts
+        .iter()
+        .map(|(label, value)| format!("{label:13}  {}\n", one_line(value)))
+        .collect();
     output.text(&format!("{facts}\n{}\n\n", harmless(tool.description())))?;
     let schema = &record["input_schema"];
     let row = |(name, field): (&String, &Value)| {
@@ -154,8 +190,9 @@ fn show(host: &Host, tool: &Tool, output: Output) -> Result<(), Failure> {
             || field["type"].as_str().unwrap_or("see --json").into(),
             Value::to_string,
         );
-        let is_required =
-            toolbind::schema::list(schema, "required").iter().any(|required| required == name);
+        let is_required = toolbind::schema::list(schema, "required")
+            .iter()
+            .any(|required| required == name);
         [
             name.clone(),
             kind,
@@ -163,10 +200,14 @@ fn show(host: &Host, tool: &Tool, output: Output) -> Result<(), Failure> {
             summary(field["description"].as_str().unwrap_or_default()),
         ]
     };
-    match schema["properties"].as_object().filter(|fields| !fields.is_empty()) {
-        Some(fields) => {
-            output.table(["ARGUMENT", "TYPE", "REQUIRED", "DESCRIPTION"], fields.iter().map(row))
-        }
+    match schema["properties"]
+        .as_object()
+        .filter(|fields| !fields.is_empty())
+    {
+        Some(fields) => output.table(
+            ["ARGUMENT", "TYPE", "REQUIRED", "DESCRIPTION"],
+            fields.iter().map(row),
+        ),
         None => output.text("It takes no arguments.\n"),
     }
 }

@@ -18,14 +18,20 @@ pub(crate) fn has_serde_word(attributes: &[Attribute], word: &str) -> bool {
         .iter()
         .filter_map(|it| it.meta.require_list().ok())
         .filter(|it| it.path.is_ident("serde"));
-    lists.flat_map(|list| list.tokens.clone()).any(|token| token.to_string() == word)
+    lists
+        .flat_map(|list| list.tokens.clone())
+        .any(|token| token.to_string() == word)
 }
 
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let (mut module, mut is_open) = (crate::plugin_module(), false);
     let parser = syn::meta::parser(|option| {
         if option.path.is_ident("crate") {
-            let path = option.value()?.parse::<LitStr>()?.parse::<syn::Path>()?.into_token_stream();
+            let path = option
+                .value()?
+                .parse::<LitStr>()?
+                .parse::<syn::Path>()?
+                .into_token_stream();
             module = quote!(#path::__private);
         } else if option.path.is_ident("open") {
             is_open = true;
@@ -38,7 +44,11 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
     let input: DeriveInput = syn::parse2(item)?;
     let fields: Vec<_> = match &input.data {
         Data::Struct(data) => vec![&data.fields],
-        Data::Enum(data) => data.variants.iter().map(|variant| &variant.fields).collect(),
+        Data::Enum(data) => data
+            .variants
+            .iter()
+            .map(|variant| &variant.fields)
+            .collect(),
         Data::Union(_) => {
             return Err(syn::Error::new_spanned(
                 &input.ident,
@@ -46,11 +56,17 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
             ));
         }
     };
-    let is_object = fields.iter().any(|fields| matches!(fields, Fields::Named(_)));
+    let is_object = fields
+        .iter()
+        .any(|fields| matches!(fields, Fields::Named(_)));
     // A misspelt optional field would otherwise be dropped in silence. serde cannot combine this with `flatten`.
     let is_closed = is_object
         && !is_open
-        && !fields.iter().copied().flatten().any(|field| has_serde_word(&field.attrs, "flatten"))
+        && !fields
+            .iter()
+            .copied()
+            .flatten()
+            .any(|field| has_serde_word(&field.attrs, "flatten"))
         && !["deny_unknown_fields", "transparent"]
             .iter()
             .any(|word| has_serde_word(&input.attrs, word));

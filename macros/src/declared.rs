@@ -14,7 +14,9 @@ pub(crate) fn tools_in(folder: &Path, names: &mut BTreeSet<String>) {
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             tools_in(&path, names);
         } else if path.extension().is_some_and(|extension| extension == "rs")
-            && let Some(tokens) = fs::read_to_string(&path).ok().and_then(|text| text.parse().ok())
+            && let Some(tokens) = fs::read_to_string(&path)
+                .ok()
+                .and_then(|text| text.parse().ok())
         {
             scan(tokens, names);
         }
@@ -22,7 +24,11 @@ pub(crate) fn tools_in(folder: &Path, names: &mut BTreeSet<String>) {
 }
 
 fn word(token: &TokenTree) -> String {
-    token.to_string().trim_start_matches("r#").trim_matches('"').into()
+    token
+        .to_string()
+        .trim_start_matches("r#")
+        .trim_matches('"')
+        .into()
 }
 
 /// The words and literals of a stream, with those inside brackets.
@@ -41,13 +47,19 @@ fn scan(tokens: TokenStream, names: &mut BTreeSet<String>) {
         !matches!(tokens[index], TokenTree::Group(_)) && word(&tokens[index]) == text
     };
     for (index, token) in tokens.iter().enumerate() {
-        let TokenTree::Group(group) = token else { continue };
+        let TokenTree::Group(group) = token else {
+            continue;
+        };
         if index >= 2 && is(index - 1, "!") && is(index - 2, "entry") {
             names.extend(words(group.stream()).pop());
         } else if index >= 1 && is(index - 1, "#") {
             let words = words(group.stream());
             if words.iter().any(|word| word == "tool") {
-                let given = words.iter().skip_while(|word| *word != "name").nth(1).cloned();
+                let given = words
+                    .iter()
+                    .skip_while(|word| *word != "name")
+                    .nth(1)
+                    .cloned();
                 let function = (index..tokens.len())
                     .find(|at| is(*at, "fn"))
                     .and_then(|at| tokens.get(at + 1));

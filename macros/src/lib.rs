@@ -21,7 +21,9 @@ fn plugin_module() -> proc_macro2::TokenStream {
 }
 
 fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
-    expansion.unwrap_or_else(syn::Error::into_compile_error).into()
+    expansion
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }
 
 /// Makes a free function, sync or async, a tool of this crate's `plugin!`.

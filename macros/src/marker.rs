@@ -7,7 +7,9 @@ use syn::LitStr;
 
 /// The prefix keeps `move` and `2fa` legal. Some hosts turn `-` into `_`, so those two clash here too.
 fn ident(name: &LitStr) -> Ident {
-    let safe = name.value().replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+    let safe = name
+        .value()
+        .replace(|character: char| !character.is_ascii_alphanumeric(), "_");
     Ident::new(&format!("tool_{safe}"), name.span())
 }
 

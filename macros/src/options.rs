@@ -35,7 +35,12 @@ impl Options {
             Ok(())
         });
         parser.parse2(tokens)?;
-        let set = |name: &str| options.hints.iter().find(|(key, value)| key == name && *value);
+        let set = |name: &str| {
+            options
+                .hints
+                .iter()
+                .find(|(key, value)| key == name && *value)
+        };
         match (set("read_only"), set("destructive")) {
             (Some(_), Some((key, _))) => Err(syn::Error::new(
                 key.span(),

@@ -36,7 +36,9 @@ pub(crate) enum Passing {
 /// The `T` of `Wrapper<T>`.
 fn inside<'a>(wrapper: &str, kind: &'a Type) -> Option<&'a Type> {
     let segment = last_segment(kind).filter(|segment| segment.ident == wrapper)?;
-    let PathArguments::AngleBracketed(generics) = &segment.arguments else { return None };
+    let PathArguments::AngleBracketed(generics) = &segment.arguments else {
+        return None;
+    };
     match generics.args.first()? {
         GenericArgument::Type(inner) => Some(ungrouped(inner)),
         _ => None,
@@ -84,11 +86,17 @@ impl Parameter {
             ));
         };
         let is_ours = |it: &mut Attribute| {
-            ["doc", "serde", "schemars", "default"].iter().any(|name| it.path().is_ident(name))
+            ["doc", "serde", "schemars", "default"]
+                .iter()
+                .any(|name| it.path().is_ident(name))
         };
         let mut attributes: Vec<_> = typed.attrs.extract_if(.., is_ours).collect();
-        let default = attributes.extract_if(.., |it| it.path().is_ident("default")).last();
-        let default = default.map(|attribute| attribute.parse_args()).transpose()?;
+        let default = attributes
+            .extract_if(.., |it| it.path().is_ident("default"))
+            .last();
+        let default = default
+            .map(|attribute| attribute.parse_args())
+            .transpose()?;
         if let Some(state) = inside("State", &typed.ty) {
             return Ok(Self::State(state.clone().into()));
         }
@@ -115,7 +123,10 @@ impl Parameter {
             kind => match inside("Option", kind) {
                 Some(Type::Reference(reference)) => {
                     let owner = owner(reference)?;
-                    (parse_quote!(::std::option::Option<#owner>), Passing::OptionalBorrowed)
+                    (
+                        parse_quote!(::std::option::Option<#owner>),
+                        Passing::OptionalBorrowed,
+                    )
                 }
                 _ => (kind.clone(), Passing::Owned),
             },
@@ -127,7 +138,14 @@ impl Parameter {
             ));
         };
         Ok(Self::Argument(
-            Argument { name: pattern.ident.clone(), kind, passing, attributes, default }.into(),
+            Argument {
+                name: pattern.ident.clone(),
+                kind,
+                passing,
+                attributes,
+                default,
+            }
+            .into(),
         ))
     }
 }

@@ -11,12 +11,18 @@ use toolbind_skill_file::{MAX_FILES, bundled_files, mentions, parse, read};
 pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     let literal: LitStr = syn::parse2(input)?;
     let refuse = |cause: String| {
-        syn::Error::new(literal.span(), format!("cannot embed `{}`: {cause}", literal.value()))
+        syn::Error::new(
+            literal.span(),
+            format!("cannot embed `{}`: {cause}", literal.value()),
+        )
     };
     let crate_folder = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
     let path = crate_folder.join(literal.value());
-    let text = read(&path)
-        .map_err(|cause| refuse(format!("{cause} (the path is relative to the crate's folder)")))?;
+    let text = read(&path).map_err(|cause| {
+        refuse(format!(
+            "{cause} (the path is relative to the crate's folder)"
+        ))
+    })?;
     let head = parse(&text).map_err(refuse)?;
     if let Some((flaw, _)) = head.flaw {
         return Err(refuse(flaw));
@@ -32,22 +38,37 @@ pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
         .map(|real| bundled_files(&real))
         .unwrap_or_default();
     if files.len() > MAX_FILES {
-        return Err(refuse(format!("it has more than {MAX_FILES} bundled files")));
+        return Err(refuse(format!(
+            "it has more than {MAX_FILES} bundled files"
+        )));
     }
-    let markdown = files.iter().filter(|file| file.ends_with(".md")).filter_map(|file| {
-        let shown = Path::new(&literal.value()).with_file_name(file).display().to_string();
-        Some((shown, read(&folder.join(file)).ok()?))
-    });
-    let texts: Vec<_> = [(literal.value(), text)].into_iter().chain(markdown).collect();
+    let markdown = files
+        .iter()
+        .filter(|file| file.ends_with(".md"))
+        .filter_map(|file| {
+            let shown = Path::new(&literal.value())
+                .with_file_name(file)
+                .display()
+                .to_string();
+            Some((shown, read(&folder.join(file)).ok()?))
+        });
+    let texts: Vec<_> = [(literal.value(), text)]
+        .into_iter()
+        .chain(markdown)
+        .collect();
     let checks = check_references(&texts, &crate_folder, literal.span());
     let module = crate::plugin_module();
 
     // `include_str!` makes Cargo rebuild the crate when a file changes.
     let absolute = |path: &Path| path.to_string_lossy().into_owned();
-    let (file_paths, path) =
-        (files.iter().map(|file| absolute(&folder.join(file))), absolute(&path));
-    let (body_start, frontmatter) =
-        (head.body_start, serde_json::Value::from(head.fields).to_string());
+    let (file_paths, path) = (
+        files.iter().map(|file| absolute(&folder.join(file))),
+        absolute(&path),
+    );
+    let (body_start, frontmatter) = (
+        head.body_start,
+        serde_json::Value::from(head.fields).to_string(),
+    );
     Ok(quote! {
         #(#checks)*
         #module::inventory::submit! {
@@ -102,7 +123,9 @@ fn check_references(
 fn identity(reference: &str) -> Option<(&str, &str)> {
     let halves = match reference.strip_prefix("mcp__") {
         Some(rest) => rest.split_once("__"),
-        None => reference.strip_prefix("mcp-tool:").and_then(|rest| rest.split_once('/')),
+        None => reference
+            .strip_prefix("mcp-tool:")
+            .and_then(|rest| rest.split_once('/')),
     };
     halves.filter(|(_, tool)| !tool.is_empty() && !tool.contains('*'))
 }

@@ -19,14 +19,20 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
             "a tool cannot be generic: its schema comes from its types",
         ));
     }
-    let parameters =
-        function.sig.inputs.iter_mut().map(Parameter::take).collect::<syn::Result<Vec<_>>>()?;
+    let parameters = function
+        .sig
+        .inputs
+        .iter_mut()
+        .map(Parameter::take)
+        .collect::<syn::Result<Vec<_>>>()?;
     let (module, ident) = (crate::plugin_module(), &function.sig.ident);
     let name = name.unwrap_or_else(|| LitStr::new(&ident.unraw().to_string(), ident.span()));
     let claim = crate::marker::claim(&name);
     let title = title.map_or(quote!(None), |title| quote!(Some(#title)));
     let description = description(&function.attrs);
-    let hints = hints.iter().map(|(key, value)| quote!(hints.#key = Some(#value);));
+    let hints = hints
+        .iter()
+        .map(|(key, value)| quote!(hints.#key = Some(#value);));
 
     let (mut arguments, mut states, mut passed) = (Vec::new(), Vec::new(), Vec::new());
     for parameter in &parameters {
@@ -103,7 +109,14 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
 fn input_struct(arguments: &[&Argument]) -> TokenStream {
     let module = crate::plugin_module();
     let (mut fields, mut items) = (Vec::new(), Vec::new());
-    for Argument { name, kind, attributes, default, .. } in arguments {
+    for Argument {
+        name,
+        kind,
+        attributes,
+        default,
+        ..
+    } in arguments
+    {
         let default = default.as_ref().map(|value| {
             let function = format_ident!("__default_{}", name.unraw());
             let is_text = matches!(value, Expr::Lit(literal) if matches!(literal.lit, Lit::Str(_)));
@@ -112,7 +125,10 @@ fn input_struct(arguments: &[&Argument]) -> TokenStream {
             let path = function.to_string();
             quote!(#[serde(default = #path)])
         });
-        if !["with", "deserialize_with"].iter().any(|word| has_serde_word(attributes, word)) {
+        if !["with", "deserialize_with"]
+            .iter()
+            .any(|word| has_serde_word(attributes, word))
+        {
             items.push(
                 quote_spanned!(kind.span()=> const _: () = #module::assert_argument::<#kind>();),
             );
@@ -136,7 +152,10 @@ fn description(attributes: &[Attribute]) -> TokenStream {
         .filter(|it| it.path().is_ident("doc"))
         .filter_map(|it| it.meta.require_name_value().ok());
     let lines = docs.map(|doc| match &doc.value {
-        Expr::Lit(syn::ExprLit { lit: Lit::Str(line), .. }) => {
+        Expr::Lit(syn::ExprLit {
+            lit: Lit::Str(line),
+            ..
+        }) => {
             let line = line.value();
             let line = line.strip_prefix(' ').unwrap_or(&line).trim_end();
             quote!(#line)

@@ -34,33 +34,55 @@ impl Budget {
         });
         let budget = self.clone();
         let run = move |request, context| budget.clone().relay(request, context);
-        Tool::new("toolbind", "use_capability", schema, run).with_description(DESCRIPTION).builtin()
+        Tool::new("toolbind", "use_capability", schema, run)
+            .with_description(DESCRIPTION)
+            .builtin()
     }
 
     /// The server that a name or an alias means. An empty list would pass for an answer.
     fn server_called(&self, name: &str) -> Result<String> {
         let (catalog, reference) = (self.registry.catalog(), format!("mcp-server:{name}"));
-        let meant =
-            catalog.readings(&reference).into_iter().min_by_key(|it| (it.naming, it.exactness));
+        let meant = catalog
+            .readings(&reference)
+            .into_iter()
+            .min_by_key(|it| (it.naming, it.exactness));
         let unknown = || {
             let near = nearest(name, catalog.servers().map(|server| &*server.name));
-            format!("no server is called {}{}", quoted(name), did_you_mean(&near))
+            format!(
+                "no server is called {}{}",
+                quoted(name),
+                did_you_mean(&near)
+            )
         };
-        Ok(catalog.server(name).or(meant.map(|it| it.server)).ok_or_else(unknown)?.name.clone())
+        Ok(catalog
+            .server(name)
+            .or(meant.map(|it| it.server))
+            .ok_or_else(unknown)?
+            .name
+            .clone())
     }
 
     async fn relay(self, request: Value, context: Context) -> Result<ToolResult> {
         let action = request["action"].as_str().unwrap_or_default();
         let text = |key: &str| {
-            request[key].as_str().ok_or_else(|| format!("the action `{action}` needs `{key}`"))
+            request[key]
+                .as_str()
+                .ok_or_else(|| format!("the action `{action}` needs `{key}`"))
         };
-        let number =
-            |key: &str, default| request[key].as_u64().map_or(default, |number| number as usize);
+        let number = |key: &str, default| {
+            request[key]
+                .as_u64()
+                .map_or(default, |number| number as usize)
+        };
         let mut answer = match action {
             "call" => {
                 return Ok(self
                     .registry
-                    .call_with(text("capability_id")?, &request["arguments"].to_string(), context)
+                    .call_with(
+                        text("capability_id")?,
+                        &request["arguments"].to_string(),
+                        context,
+                    )
                     .await);
             }
             "inspect" => {
@@ -89,8 +111,15 @@ impl Budget {
                 }
                 let catalog = self.registry.catalog();
                 let mut tools = catalog.tools();
-                tools.retain(|tool| server.as_ref().is_none_or(|it| tool.binding().server == *it));
-                let page = tools.iter().skip(number("offset", 0)).take(number("limit", 100));
+                tools.retain(|tool| {
+                    server
+                        .as_ref()
+                        .is_none_or(|it| tool.binding().server == *it)
+                });
+                let page = tools
+                    .iter()
+                    .skip(number("offset", 0))
+                    .take(number("limit", 100));
                 json!({"results": page.map(|tool| summary(tool)).collect::<Value>(), "total": tools.len()})
             }
         };

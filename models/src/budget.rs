@@ -50,12 +50,19 @@ impl Budget {
                 format!("the pin {} matches no tool{hint}", quoted(pin)),
             )
         };
-        self.pins.iter().filter(|pin| catalog.possibly_meant(pin).is_empty()).map(warn).collect()
+        self.pins
+            .iter()
+            .filter(|pin| catalog.possibly_meant(pin).is_empty())
+            .map(warn)
+            .collect()
     }
 
     /// Replaces the built-in ranker.
     pub fn ranker(self, ranker: impl Ranker + 'static) -> Self {
-        Self { ranker: Arc::new(ranker), ..self }
+        Self {
+            ranker: Arc::new(ranker),
+            ..self
+        }
     }
 
     /// The best tools for a query. Denied tools are left out, whatever the ranker says.
@@ -84,8 +91,11 @@ impl Budget {
             .flat_map(|pin| catalog.possibly_meant(pin))
             .filter(|tool| !catalog.is_denied(tool));
         let by_name = |tool: &Arc<Tool>| (tool.binding().callable_name.clone(), tool.clone());
-        let mut chosen: BTreeMap<_, _> =
-            all().filter(|tool| tool.is_pinned()).chain(named).map(by_name).collect();
+        let mut chosen: BTreeMap<_, _> = all()
+            .filter(|tool| tool.is_pinned())
+            .chain(named)
+            .map(by_name)
+            .collect();
         let room = chosen.len().saturating_add(self.ranked);
         let all_fit = all().nth(room).is_none();
         if all_fit {
@@ -100,6 +110,9 @@ impl Budget {
             chosen.extend(ranked.into_iter().take(self.ranked));
         }
         let is_complete = all_fit && catalog.servers().all(|server| server.is_listed());
-        chosen.into_values().chain((!is_complete).then(|| Arc::new(self.broker()))).collect()
+        chosen
+            .into_values()
+            .chain((!is_complete).then(|| Arc::new(self.broker())))
+            .collect()
     }
 }

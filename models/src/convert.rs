@@ -52,7 +52,11 @@ pub(crate) fn convert(root: &Value, dialect: &Dialect) -> Result<Converted, Stri
     walker.out.schema = walker.rewrite(schema, 0)?;
     walker.out.schema.sort_all_objects();
     walker.out.cost.tools = 1;
-    match dialect.strict.as_ref().and_then(|strict| walker.out.cost.over(strict.per_tool)) {
+    match dialect
+        .strict
+        .as_ref()
+        .and_then(|strict| walker.out.cost.over(strict.per_tool))
+    {
         Some(limit) => Err(format!("it has more than {limit}")),
         None => Ok(walker.out),
     }
@@ -73,7 +77,11 @@ impl Walker<'_> {
     /// Notes a loss of exactness, which strict mode cannot have.
     fn loosen(&mut self, change: &'static str) -> Result<(), String> {
         self.out.changes.insert(change);
-        if self.dialect.strict.is_some() { Err(change.into()) } else { Ok(()) }
+        if self.dialect.strict.is_some() {
+            Err(change.into())
+        } else {
+            Ok(())
+        }
     }
 
     /// Copies a schema with `$ref` and `allOf` folded in.
@@ -125,7 +133,9 @@ impl Walker<'_> {
         }
         self.open.extend(opened);
         for keyword in ["oneOf", "anyOf"] {
-            let Some(Value::Array(branches)) = schema.remove(keyword) else { continue };
+            let Some(Value::Array(branches)) = schema.remove(keyword) else {
+                continue;
+            };
             if branches.is_empty() {
                 continue;
             }
@@ -169,13 +179,18 @@ impl Walker<'_> {
             self.loosen("an oversized union was cut")?;
             shape = Schema::from_iter(kinds(&shape).first().map(|it| ("type".into(), json!(it))));
         }
-        Ok(branches.into_iter().map(|branch| json!({"allOf": [branch, shape]})).collect())
+        Ok(branches
+            .into_iter()
+            .map(|branch| json!({"allOf": [branch, shape]}))
+            .collect())
     }
 
     /// No provider takes a union at the root, so its branches become one object and a sentence.
     fn flatten_root(&mut self, root: &mut Schema) -> Result<(), String> {
         root.retain(|keyword, _| !matches!(&**keyword, "enum" | "const" | "nullable"));
-        let Some(Value::Array(union)) = root.remove("anyOf") else { return Ok(()) };
+        let Some(Value::Array(union)) = root.remove("anyOf") else {
+            return Ok(());
+        };
         self.loosen("a union at the root was flattened")?;
         let mut branches = Vec::new();
         self.branches(&union, 1, &mut branches)?;
@@ -193,17 +208,36 @@ impl Walker<'_> {
                 known.extend((!known.contains(&property)).then_some(property));
             }
         }
-        variants.retain(|name, _| root.get("properties").is_none_or(|own| own.get(name).is_none()));
+        variants.retain(|name, _| {
+            root.get("properties")
+                .is_none_or(|own| own.get(name).is_none())
+        });
         let union = |(name, all): (&String, Vec<&Value>)| {
-            (name.clone(), if let [only] = all[..] { only.clone() } else { json!({"anyOf": all}) })
+            (
+                name.clone(),
+                if let [only] = all[..] {
+                    only.clone()
+                } else {
+                    json!({"anyOf": all})
+                },
+            )
         };
         let properties = Value::Object(variants.into_iter().map(union).collect());
-        let first = branches.first().map_or(&[][..], |first| list(first, "required"));
-        let always = |name: &&Value| branches.iter().all(|it| list(it, "required").contains(name));
+        let first = branches
+            .first()
+            .map_or(&[][..], |first| list(first, "required"));
+        let always = |name: &&Value| {
+            branches
+                .iter()
+                .all(|it| list(it, "required").contains(name))
+        };
         let required = first.iter().filter(always).cloned().collect();
         merge(
             root,
-            Schema::from_iter([("properties".into(), properties), ("required".into(), required)]),
+            Schema::from_iter([
+                ("properties".into(), properties),
+                ("required".into(), required),
+            ]),
         );
         if !choices.iter().any(String::is_empty) {
             describe(root, &format!("give one of: {}", choices.join("; ")));
@@ -237,13 +271,21 @@ impl Walker<'_> {
         }
         let mut out = Schema::new();
         // A choice's title is all that says what its value means.
-        let title = schema.get("title").filter(|_| schema.contains_key("const")).cloned();
-        let description = schema.remove("description").or(title).filter(Value::is_string);
+        let title = schema
+            .get("title")
+            .filter(|_| schema.contains_key("const"))
+            .cloned();
+        let description = schema
+            .remove("description")
+            .or(title)
+            .filter(Value::is_string);
         out.extend(description.map(|text| ("description".into(), text)));
         if let Some(Value::Array(branches)) = schema.remove("anyOf")
             && !branches.is_empty()
         {
-            let own = ["default", "examples"].iter().filter_map(|it| schema.remove_entry(*it));
+            let own = ["default", "examples"]
+                .iter()
+                .filter_map(|it| schema.remove_entry(*it));
             self.constrain(&mut own.collect(), &mut out);
             schema.retain(|keyword, _| keyword != "title");
             let branches = self.spread(branches, schema)?;
@@ -258,7 +300,11 @@ impl Walker<'_> {
             schema.retain(|keyword, _| applies_to(keyword, kind));
         }
         self.constrain(&mut schema, &mut out);
-        let is_too_deep = self.dialect.strict.as_ref().is_some_and(|it| depth >= it.max_depth);
+        let is_too_deep = self
+            .dialect
+            .strict
+            .as_ref()
+            .is_some_and(|it| depth >= it.max_depth);
         match kinds.first().copied() {
             Some("object" | "array") if is_too_deep => return Err("it nests too deeply".into()),
             Some("object") => self.rewrite_object(schema, &mut out, depth)?,
@@ -277,8 +323,10 @@ impl Walker<'_> {
 
     /// Keeps the constraints that the dialect takes, and puts the rest into words.
     fn constrain(&mut self, schema: &mut Schema, out: &mut Schema) {
-        for (bound, exclusive) in [("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")]
-        {
+        for (bound, exclusive) in [
+            ("minimum", "exclusiveMinimum"),
+            ("maximum", "exclusiveMaximum"),
+        ] {
             // Draft 4 has a flag where later drafts have the bound itself.
             if schema.get(exclusive) == Some(&true.into())
                 && let Some(limit) = schema.remove(bound)
@@ -295,7 +343,9 @@ impl Walker<'_> {
             |keyword, rule: &Value| format!("{keyword}: {}", shortened(&rule.to_string(), 300));
         let mut notes = Vec::new();
         for keyword in
-            CONSTRAINTS.iter().chain(&["enum", "not", "if", "then", "else", "dependentRequired"])
+            CONSTRAINTS
+                .iter()
+                .chain(&["enum", "not", "if", "then", "else", "dependentRequired"])
         {
             let Some(value) = schema.remove(*keyword).filter(|value| !value.is_null()) else {
                 continue;
@@ -304,9 +354,9 @@ impl Walker<'_> {
                 "enum" => value.as_array().is_some_and(|all| {
                     !all.is_empty() && all.iter().all(|it| !it.is_object() && !it.is_array())
                 }),
-                "format" => {
-                    value.as_str().is_some_and(|format| self.dialect.formats.contains(&format))
-                }
+                "format" => value
+                    .as_str()
+                    .is_some_and(|format| self.dialect.formats.contains(&format)),
                 "pattern" => value
                     .as_str()
                     .is_some_and(|it| self.dialect.strict.is_none() || is_simple_pattern(it)),
@@ -347,7 +397,12 @@ impl Walker<'_> {
 
     fn rewrite_items(&mut self, schema: &Value, depth: usize) -> Result<Value, String> {
         let mut positions = [list(schema, "prefixItems"), list(schema, "items")].concat();
-        positions.extend(schema.get("items").filter(|items| items.is_object()).cloned());
+        positions.extend(
+            schema
+                .get("items")
+                .filter(|items| items.is_object())
+                .cloned(),
+        );
         positions.dedup();
         match &positions[..] {
             [] => self
@@ -400,7 +455,10 @@ impl Walker<'_> {
         } else if strict.is_some() || (*others == false && !is_map) {
             out.insert("additionalProperties".into(), false.into());
         } else if others.as_object().is_some_and(|others| !others.is_empty()) {
-            out.insert("additionalProperties".into(), self.child(others, depth + 1)?);
+            out.insert(
+                "additionalProperties".into(),
+                self.child(others, depth + 1)?,
+            );
         } else if is_map {
             out.insert("additionalProperties".into(), true.into());
         }
@@ -413,14 +471,19 @@ impl Walker<'_> {
 
     /// A name that the dialect takes. A changed one carries a hash, so it means one thing in the whole tool.
     fn key(&mut self, name: &str) -> String {
-        let Some(marks) = self.dialect.key_marks else { return name.into() };
+        let Some(marks) = self.dialect.key_marks else {
+            return name.into();
+        };
         let is_legal = |it: char| it.is_ascii_alphanumeric() || it == '_' || marks.contains(it);
         let bad_start = marks.is_empty() && name.starts_with(|it: char| it.is_ascii_digit());
         if (1..=MAX_KEY).contains(&name.len()) && name.chars().all(is_legal) && !bad_start {
             return name.into();
         }
-        let stem: String =
-            name.chars().map(|it| if is_legal(it) { it } else { '_' }).take(MAX_KEY - 8).collect();
+        let stem: String = name
+            .chars()
+            .map(|it| if is_legal(it) { it } else { '_' })
+            .take(MAX_KEY - 8)
+            .collect();
         let key = format!(
             "{}{}_{}",
             if bad_start { "_" } else { "" },

@@ -65,7 +65,11 @@ impl Cost {
             (self.optional, limit.optional, "optional parameters"),
             (self.unions, limit.unions, "union types"),
             (self.enum_values, limit.enum_values, "enum values"),
-            (self.characters, limit.characters, "characters of names and values"),
+            (
+                self.characters,
+                limit.characters,
+                "characters of names and values",
+            ),
         ];
         counts
             .into_iter()
@@ -95,9 +99,16 @@ pub(crate) const CONSTRAINTS: &[&str] = &[
     "uniqueItems",
 ];
 
-const OPENAI: Dialect =
-    Dialect { constraints: CONSTRAINTS, formats: STANDARD_FORMATS, key_marks: None, strict: None };
-const ANTHROPIC: Dialect = Dialect { key_marks: Some(".-"), ..OPENAI };
+const OPENAI: Dialect = Dialect {
+    constraints: CONSTRAINTS,
+    formats: STANDARD_FORMATS,
+    key_marks: None,
+    strict: None,
+};
+const ANTHROPIC: Dialect = Dialect {
+    key_marks: Some(".-"),
+    ..OPENAI
+};
 const GEMINI: Dialect = Dialect {
     constraints: &["format", "maxItems", "maximum", "minItems", "minimum"],
     key_marks: Some(""),
@@ -122,7 +133,12 @@ const ANTHROPIC_STRICT: Dialect = Dialect {
         requires_all: false,
         max_depth: usize::MAX,
         per_tool: Cost::UNLIMITED,
-        per_request: Cost { tools: 20, optional: 24, unions: 16, ..Cost::UNLIMITED },
+        per_request: Cost {
+            tools: 20,
+            optional: 24,
+            unions: 16,
+            ..Cost::UNLIMITED
+        },
     }),
     ..ANTHROPIC
 };

@@ -28,11 +28,17 @@ impl Export {
         format: Format,
         strict: bool,
     ) -> Self {
-        let mut export =
-            Self { definitions: Vec::new(), diagnostics: Vec::new(), renamed: BTreeMap::new() };
+        let mut export = Self {
+            definitions: Vec::new(),
+            diagnostics: Vec::new(),
+            renamed: BTreeMap::new(),
+        };
         let (plain, strict_dialect) = format.dialects();
         if strict && strict_dialect.is_none() {
-            export.warn("not-strict", format!("{format} has no strict mode for single tools"));
+            export.warn(
+                "not-strict",
+                format!("{format} has no strict mode for single tools"),
+            );
         }
         let mut spent = Cost::default();
         for tool in tools {
@@ -46,9 +52,10 @@ impl Export {
             }
             let is_strict = fitted.is_some();
             match fitted.map_or_else(|| convert(&schema, plain), Ok) {
-                Err(why) => export
-                    .diagnostics
-                    .push(Diagnostic::error("bad-schema", format!("`{name}` was left out: {why}"))),
+                Err(why) => export.diagnostics.push(Diagnostic::error(
+                    "bad-schema",
+                    format!("`{name}` was left out: {why}"),
+                )),
                 Ok(converted) => {
                     for change in converted.changes {
                         export.warn("schema-changed", format!("in `{name}`, {change}"));
@@ -122,7 +129,11 @@ fn convert_within(
 ) -> Result<Converted, String> {
     let converted = convert(schema, dialect)?;
     let total = spent.plus(converted.cost);
-    if let Some(limit) = dialect.strict.as_ref().and_then(|rules| total.over(rules.per_request)) {
+    if let Some(limit) = dialect
+        .strict
+        .as_ref()
+        .and_then(|rules| total.over(rules.per_request))
+    {
         return Err(format!("one request may have only {limit}"));
     }
     *spent = total;

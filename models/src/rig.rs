@@ -19,19 +19,26 @@ pub fn tools(registry: &Registry, context: &Context) -> (Vec<DynamicTool>, Vec<D
     for tool in registry.catalog().tools() {
         let mut export = Export::new([&**tool], Format::Gemini, false);
         diagnostics.append(&mut export.diagnostics);
-        let Some(mut definition) = export.definitions.pop() else { continue };
+        let Some(mut definition) = export.definitions.pop() else {
+            continue;
+        };
         let schema = definition["parametersJsonSchema"].take();
         let name = ToolName::new(tool.binding().callable_name.clone())
             .expect("a callable name is not empty");
         let shared = Arc::new((registry.clone(), tool.clone(), context.clone(), export));
-        tools.push(DynamicTool::new(name, tool.description(), schema, move |arguments| {
-            let (shared, arguments) = (shared.clone(), arguments.to_string());
-            Box::pin(async move {
-                let (registry, tool, context, export) = &*shared;
-                let arguments = export.restore(tool, &arguments);
-                output(registry.call_tool(tool, &arguments, context.clone()).await)
-            })
-        }));
+        tools.push(DynamicTool::new(
+            name,
+            tool.description(),
+            schema,
+            move |arguments| {
+                let (shared, arguments) = (shared.clone(), arguments.to_string());
+                Box::pin(async move {
+                    let (registry, tool, context, export) = &*shared;
+                    let arguments = export.restore(tool, &arguments);
+                    output(registry.call_tool(tool, &arguments, context.clone()).await)
+                })
+            },
+        ));
     }
     (tools, diagnostics)
 }

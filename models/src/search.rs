@@ -60,14 +60,24 @@ struct Index {
 /// The words of a schema that say what it is for: parameter names, descriptions and choices.
 fn schema_text<'a>(schema: &'a Value, emit: &mut impl FnMut(&'a str)) {
     let choices = schema["enum"].as_array().into_iter().flatten();
-    choices.chain([&schema["description"]]).filter_map(Value::as_str).for_each(&mut *emit);
+    choices
+        .chain([&schema["description"]])
+        .filter_map(Value::as_str)
+        .for_each(&mut *emit);
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
         emit(name);
         schema_text(property, emit);
     }
-    let branches = ["anyOf", "oneOf", "allOf"].into_iter().flat_map(|it| list(schema, it));
-    let defined = ["$defs", "definitions"].into_iter().filter_map(|it| schema[it].as_object());
-    for inner in branches.chain(defined.flat_map(Map::values)).chain(schema.get("items")) {
+    let branches = ["anyOf", "oneOf", "allOf"]
+        .into_iter()
+        .flat_map(|it| list(schema, it));
+    let defined = ["$defs", "definitions"]
+        .into_iter()
+        .filter_map(|it| schema[it].as_object());
+    for inner in branches
+        .chain(defined.flat_map(Map::values))
+        .chain(schema.get("items"))
+    {
         schema_text(inner, emit);
     }
 }
@@ -75,8 +85,11 @@ fn schema_text<'a>(schema: &'a Value, emit: &mut impl FnMut(&'a str)) {
 impl Index {
     fn new(catalog: &Catalog) -> Self {
         let tools: Vec<_> = catalog.tools().into_iter().cloned().collect();
-        let (analyzer, mut terms, mut postings) =
-            (Analyzer::new(), HashMap::default(), Vec::<Vec<(u32, Fields)>>::new());
+        let (analyzer, mut terms, mut postings) = (
+            Analyzer::new(),
+            HashMap::default(),
+            Vec::<Vec<(u32, Fields)>>::new(),
+        );
         // Stemming is the slow part, and words repeat.
         let mut known: HashMap<String, Vec<usize>> = HashMap::default();
         let mut lengths = vec![Fields::default(); tools.len()];
@@ -99,7 +112,9 @@ impl Index {
                         if list.last().is_none_or(|(last, _)| *last != id) {
                             list.push((id, Fields::default()));
                         }
-                        list.last_mut().into_iter().for_each(|(_, counts)| counts[field] += 1.0);
+                        list.last_mut()
+                            .into_iter()
+                            .for_each(|(_, counts)| counts[field] += 1.0);
                         length[field] += 1.0;
                     }
                 });
@@ -135,7 +150,13 @@ impl Index {
             *first.entry(tool.binding().server.clone()).or_insert(id)
         };
         let servers = (0..).zip(&tools).map(server).collect();
-        Self { analyzer, tools, servers, terms, postings }
+        Self {
+            analyzer,
+            tools,
+            servers,
+            terms,
+            postings,
+        }
     }
 
     fn search(&self, query: &str, limit: usize) -> Vec<Arc<Tool>> {
@@ -162,6 +183,9 @@ impl Index {
             scores.truncate(limit);
         }
         scores.sort_unstable_by(best_first);
-        scores.into_iter().map(|(id, _)| self.tools[id as usize].clone()).collect()
+        scores
+            .into_iter()
+            .map(|(id, _)| self.tools[id as usize].clone())
+            .collect()
     }
 }

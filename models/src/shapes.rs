@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value, json};
 use toolbind_registry::schema::{any_value, types};
 
-pub(crate) const TYPES: [&str; 7] =
-    ["string", "number", "integer", "boolean", "object", "array", "null"];
+pub(crate) const TYPES: [&str; 7] = [
+    "string", "number", "integer", "boolean", "object", "array", "null",
+];
 
 pub(crate) type Schema = Map<String, Value>;
 
@@ -23,7 +24,10 @@ pub(crate) fn kinds(schema: &Schema) -> Vec<&'static str> {
         name => TYPES.into_iter().find(|kind| *kind == name),
     };
     let mut seen = BTreeSet::new();
-    types(&named).filter_map(standard).filter(|kind| seen.insert(*kind)).collect()
+    types(&named)
+        .filter_map(standard)
+        .filter(|kind| seen.insert(*kind))
+        .collect()
 }
 
 /// Whether a keyword says anything about a value of this type.
@@ -47,8 +51,14 @@ pub(crate) fn is_simple_pattern(pattern: &str) -> bool {
 }
 
 pub(crate) fn describe(schema: &mut Schema, note: &str) {
-    let text = schema.get("description").and_then(Value::as_str).unwrap_or_default();
-    schema.insert("description".into(), format!("{text} ({note})").trim_start().into());
+    let text = schema
+        .get("description")
+        .and_then(Value::as_str)
+        .unwrap_or_default();
+    schema.insert(
+        "description".into(),
+        format!("{text} ({note})").trim_start().into(),
+    );
 }
 
 /// Adds `other`'s rules to `schema`, whose own win.
@@ -96,22 +106,31 @@ pub(crate) fn implied_kinds(schema: &Schema) -> Vec<&'static str> {
     let mut kinds: BTreeSet<_> = values.map(kind_of).collect();
     kinds.extend(schema.contains_key("properties").then_some("object"));
     kinds.extend(
-        ["items", "prefixItems"].iter().any(|it| schema.contains_key(*it)).then_some("array"),
+        ["items", "prefixItems"]
+            .iter()
+            .any(|it| schema.contains_key(*it))
+            .then_some("array"),
     );
     kinds.into_iter().collect()
 }
 
 /// Gives each branch of a split type list the enum values of its own type.
 pub(crate) fn distribute_enum(schema: &mut Schema) {
-    let Some(Value::Array(values)) = schema.remove("enum") else { return };
+    let Some(Value::Array(values)) = schema.remove("enum") else {
+        return;
+    };
     if let Some(Value::Array(branches)) = schema.get_mut("anyOf") {
         branches.retain_mut(|branch| {
-            let kind = branch["type"].as_str().map(|kind| kind.replace("integer", "number"));
+            let kind = branch["type"]
+                .as_str()
+                .map(|kind| kind.replace("integer", "number"));
             let own: Vec<_> = values
                 .iter()
                 .filter(|value| kind.as_deref().is_none_or(|kind| kind == kind_of(value)))
                 .collect();
-            if let Some(branch) = branch.as_object_mut().filter(|_| kind.as_deref() != Some("null"))
+            if let Some(branch) = branch
+                .as_object_mut()
+                .filter(|_| kind.as_deref() != Some("null"))
             {
                 branch.insert("enum".into(), json!(own));
             }
@@ -142,8 +161,12 @@ pub(crate) fn nullable(mut schema: Value) -> Value {
         branches.extend((!branches.contains(&absent)).then_some(absent));
         return schema;
     }
-    let description = schema.as_object_mut().and_then(|schema| schema.remove("description"));
+    let description = schema
+        .as_object_mut()
+        .and_then(|schema| schema.remove("description"));
     let mut union = json!({"anyOf": [schema, absent]});
-    description.into_iter().for_each(|text| union["description"] = text);
+    description
+        .into_iter()
+        .for_each(|text| union["description"] = text);
     union
 }

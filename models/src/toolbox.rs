@@ -38,29 +38,44 @@ impl Toolbox {
 
     /// Uses the provider's strict mode for each tool that fits it.
     pub fn strict(self) -> Self {
-        Self { strict: true, ..self }
+        Self {
+            strict: true,
+            ..self
+        }
     }
 
     /// Sets how many characters of one result reach the model. The default is 100,000.
     pub fn max_output_chars(self, max_output_chars: usize) -> Self {
-        Self { max_output_chars, ..self }
+        Self {
+            max_output_chars,
+            ..self
+        }
     }
 
     /// Always offers these tools of the host, such as those of `SkillStore::tools`.
     ///
     /// Written rules do not cover them. Put a tool that rules should govern in the registry, and pin it.
     pub fn with_tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Self {
-        self.builtins.extend(tools.into_iter().map(|tool| Arc::new(tool.builtin())));
+        self.builtins
+            .extend(tools.into_iter().map(|tool| Arc::new(tool.builtin())));
         self
     }
 
     /// Chooses and exports the tools for a turn that starts with `query`.
     pub fn offer(&self, query: &str) -> Offer<'_> {
-        let tools: Vec<_> =
-            self.builtins.iter().cloned().chain(self.budget.select(query)).collect();
+        let tools: Vec<_> = self
+            .builtins
+            .iter()
+            .cloned()
+            .chain(self.budget.select(query))
+            .collect();
         let mut export = Export::new(tools.iter().map(|tool| &**tool), self.format, self.strict);
         export.diagnostics.extend(self.budget.idle_pins());
-        Offer { toolbox: self, tools, export }
+        Offer {
+            toolbox: self,
+            tools,
+            export,
+        }
     }
 }
 
@@ -86,7 +101,10 @@ impl Offer<'_> {
     /// Runs one call, and caps its output. The name may be any reference that resolves.
     pub async fn call(&self, call: &ToolCall, context: &Context) -> ToolResult {
         let Toolbox { budget, format, .. } = self.toolbox;
-        let offered = self.tools.iter().find(|tool| tool.binding().callable_name == call.name);
+        let offered = self
+            .tools
+            .iter()
+            .find(|tool| tool.binding().callable_name == call.name);
         let tool = match offered {
             Some(tool) => Ok(tool.clone()),
             None if call.name == "use_capability" => Ok(Arc::new(budget.broker())),
@@ -99,7 +117,10 @@ impl Offer<'_> {
                     // The model may remember the tool, and its renamed keys, from an earlier turn.
                     None => Export::new([&*tool], *format, false).restore(&tool, &call.arguments),
                 };
-                budget.registry.call_tool(&tool, &arguments, context.clone()).await
+                budget
+                    .registry
+                    .call_tool(&tool, &arguments, context.clone())
+                    .await
             }
             Err(error) => ToolResult::error(error.to_string()),
         };

@@ -8,7 +8,9 @@ use toolbind_registry::{Content, Context, Linked, Registry, Tool, ToolResult};
 fn registry() -> Registry {
     let schema = json!({"properties": {"ids[]": {"type": "integer"}}});
     let echo = |name, schema: &Value| {
-        Tool::from_fn("demo", name, schema.clone(), |arguments, _| Ok(format!("got {arguments}")))
+        Tool::from_fn("demo", name, schema.clone(), |arguments, _| {
+            Ok(format!("got {arguments}"))
+        })
     };
     let picture = ToolResult::new([Content::image(b"png", "image/png")]);
     let tools = [
@@ -19,13 +21,20 @@ fn registry() -> Registry {
         Tool::from_fn("demo", "draw", json!({}), move |_, _| Ok(picture.clone())),
     ];
     let builder = Registry::builder(Linked(&[])).tools(tools);
-    builder.ask("demo/guarded").deny("demo/secret").build().unwrap()
+    builder
+        .ask("demo/guarded")
+        .deny("demo/secret")
+        .build()
+        .unwrap()
 }
 
 #[tokio::test]
 async fn a_rig_agent_calls_tools_under_policy_and_a_bad_schema_costs_only_its_tool() {
     let (tools, diagnostics) = toolbind_models::rig::tools(&registry(), &Context::default());
-    assert_eq!(diagnostics.iter().map(|it| it.code).collect::<Vec<_>>(), ["bad-schema"]);
+    assert_eq!(
+        diagnostics.iter().map(|it| it.code).collect::<Vec<_>>(),
+        ["bad-schema"]
+    );
     let key = format!("ids_{}", toolbind_registry::text::short_hash("ids[]"));
     let model = MockCompletionModel::from_turns([
         MockTurn::tool_call("1", "mcp__demo__echo", json!({&key: "7"})),
@@ -33,15 +42,29 @@ async fn a_rig_agent_calls_tools_under_policy_and_a_bad_schema_costs_only_its_to
         MockTurn::tool_call("3", "mcp__demo__draw", json!({})),
         MockTurn::text("done"),
     ]);
-    let agent = AgentBuilder::new(model.clone()).dynamic_tools(tools).build();
+    let agent = AgentBuilder::new(model.clone())
+        .dynamic_tools(tools)
+        .build();
     agent.prompt("go").max_turns(5).run().await.unwrap();
 
     let requests = model.requests();
-    let offered: Vec<_> = requests[0].tools.iter().map(|tool| tool.name.to_string()).collect();
-    assert_eq!(offered, ["mcp__demo__draw", "mcp__demo__echo", "mcp__demo__guarded"]);
-    assert_eq!(requests[0].tools[1].parameters["properties"], json!({key: {"type": "integer"}}));
+    let offered: Vec<_> = requests[0]
+        .tools
+        .iter()
+        .map(|tool| tool.name.to_string())
+        .collect();
+    assert_eq!(
+        offered,
+        ["mcp__demo__draw", "mcp__demo__echo", "mcp__demo__guarded"]
+    );
+    assert_eq!(
+        requests[0].tools[1].parameters["properties"],
+        json!({key: {"type": "integer"}})
+    );
     for (request, expected) in
-        requests[1..].iter().zip([r#"got {\"ids[]\":7}"#, "needs approval", "cG5n"])
+        requests[1..]
+            .iter()
+            .zip([r#"got {\"ids[]\":7}"#, "needs approval", "cG5n"])
     {
         let answer = json!(request.chat_history.last()).to_string();
         assert!(answer.contains(expected), "{answer}");

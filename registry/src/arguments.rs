@@ -39,11 +39,15 @@ impl Shortcut {
             let is_known = |key: &str| {
                 ["type", "format", "description", "default"].contains(&key) || bounds.contains(&key)
             };
-            schema.as_object().is_some_and(|schema| schema.keys().all(|key| is_known(key)))
+            schema
+                .as_object()
+                .is_some_and(|schema| schema.keys().all(|key| is_known(key)))
         };
         let bound = |key, open| schema.get(key).map_or(Some(open), Value::as_i64);
         if let Some(choices) = schema["enum"].as_array().filter(|_| has_only(&["enum"])) {
-            return Some(Self::Choices(choices.iter().map(Value::to_string).collect()));
+            return Some(Self::Choices(
+                choices.iter().map(Value::to_string).collect(),
+            ));
         }
         let range = bound("minimum", i64::MIN)?..=bound("maximum", i64::MAX)?;
         has_only(&["minimum", "maximum"]).then_some(Self::Range(range))
@@ -60,38 +64,60 @@ enum Doubt {
 }
 
 fn doubt(schema: &mut Value) -> Doubt {
-    let unsigned = schema["format"].as_str().is_some_and(|format| format.starts_with("uint"));
-    let Value::Object(schema) = schema else { return Doubt::None };
+    let unsigned = schema["format"]
+        .as_str()
+        .is_some_and(|format| format.starts_with("uint"));
+    let Value::Object(schema) = schema else {
+        return Doubt::None;
+    };
     let own = schema.iter().map(|(keyword, rule)| match keyword.as_str() {
         "minimum" if unsigned && *rule == 0 => Doubt::None,
         "properties" => Doubt::IfArray,
         "$ref" | "pattern" | "multipleOf" | "uniqueItems" | "contains" | "not" | "if" | "enum"
         | "const" => Doubt::Bounds,
-        _ if ["min", "max", "exclusive"].iter().any(|bound| keyword.starts_with(bound)) => {
+        _ if ["min", "max", "exclusive"]
+            .iter()
+            .any(|bound| keyword.starts_with(bound)) =>
+        {
             Doubt::Bounds
         }
         _ => Doubt::None,
     });
     let own = own.max().unwrap_or(Doubt::None);
-    children(schema).map(|(_, child)| doubt(child)).fold(own, Doubt::max)
+    children(schema)
+        .map(|(_, child)| doubt(child))
+        .fold(own, Doubt::max)
 }
 
 impl Arguments {
     pub(crate) fn new(mut schema: Value) -> Self {
-        const PLAIN: [&str; 6] =
-            ["type", "title", "properties", "required", "additionalProperties", "$defs"];
+        const PLAIN: [&str; 6] = [
+            "type",
+            "title",
+            "properties",
+            "required",
+            "additionalProperties",
+            "$defs",
+        ];
         let has_root_rules = schema["additionalProperties"].is_object()
             || schema
                 .as_object()
                 .is_some_and(|root| root.keys().any(|key| !PLAIN.contains(&key.as_str())));
-        let fields =
-            schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
+        let fields = schema
+            .get_mut("properties")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flatten();
         let fields = fields.map(|(name, field)| Field {
             name: name.clone(),
             doubt: doubt(field),
             shortcut: Shortcut::of(field),
         });
-        Self { fields: fields.collect(), has_root_rules, checker: Checker::new(schema) }
+        Self {
+            fields: fields.collect(),
+            has_root_rules,
+            checker: Checker::new(schema),
+        }
     }
 
     /// Whether parsing into the tool's type can miss anything.
@@ -102,7 +128,9 @@ impl Arguments {
     /// Whether the text passes every check that parsing it into the tool's type would miss.
     pub(crate) fn type_suffices(&self, text: &str) -> bool {
         !self.has_root_rules
-            && serde_json::Deserializer::from_str(text).deserialize_map(self).is_ok_and(|ok| ok)
+            && serde_json::Deserializer::from_str(text)
+                .deserialize_map(self)
+                .is_ok_and(|ok| ok)
     }
 
     /// Parses and repairs the text. An outside server validates for itself, so `validate` is off for it.
@@ -167,13 +195,18 @@ pub(crate) fn rounded_integer<'a>(text: &'a str, value: &Value) -> Option<&'a st
     let is_huge = |number: f64| number.abs() >= i64::MAX as f64;
     has_float(value, &is_huge).then_some(())?;
     let mut words = text.split([',', ':', '[', ']', '}', ' ', '\n', '\r', '\t']);
-    let is_whole =
-        |word: &str| word.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+    let is_whole = |word: &str| {
+        word.trim_start_matches('-')
+            .bytes()
+            .all(|byte| byte.is_ascii_digit())
+    };
     words.find(|word| {
         is_whole(word)
             && word.parse::<u64>().is_err()
             && word.parse::<i64>().is_err()
-            && word.parse().is_ok_and(|float| is_huge(float) && format!("{float:.0}") != *word)
+            && word
+                .parse()
+                .is_ok_and(|float| is_huge(float) && format!("{float:.0}") != *word)
     })
 }
 
@@ -192,19 +225,26 @@ impl<'de> Visitor<'de> for &Arguments {
         let mut valid = true;
         while let Some(Name(name)) = fields.next_key()? {
             let fits = |value: &Value| {
-                self.checker.walk(value).fits(&self.checker.root["properties"][&*name], value)
+                self.checker
+                    .walk(value)
+                    .fits(&self.checker.root["properties"][&*name], value)
             };
             valid &= match self.fields.iter().find(|field| field.name == name) {
                 // A name outside the schema may be a serde alias, which would slip past the bounds.
                 None => return Ok(false),
-                Some(Field { doubt: Doubt::None, .. }) => {
-                    fields.next_value().map(|IgnoredAny| true)?
-                }
-                Some(Field { shortcut: Some(Shortcut::Range(range)), .. }) => {
+                Some(Field {
+                    doubt: Doubt::None, ..
+                }) => fields.next_value().map(|IgnoredAny| true)?,
+                Some(Field {
+                    shortcut: Some(Shortcut::Range(range)),
+                    ..
+                }) => {
                     let value: Value = fields.next_value()?;
                     value.as_i64().is_some_and(|number| range.contains(&number)) || fits(&value)
                 }
-                Some(Field { doubt, shortcut, .. }) => {
+                Some(Field {
+                    doubt, shortcut, ..
+                }) => {
                     let json: &RawValue = fields.next_value()?;
                     (*doubt == Doubt::IfArray && !json.get().contains('['))
                         || matches!(shortcut, Some(Shortcut::Choices(all)) if all.iter().any(|it| it == json.get()))

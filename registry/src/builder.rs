@@ -47,7 +47,10 @@ pub struct Builder {
 
 impl From<Linked> for Builder {
     fn from(linked: Linked) -> Self {
-        Self { linked, ..Self::default() }
+        Self {
+            linked,
+            ..Self::default()
+        }
     }
 }
 
@@ -86,23 +89,39 @@ impl Builder {
     }
 
     fn with_alias(mut self, name: &str, server: &str, naming: Naming) -> Self {
-        self.parts.aliases.push(Alias { name: name.into(), server: server.into(), naming });
+        self.parts.aliases.push(Alias {
+            name: name.into(),
+            server: server.into(),
+            naming,
+        });
         self
     }
 
     /// Lets the one tool, or the tools of the one server, that `pattern` names run without asking.
     pub fn allow(self, pattern: &str) -> Self {
-        self.rules([Rule { effect: Effect::Allow, pattern: pattern.into(), file: None }])
+        self.rules([Rule {
+            effect: Effect::Allow,
+            pattern: pattern.into(),
+            file: None,
+        }])
     }
 
     /// Makes every tool that `pattern` could mean ask first.
     pub fn ask(self, pattern: &str) -> Self {
-        self.rules([Rule { effect: Effect::Ask, pattern: pattern.into(), file: None }])
+        self.rules([Rule {
+            effect: Effect::Ask,
+            pattern: pattern.into(),
+            file: None,
+        }])
     }
 
     /// Refuses and hides every tool that `pattern` could mean.
     pub fn deny(self, pattern: &str) -> Self {
-        self.rules([Rule { effect: Effect::Deny, pattern: pattern.into(), file: None }])
+        self.rules([Rule {
+            effect: Effect::Deny,
+            pattern: pattern.into(),
+            file: None,
+        }])
     }
 
     /// Adds written rules.
@@ -129,8 +148,9 @@ impl Builder {
     where
         F: Future<Output = bool> + Send + 'static,
     {
-        self.hooks.approver =
-            Some(Box::new(move |call, decision| Box::pin(approve(call, decision))));
+        self.hooks.approver = Some(Box::new(move |call, decision| {
+            Box::pin(approve(call, decision))
+        }));
         self
     }
 
@@ -173,7 +193,11 @@ impl Builder {
         entries.sort_unstable_by_key(|entry| (entry.plugin.server, entry.name));
         let mut problems = Vec::new();
         for entry in &entries {
-            for need in entry.needs.iter().filter(|need| !self.states.contains_key(&(need.id)())) {
+            for need in entry
+                .needs
+                .iter()
+                .filter(|need| !self.states.contains_key(&(need.id)()))
+            {
                 problems.push(format!(
                     "the tool `{}/{}` needs the state `{}`: give it with `Registry::builder(link![…]).state(value)`",
                     entry.plugin.server,
@@ -182,11 +206,19 @@ impl Builder {
                 ));
             }
         }
-        let clashes = self.parts.admit(entries.into_iter().map(Tool::linked).chain(self.tools));
+        let clashes = self
+            .parts
+            .admit(entries.into_iter().map(Tool::linked).chain(self.tools));
         problems.extend(clashes.into_iter().map(|clash| clash.message));
         if !problems.is_empty() {
             return Err(RegistryError(problems));
         }
-        Ok(Registry::assemble(self.linked, plugins, self.parts, self.states, self.hooks))
+        Ok(Registry::assemble(
+            self.linked,
+            plugins,
+            self.parts,
+            self.states,
+            self.hooks,
+        ))
     }
 }

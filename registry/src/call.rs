@@ -36,7 +36,11 @@ pub struct Call<'a> {
 impl Call<'_> {
     /// The question to put to a user: the tool and all its arguments, safe to print.
     pub fn prompt(&self) -> String {
-        one_line(&format!("Allow {} with {}?", self.tool.binding.path(), self.arguments))
+        one_line(&format!(
+            "Allow {} with {}?",
+            self.tool.binding.path(),
+            self.arguments
+        ))
     }
 }
 
@@ -101,15 +105,36 @@ impl Registry {
 
     /// What policy would decide for a call, and which rule decides it.
     pub fn decide(&self, tool: &Arc<Tool>, arguments: &Value, context: &Context) -> Decision {
-        let standing = self.slot_of(tool).map(|slot| slot.standing.clone()).unwrap_or_default();
-        self.decide_call(&standing, &Call { tool, arguments, context })
+        let standing = self
+            .slot_of(tool)
+            .map(|slot| slot.standing.clone())
+            .unwrap_or_default();
+        self.decide_call(
+            &standing,
+            &Call {
+                tool,
+                arguments,
+                context,
+            },
+        )
     }
 
     fn slot_of(&self, tool: &Arc<Tool>) -> Option<Arc<Slot>> {
         if tool.origin == Origin::Builtin {
-            return Some(Slot { tool: tool.clone(), standing: Standing::default() }.into());
+            return Some(
+                Slot {
+                    tool: tool.clone(),
+                    standing: Standing::default(),
+                }
+                .into(),
+            );
         }
-        self.0.catalog.load().slots.get(&*tool.binding.callable_name).cloned()
+        self.0
+            .catalog
+            .load()
+            .slots
+            .get(&*tool.binding.callable_name)
+            .cloned()
     }
 
     fn decide_call(&self, standing: &Standing, call: &Call) -> Decision {
@@ -122,7 +147,10 @@ impl Registry {
         }
         if (decision.effect, &decision.reason) == (Effect::Ask, &Reason::Default) {
             if call.context.is_granted(&call.tool.binding) {
-                decision = Decision { effect: Effect::Allow, reason: Reason::Grant };
+                decision = Decision {
+                    effect: Effect::Allow,
+                    reason: Reason::Grant,
+                };
             } else if call.tool.asks == Some(Asks::OutsideDirectMessages)
                 && call.context.caller().direct_message
             {
@@ -135,15 +163,22 @@ impl Registry {
     async fn run(&self, slot: Arc<Slot>, text: &str, mut context: Context) -> ToolResult {
         let (tool, text) = (&*slot.tool, text.trim_ascii());
         let name = &tool.binding.callable_name;
-        let span =
-            tracing::info_span!("tool_call", tool = name, arguments = Empty, is_error = Empty);
+        let span = tracing::info_span!(
+            "tool_call",
+            tool = name,
+            arguments = Empty,
+            is_error = Empty
+        );
         if self.0.hooks.trace_arguments {
             span.record("arguments", text);
         }
         let approval = std::mem::take(&mut context.approval);
         context.states.clone_from(&self.0.states);
-        let started =
-            span.in_scope(|| caught(tool, || self.start_directly(&slot, text, approval, &context)));
+        let started = span.in_scope(|| {
+            caught(tool, || {
+                self.start_directly(&slot, text, approval, &context)
+            })
+        });
         let result = match started.flatten() {
             Ok(Some(Run::Done(result))) => settle(tool, Some(result), &context),
             Ok(run) => {
@@ -200,7 +235,11 @@ impl Registry {
     ) -> Result<(Arc<Slot>, Value)> {
         loop {
             let (tool, arguments) = (&slot.tool, slot.tool.read_arguments(text)?);
-            let call = Call { tool, arguments: &arguments, context };
+            let call = Call {
+                tool,
+                arguments: &arguments,
+                context,
+            };
             let decision = self.decide_call(&slot.standing, &call);
             tracing::debug!(effect = %decision.effect, reason = %decision.reason, "policy");
             if decision.effect == Effect::Deny {
@@ -232,17 +271,33 @@ impl Registry {
         let context = &mut context;
         let (slot, mut arguments) = self.admit(slot, text, approval, context).await?;
         let (tool, hooks) = (&*slot.tool, &self.0.hooks);
-        let call = Call { tool, arguments: &arguments, context };
+        let call = Call {
+            tool,
+            arguments: &arguments,
+            context,
+        };
         hooks.before.iter().try_for_each(|hook| hook(&call))?;
-        let own_deadline =
-            self.time_limit(tool).and_then(|limit| Instant::now().checked_add(limit));
+        let own_deadline = self
+            .time_limit(tool)
+            .and_then(|limit| Instant::now().checked_add(limit));
         context.deadline = own_deadline.into_iter().chain(context.deadline).min();
-        let given = if hooks.after.is_empty() { arguments.take() } else { arguments.clone() };
+        let given = if hooks.after.is_empty() {
+            arguments.take()
+        } else {
+            arguments.clone()
+        };
         // A panic is caught here too, so that an auditing or redacting hook still sees the call.
         let running = async { finish(tool, tool.start(given, context), context).await };
         let mut result = guarded(tool, running, &Span::none()).await;
         for hook in &hooks.after {
-            hook(&Call { tool, arguments: &arguments, context }, &mut result);
+            hook(
+                &Call {
+                    tool,
+                    arguments: &arguments,
+                    context,
+                },
+                &mut result,
+            );
         }
         Ok(result)
     }
@@ -250,7 +305,9 @@ impl Registry {
     #[inline]
     fn time_limit(&self, tool: &Tool) -> Option<Duration> {
         // The broker's time would include its target's wait for approval.
-        tool.time_limit.or(self.0.hooks.time_limit).filter(|_| tool.origin != Origin::Builtin)
+        tool.time_limit
+            .or(self.0.hooks.time_limit)
+            .filter(|_| tool.origin != Origin::Builtin)
     }
 
     async fn approve(&self, call: &Call<'_>, decision: &Decision) -> Result<()> {
@@ -290,8 +347,14 @@ impl Registry {
 fn caught<T>(tool: &Tool, work: impl FnOnce() -> T) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str);
-        let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        format!("the tool `{}` panicked: {message}", tool.binding.callable_name).into()
+        let message = message
+            .or(panic.downcast_ref::<&str>().copied())
+            .unwrap_or("no message");
+        format!(
+            "the tool `{}` panicked: {message}",
+            tool.binding.callable_name
+        )
+        .into()
     })
 }
 
@@ -306,7 +369,9 @@ async fn guarded(
         let polled = span.in_scope(|| caught(tool, || work.as_mut().poll(task)));
         polled.unwrap_or_else(|panic| Poll::Ready(Err(panic)))
     });
-    outcome.await.unwrap_or_else(|error| ToolResult::error(error.0))
+    outcome
+        .await
+        .unwrap_or_else(|error| ToolResult::error(error.0))
 }
 
 #[inline]
@@ -317,16 +382,30 @@ fn is_settled(decision: &Decision, approval: Approval) -> bool {
 }
 
 fn denied(tool: &Tool, decision: &Decision) -> crate::ToolError {
-    format!("`{}` is denied by {}", tool.binding.callable_name, decision.reason).into()
+    format!(
+        "`{}` is denied by {}",
+        tool.binding.callable_name, decision.reason
+    )
+    .into()
 }
 
 fn gone(tool: &Tool) -> crate::ToolError {
-    format!("the tool `{}` is no longer available", tool.binding.callable_name).into()
+    format!(
+        "the tool `{}` is no longer available",
+        tool.binding.callable_name
+    )
+    .into()
 }
 
 fn stopped(tool: &Tool, context: &Context) -> crate::ToolError {
-    let is_late = context.deadline.is_some_and(|deadline| Instant::now() >= deadline);
-    let what = if is_late { "ran past its time limit" } else { "was cancelled" };
+    let is_late = context
+        .deadline
+        .is_some_and(|deadline| Instant::now() >= deadline);
+    let what = if is_late {
+        "ran past its time limit"
+    } else {
+        "was cancelled"
+    };
     format!("the call of `{}` {what}", tool.binding.callable_name).into()
 }
 
@@ -354,9 +433,13 @@ async fn interruptible<T>(mut work: BoxFuture<'_, T>, context: &Context) -> Opti
         if let Poll::Ready(value) = work.as_mut().poll(task) {
             return Poll::Ready(Some(value));
         }
-        let Some(deadline) = context.deadline else { return Poll::Pending };
+        let Some(deadline) = context.deadline else {
+            return Poll::Pending;
+        };
         let left = || futures_timer::Delay::new(deadline.saturating_duration_since(Instant::now()));
-        Pin::new(timer.get_or_insert_with(left)).poll(task).map(|()| None)
+        Pin::new(timer.get_or_insert_with(left))
+            .poll(task)
+            .map(|()| None)
     });
     match &context.cancellation {
         Some(cancellation) => cancellation.unless_cancelled(timed).await.flatten(),

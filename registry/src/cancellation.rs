@@ -37,7 +37,10 @@ impl Cancellation {
     /// Runs `work`, and drops it if the signal comes first.
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         let mut work = pin!(work);
-        let mut seat = Seat { signal: &self.0, place: None };
+        let mut seat = Seat {
+            signal: &self.0,
+            place: None,
+        };
         poll_fn(|task| {
             if self.is_cancelled() {
                 return Poll::Ready(None);
@@ -46,7 +49,11 @@ impl Cancellation {
                 return Poll::Ready(Some(value));
             }
             seat.hold(task.waker());
-            if self.is_cancelled() { Poll::Ready(None) } else { Poll::Pending }
+            if self.is_cancelled() {
+                Poll::Ready(None)
+            } else {
+                Poll::Pending
+            }
         })
         .await
     }
@@ -68,13 +75,18 @@ struct Seat<'a> {
 impl Seat<'_> {
     fn hold(&mut self, waker: &Waker) {
         // Many tasks may share the signal, so the lock is taken only for a new waker.
-        if self.place.as_ref().is_some_and(|(_, held)| held.will_wake(waker)) {
+        if self
+            .place
+            .as_ref()
+            .is_some_and(|(_, held)| held.will_wake(waker))
+        {
             return;
         }
         let mut waiters = self.signal.waiters();
         let index = self.place.take().map(|(index, _)| index);
-        let index =
-            index.or_else(|| waiters.iter().position(Option::is_none)).unwrap_or_else(|| {
+        let index = index
+            .or_else(|| waiters.iter().position(Option::is_none))
+            .unwrap_or_else(|| {
                 waiters.push(None);
                 waiters.len() - 1
             });

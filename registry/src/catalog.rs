@@ -47,7 +47,10 @@ impl ServerRecord {
         self,
         start: impl Fn() -> BoxFuture<'static, Result<(), String>> + Send + Sync + 'static,
     ) -> Self {
-        Self { starter: Some(Arc::new(start)), ..self }
+        Self {
+            starter: Some(Arc::new(start)),
+            ..self
+        }
     }
 
     /// Whether the server's tools are known.
@@ -76,15 +79,19 @@ impl Parts {
         for tool in &mut tools {
             let name = &tool.binding.server;
             if !self.servers.contains_key(name) {
-                self.servers.insert(name.clone(), ServerRecord::new(name, None));
+                self.servers
+                    .insert(name.clone(), ServerRecord::new(name, None));
             }
             if tool.binding.package.is_none() {
                 tool.binding.package.clone_from(&self.servers[name].package);
             }
         }
         let tools: Vec<_> = tools.into_iter().map(Arc::new).collect();
-        let present: Vec<_> =
-            self.servers.values().flat_map(|server| server.tools.clone()).collect();
+        let present: Vec<_> = self
+            .servers
+            .values()
+            .flat_map(|server| server.tools.clone())
+            .collect();
         // Only a server called `plugin_…` can have a callable name that looks like an alias.
         let aliases_matter = self.servers.keys().any(|name| name.contains("plugin_"));
         let mut owners: HashMap<&str, &Tool> = HashMap::default();
@@ -110,14 +117,18 @@ impl Parts {
             }
             owners.extend(names.map(|name| (name, &**tool)));
             aliased.extend(alias.map(|alias| (alias, &**tool)));
-            if let Some(server) =
-                self.servers.get_mut(&binding.server).filter(|_| index >= present.len())
+            if let Some(server) = self
+                .servers
+                .get_mut(&binding.server)
+                .filter(|_| index >= present.len())
             {
                 server.tools.push(tool.clone());
             }
         }
         for server in self.servers.values_mut() {
-            server.tools.sort_by(|a, b| a.binding.callable_name.cmp(&b.binding.callable_name));
+            server
+                .tools
+                .sort_by(|a, b| a.binding.callable_name.cmp(&b.binding.callable_name));
         }
         clashes
     }
@@ -142,10 +153,18 @@ pub(crate) struct Slot {
 
 impl Catalog {
     pub(crate) fn new(parts: Parts) -> Self {
-        let slot = |tool: &Arc<Tool>| Slot { tool: tool.clone(), standing: Standing::default() };
+        let slot = |tool: &Arc<Tool>| Slot {
+            tool: tool.clone(),
+            standing: Standing::default(),
+        };
         let tools = parts.servers.values().flat_map(|server| &server.tools);
         let slots = tools
-            .map(|tool| (tool.binding.callable_name.as_str().into(), slot(tool).into()))
+            .map(|tool| {
+                (
+                    tool.binding.callable_name.as_str().into(),
+                    slot(tool).into(),
+                )
+            })
             .collect();
         let mut catalog = Self {
             parts,
@@ -155,7 +174,12 @@ impl Catalog {
             replaced: Cancellation::default(),
         };
         for rule in catalog.parts.rules.clone().into_iter().map(Arc::new) {
-            for tool in catalog.covered_by(&rule).into_iter().cloned().collect::<Vec<_>>() {
+            for tool in catalog
+                .covered_by(&rule)
+                .into_iter()
+                .cloned()
+                .collect::<Vec<_>>()
+            {
                 if let Some(slot) = catalog.slots.get_mut(&*tool.binding.callable_name) {
                     Arc::make_mut(slot).standing.add(&rule);
                 }
@@ -168,21 +192,31 @@ impl Catalog {
     pub(crate) fn slot(&self, reference: &str) -> Option<Arc<Slot>> {
         const MAX_REMEMBERED: usize = 4096;
         let known = self.slots.get(reference).cloned();
-        known.or_else(|| self.resolved.read().ok()?.get(reference).cloned()).or_else(|| {
-            let Meaning::Tool { tool, .. } = self.interpret(reference, None) else { return None };
-            let slot = self.slots.get(&*tool.binding.callable_name)?;
-            if let Some(mut resolved) =
-                self.resolved.write().ok().filter(|it| it.len() < MAX_REMEMBERED)
-            {
-                resolved.insert(reference.into(), slot.clone());
-            }
-            Some(slot.clone())
-        })
+        known
+            .or_else(|| self.resolved.read().ok()?.get(reference).cloned())
+            .or_else(|| {
+                let Meaning::Tool { tool, .. } = self.interpret(reference, None) else {
+                    return None;
+                };
+                let slot = self.slots.get(&*tool.binding.callable_name)?;
+                if let Some(mut resolved) = self
+                    .resolved
+                    .write()
+                    .ok()
+                    .filter(|it| it.len() < MAX_REMEMBERED)
+                {
+                    resolved.insert(reference.into(), slot.clone());
+                }
+                Some(slot.clone())
+            })
     }
 
     /// The tools that may be shown to a model, sorted by callable name. Denied ones are left out.
     pub fn tools(&self) -> Vec<&Arc<Tool>> {
-        let mut tools: Vec<_> = self.all_tools().filter(|tool| !self.is_denied(tool)).collect();
+        let mut tools: Vec<_> = self
+            .all_tools()
+            .filter(|tool| !self.is_denied(tool))
+            .collect();
         tools.sort_by(|a, b| a.binding.callable_name.cmp(&b.binding.callable_name));
         tools
     }
@@ -203,7 +237,10 @@ impl Catalog {
 
     /// What happens to a call of this tool, leaving aside its arguments and context.
     pub fn decision(&self, tool: &Tool) -> Decision {
-        let standing = self.slots.get(&*tool.binding.callable_name).map(|slot| &slot.standing);
+        let standing = self
+            .slots
+            .get(&*tool.binding.callable_name)
+            .map(|slot| &slot.standing);
         standing.unwrap_or(&Standing::default()).decision(tool)
     }
 

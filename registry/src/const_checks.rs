@@ -10,8 +10,17 @@ const fn fail(parts: &[&str]) -> ! {
     let (mut length, mut index) = (0, 0);
     while index < parts.len() {
         let part = parts[index].as_bytes();
-        let part = if part.len() > 200 { "…".as_bytes() } else { part };
-        buffer.split_at_mut(length).1.split_at_mut(part.len()).0.copy_from_slice(part);
+        let part = if part.len() > 200 {
+            "…".as_bytes()
+        } else {
+            part
+        };
+        buffer
+            .split_at_mut(length)
+            .1
+            .split_at_mut(part.len())
+            .0
+            .copy_from_slice(part);
         length += part.len();
         index += 1;
     }
@@ -75,7 +84,15 @@ pub const fn check_tool(plugin: &Plugin, tool: &str) {
 pub const fn check_declared(plugin: &Plugin, server: &str, declared: &str, entered: &str) {
     if !equal(plugin.server, server, false) {
         let owned = "`, but this crate's `plugin!` owns the server `";
-        fail(&["the tool `", declared, "` has SERVER_NAME `", server, owned, plugin.server, "`"]);
+        fail(&[
+            "the tool `",
+            declared,
+            "` has SERVER_NAME `",
+            server,
+            owned,
+            plugin.server,
+            "`",
+        ]);
     }
     if !equal(declared, entered, false) {
         fail(&[
@@ -98,7 +115,9 @@ pub const fn check_mention(plugin: &Plugin, server: &str, exists: bool, message:
 }
 
 const fn is_joined(text: &str, parts: &[&str]) -> bool {
-    let [first, rest @ ..] = parts else { return text.is_empty() };
+    let [first, rest @ ..] = parts else {
+        return text.is_empty();
+    };
     match text.split_at_checked(first.len()) {
         Some((head, tail)) => equal(head, first, false) && is_joined(tail, rest),
         None => false,
@@ -130,7 +149,11 @@ pub const fn check_distinct(mut plugins: &[&Plugin]) {
 
 const fn equal(left: &str, right: &str, loosely: bool) -> bool {
     const fn fold(byte: u8) -> u8 {
-        if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() }
+        if byte == b'-' {
+            b'_'
+        } else {
+            byte.to_ascii_lowercase()
+        }
     }
     let (mut left, mut right) = (left.as_bytes(), right.as_bytes());
     while let ([a, left_rest @ ..], [b, right_rest @ ..]) = (left, right) {

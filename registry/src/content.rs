@@ -59,7 +59,11 @@ impl Content {
 
     /// The text of a block that holds nothing else.
     pub(crate) fn plain_text(&self) -> Option<&str> {
-        if let Block::Text(text) = &self.0 { Some(text) } else { None }
+        if let Block::Text(text) = &self.0 {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// The text of a text block or of an embedded text resource.
@@ -72,7 +76,9 @@ impl Content {
 
     /// An image's MIME type and Base64 data.
     pub fn as_image(&self) -> Option<(&str, &str)> {
-        self.field("/mimeType").zip(self.field("/data")).filter(|_| self.kind() == "image")
+        self.field("/mimeType")
+            .zip(self.field("/data"))
+            .filter(|_| self.kind() == "image")
     }
 
     /// The block's text, or a line that stands for it where only text can go.
@@ -80,9 +86,22 @@ impl Content {
         if let Some(text) = self.as_text() {
             return text.into();
         }
-        let details = ["/name", "/uri", "/resource/uri", "/mimeType", "/resource/mimeType"];
-        let details: Vec<_> = details.into_iter().filter_map(|path| self.field(path)).collect();
-        let note = if self.kind() == "resource_link" { "" } else { "; cannot be shown as text" };
+        let details = [
+            "/name",
+            "/uri",
+            "/resource/uri",
+            "/mimeType",
+            "/resource/mimeType",
+        ];
+        let details: Vec<_> = details
+            .into_iter()
+            .filter_map(|path| self.field(path))
+            .collect();
+        let note = if self.kind() == "resource_link" {
+            ""
+        } else {
+            "; cannot be shown as text"
+        };
         format!("[{}: {}{note}]", self.kind(), details.join(", "))
     }
 

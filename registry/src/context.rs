@@ -26,7 +26,10 @@ pub struct Caller {
 impl Caller {
     /// A known user, not in a direct message.
     pub fn user(id: &str) -> Self {
-        Self { user: Some(id.into()), direct_message: false }
+        Self {
+            user: Some(id.into()),
+            direct_message: false,
+        }
     }
 }
 
@@ -76,12 +79,21 @@ impl Question {
 
     /// Any request to the client.
     pub fn new(key: &str, method: &str, params: Value) -> Self {
-        Self { key: key.into(), method: method.into(), params, replayable: true }
+        Self {
+            key: key.into(),
+            method: method.into(),
+            params,
+            replayable: true,
+        }
     }
 
     /// A form for the user, with the fields of a flat JSON Schema object.
     pub fn form(key: &str, message: &str, schema: Value) -> Self {
-        Self::new(key, "elicitation/create", json!({"message": message, "requestedSchema": schema}))
+        Self::new(
+            key,
+            "elicitation/create",
+            json!({"message": message, "requestedSchema": schema}),
+        )
     }
 }
 
@@ -105,8 +117,11 @@ pub trait Client: Send + Sync {
 }
 
 fn unanswerable(question: &Question) -> ToolError {
-    format!("the tool has a question ({}), and this client cannot answer it", question.method)
-        .into()
+    format!(
+        "the tool has a question ({}), and this client cannot answer it",
+        question.method
+    )
+    .into()
 }
 
 /// The surroundings of a call. A tool takes it as a `&Context` parameter.
@@ -126,17 +141,27 @@ pub struct Context {
 impl Context {
     /// Starts a turn.
     pub fn new(caller: Caller) -> Self {
-        Self { caller, granted: Some(Arc::default()), ..Self::default() }
+        Self {
+            caller,
+            granted: Some(Arc::default()),
+            ..Self::default()
+        }
     }
 
     /// Sends progress, logs and questions to `client`.
     pub fn with_client(self, client: Arc<dyn Client>) -> Self {
-        Self { client: Some(client), ..self }
+        Self {
+            client: Some(client),
+            ..self
+        }
     }
 
     /// Stops the calls when `cancellation` is raised.
     pub fn with_cancellation(self, cancellation: Cancellation) -> Self {
-        Self { cancellation: Some(cancellation), ..self }
+        Self {
+            cancellation: Some(cancellation),
+            ..self
+        }
     }
 
     /// Says what the user has approved. It does not extend to calls that the tool makes.
@@ -151,7 +176,10 @@ impl Context {
 
     /// Shared state, by type.
     pub fn state<T: Send + Sync + 'static>(&self) -> Result<State<T>> {
-        let found = self.states.as_ref().and_then(|states| states.get(&TypeId::of::<T>()));
+        let found = self
+            .states
+            .as_ref()
+            .and_then(|states| states.get(&TypeId::of::<T>()));
         let found = found.and_then(|state| state.clone().downcast().ok());
         found
             .map(State)
@@ -160,8 +188,12 @@ impl Context {
 
     /// Whether the call was cancelled or ran out of time. A long sync tool should look now and then.
     pub fn is_cancelled(&self) -> bool {
-        self.cancellation.as_ref().is_some_and(Cancellation::is_cancelled)
-            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.cancellation
+            .as_ref()
+            .is_some_and(Cancellation::is_cancelled)
+            || self
+                .deadline
+                .is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     /// Reports how far the tool has come. `done` should rise with each report.
@@ -180,7 +212,9 @@ impl Context {
 
     /// Whether the client takes requests of this method, such as `elicitation/create`.
     pub fn supports(&self, method: &str) -> bool {
-        self.client.as_ref().is_some_and(|client| client.supports(method))
+        self.client
+            .as_ref()
+            .is_some_and(|client| client.supports(method))
     }
 
     /// Sends any request to the client and waits for its result.
@@ -202,11 +236,15 @@ impl Context {
         message: &str,
     ) -> Result<Option<T>> {
         let schema = input_schema(T::json_schema);
-        let mut answer = self.request(Question::form(key, message, form(schema.clone()))).await?;
+        let mut answer = self
+            .request(Question::form(key, message, form(schema.clone())))
+            .await?;
         if answer["action"] != "accept" {
             return Ok(None);
         }
-        let mut fields = answer.get_mut("content").map_or_else(|| json!({}), Value::take);
+        let mut fields = answer
+            .get_mut("content")
+            .map_or_else(|| json!({}), Value::take);
         crate::schema::Checker::new(schema)
             .conform(&mut fields)
             .map_err(|problems| format!("the answer does not fit the question:\n{problems}"))?;
@@ -217,13 +255,19 @@ impl Context {
     pub fn grant<'a>(&self, tools: impl IntoIterator<Item = &'a McpBinding>) {
         if let Some(granted) = &self.granted {
             let ids = tools.into_iter().map(|tool| tool.capability_id.clone());
-            granted.lock().unwrap_or_else(PoisonError::into_inner).extend(ids);
+            granted
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .extend(ids);
         }
     }
 
     pub(crate) fn is_granted(&self, tool: &McpBinding) -> bool {
         self.granted.as_ref().is_some_and(|granted| {
-            granted.lock().unwrap_or_else(PoisonError::into_inner).contains(&tool.capability_id)
+            granted
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .contains(&tool.capability_id)
         })
     }
 }
@@ -234,17 +278,23 @@ fn form(schema: Value) -> Value {
     if let Some(root) = schema.as_object_mut() {
         root.remove("additionalProperties");
     }
-    for field in
-        schema["properties"].as_object_mut().into_iter().flat_map(|fields| fields.values_mut())
+    for field in schema["properties"]
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|fields| fields.values_mut())
     {
         // schemars writes an enum with documented variants as a union; a form wants a list.
-        let Some(Value::Array(choices)) =
-            field.as_object_mut().and_then(|field| field.remove("oneOf"))
+        let Some(Value::Array(choices)) = field
+            .as_object_mut()
+            .and_then(|field| field.remove("oneOf"))
         else {
             continue;
         };
         let listed = |choice: &Value| {
-            choice["enum"].as_array().cloned().unwrap_or(vec![choice["const"].clone()])
+            choice["enum"]
+                .as_array()
+                .cloned()
+                .unwrap_or(vec![choice["const"].clone()])
         };
         field["enum"] = choices.iter().flat_map(listed).collect();
         field["type"] = "string".into();

@@ -12,7 +12,9 @@ use crate::{
 fn names_one_server(reference: &str, chosen: Reading, readings: &[Reading]) -> bool {
     let server = &chosen.server.name;
     // `git_*` reads as a server and a glob, but its author may have meant no server at all.
-    let is_qualified = ["/", ".", ":", "__"].iter().any(|mark| reference.contains(mark));
+    let is_qualified = ["/", ".", ":", "__"]
+        .iter()
+        .any(|mark| reference.contains(mark));
     // `mcp__git__status` is one tool, also when some server is called `git__status`.
     let looks_like_tool = server.contains("__") && reference.strip_prefix("mcp__") == Some(server);
     // A server called `plugin_a_b` must not take the rule for the package `a`'s server `b`.
@@ -36,11 +38,22 @@ impl Catalog {
     /// Every tool that a reference or glob could mean, in any spelling.
     pub fn possibly_meant<'a>(&'a self, reference: &'a str) -> Vec<&'a Arc<Tool>> {
         let readings = self.readings(reference);
-        let mut tools: Vec<_> =
-            self.matches(reference, &readings).into_iter().map(|(_, _, tool)| tool).collect();
+        let mut tools: Vec<_> = self
+            .matches(reference, &readings)
+            .into_iter()
+            .map(|(_, _, tool)| tool)
+            .collect();
         let patterns = readings.iter().filter(|reading| reading.is_pattern());
-        tools.extend(patterns.flat_map(|reading| self.tools_read(*reading)).map(|(_, tool)| tool));
-        tools.extend(self.server(reference).into_iter().flat_map(ServerRecord::tools));
+        tools.extend(
+            patterns
+                .flat_map(|reading| self.tools_read(*reading))
+                .map(|(_, tool)| tool),
+        );
+        tools.extend(
+            self.server(reference)
+                .into_iter()
+                .flat_map(ServerRecord::tools),
+        );
         if reference.contains('*') {
             tools.extend(self.all_tools().filter(|tool| {
                 let binding = &tool.binding;
@@ -61,26 +74,40 @@ impl Catalog {
             // A glob never stands for a tool that happens to be called `*`.
             Meaning::Tool { .. } if reference.contains('*') => Vec::new(),
             // A bare name is unique only once every server's tools are known, and a title never is.
-            Meaning::Tool { tool, exactness: Exactness::Bare, .. }
-                if tool.binding.raw_name != reference
-                    || !self.servers().all(ServerRecord::is_listed) =>
+            Meaning::Tool {
+                tool,
+                exactness: Exactness::Bare,
+                ..
+            } if tool.binding.raw_name != reference
+                || !self.servers().all(ServerRecord::is_listed) =>
             {
                 Vec::new()
             }
             // `git_status` may mean `git/status`, or another server's tool of that very name.
-            Meaning::Tool { tool, exactness: Exactness::Foreign, .. }
-                if self.matches(reference, &readings).iter().any(|it| !Arc::ptr_eq(it.2, tool)) =>
+            Meaning::Tool {
+                tool,
+                exactness: Exactness::Foreign,
+                ..
+            } if self
+                .matches(reference, &readings)
+                .iter()
+                .any(|it| !Arc::ptr_eq(it.2, tool)) =>
             {
                 Vec::new()
             }
-            Meaning::Tool { tool, naming: Naming::Literal, .. } => vec![tool],
+            Meaning::Tool {
+                tool,
+                naming: Naming::Literal,
+                ..
+            } => vec![tool],
             Meaning::Pattern(reading) if names_one_server(reference, reading, &readings) => {
                 self.tools_read(reading).map(|(_, tool)| tool).collect()
             }
             _ => Vec::new(),
         };
         tools.retain(|tool| {
-            self.server(&tool.binding.server).is_some_and(|server| server.takes_allow_rules)
+            self.server(&tool.binding.server)
+                .is_some_and(|server| server.takes_allow_rules)
         });
         tools
     }
@@ -91,8 +118,9 @@ impl Catalog {
             let (reference, specifier) = rule.parts();
             let (tools, readings) = (self.covered_by(rule), self.readings(reference));
             let problem = if let (Some((name, _)), [_, ..]) = (rule.condition(), &tools[..]) {
-                let is_known =
-                    tools.iter().any(|tool| tool.input_schema()["properties"].get(name).is_some());
+                let is_known = tools
+                    .iter()
+                    .any(|tool| tool.input_schema()["properties"].get(name).is_some());
                 (!is_known).then(|| {
                     format!("matches no call: the tool has no argument {}", quoted(name))
                 })?
@@ -108,7 +136,11 @@ impl Catalog {
                 "matches no tool: `allow` needs one tool, or a glob after a server's exact name"
                     .into()
             };
-            let message = format!("the {} rule {} {problem}", rule.effect, quoted(&rule.pattern));
+            let message = format!(
+                "the {} rule {} {problem}",
+                rule.effect,
+                quoted(&rule.pattern)
+            );
             let mut warning = Diagnostic::warning("idle-rule", message);
             warning.file.clone_from(&rule.file);
             Some(warning)

@@ -74,8 +74,12 @@ pub struct Annotations {
 
 impl Annotations {
     /// No hints.
-    pub const NONE: Self =
-        Self { read_only: None, destructive: None, idempotent: None, open_world: None };
+    pub const NONE: Self = Self {
+        read_only: None,
+        destructive: None,
+        idempotent: None,
+        open_world: None,
+    };
 }
 
 /// Reads a type's optional traits: an inherent const shadows the one in [`Undeclared`].

@@ -98,10 +98,17 @@ pub(crate) fn server_part(name: &str) -> Cow<'_, str> {
 }
 
 fn part(original: &str, is_server: bool) -> Cow<'_, str> {
-    let pieces: Vec<_> = original.split(is_foreign).filter(|piece| !piece.is_empty()).collect();
+    let pieces: Vec<_> = original
+        .split(is_foreign)
+        .filter(|piece| !piece.is_empty())
+        .collect();
     let mut clean = pieces.join("_");
     if is_server && clean.contains("__") {
-        clean = clean.split('_').filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("_");
+        clean = clean
+            .split('_')
+            .filter(|piece| !piece.is_empty())
+            .collect::<Vec<_>>()
+            .join("_");
     }
     match clean.trim_matches('_') {
         "" => format!("unnamed_{}", short_hash(original)).into(),
@@ -116,5 +123,7 @@ pub fn short_hash(original: &str) -> String {
 }
 
 fn fnv1a(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+    text.bytes().fold(0x811c_9dc5, |hash, byte| {
+        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+    })
 }

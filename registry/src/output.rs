@@ -79,20 +79,30 @@ impl<T: Serialize + JsonSchema + 'static> ToolOutput for T {
             TypeId::of::<Vec<Content>>(),
             TypeId::of::<ToolResult>(),
         ];
-        if unstructured.contains(&TypeId::of::<T>()) { None } else { output_schema::<T>() }
+        if unstructured.contains(&TypeId::of::<T>()) {
+            None
+        } else {
+            output_schema::<T>()
+        }
     }
 }
 
 fn from_json(json: serde_json::Result<Box<serde_json::value::RawValue>>) -> ToolResult {
     match json {
-        Err(error) => {
-            ToolResult::error(format!("the tool's result cannot be written as JSON: {error}"))
-        }
+        Err(error) => ToolResult::error(format!(
+            "the tool's result cannot be written as JSON: {error}"
+        )),
         Ok(json) => {
             let text = json.get();
-            let unquoted = text.starts_with('"').then(|| serde_json::from_str(text).ok()).flatten();
+            let unquoted = text
+                .starts_with('"')
+                .then(|| serde_json::from_str(text).ok())
+                .flatten();
             let content = Content::text(unquoted.unwrap_or_else(|| text.to_owned()));
-            ToolResult { structured_content: Some(json), ..ToolResult::new([content]) }
+            ToolResult {
+                structured_content: Some(json),
+                ..ToolResult::new([content])
+            }
         }
     }
 }

@@ -97,7 +97,9 @@ impl Entry {
             output: || Returns::<crate::Result<T::Output>>::NEW.schema(),
             start: |arguments, context| {
                 let running = T::call(serde_json::from_str(arguments)?, context);
-                Ok(Run::Pending(Box::pin(async { ToolResult::from_outcome(running.await) })))
+                Ok(Run::Pending(Box::pin(async {
+                    ToolResult::from_outcome(running.await)
+                })))
             },
         }
     }

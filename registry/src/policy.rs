@@ -61,7 +61,10 @@ impl Rule {
     /// The reference, and what follows it in parentheses.
     pub(crate) fn parts(&self) -> (&str, Option<&str>) {
         let pattern = self.pattern.trim();
-        match pattern.strip_suffix(')').and_then(|open| open.split_once('(')) {
+        match pattern
+            .strip_suffix(')')
+            .and_then(|open| open.split_once('('))
+        {
             Some((reference, specifier)) => {
                 (reference.trim(), Some(specifier).filter(|it| *it != "*"))
             }
@@ -70,12 +73,17 @@ impl Rule {
     }
 
     pub(crate) fn condition(&self) -> Option<(&str, &str)> {
-        self.parts().1?.split_once(':').map(|(name, value)| (name.trim(), value.trim()))
+        self.parts()
+            .1?
+            .split_once(':')
+            .map(|(name, value)| (name.trim(), value.trim()))
     }
 
     /// A condition only ever tightens, so it also holds where the value is in doubt.
     fn holds_for(&self, tool: &Tool, arguments: &Value) -> bool {
-        let Some((name, pattern)) = self.condition() else { return true };
+        let Some((name, pattern)) = self.condition() else {
+            return true;
+        };
         match arguments.get(name).filter(|given| !given.is_null()) {
             // A server may well take `1` or `"yes"` for `true`.
             Some(given) => matches(pattern, given) || !tool.checker().takes(name, given),
@@ -137,7 +145,9 @@ impl fmt::Display for Reason {
             Self::Grant => f.write_str("an active skill's grant"),
             Self::Rule(rule) => {
                 write!(f, "the {} rule {}", rule.effect, quoted(&rule.pattern))?;
-                rule.file.iter().try_for_each(|file| write!(f, " in {}", file.display()))
+                rule.file
+                    .iter()
+                    .try_for_each(|file| write!(f, " in {}", file.display()))
             }
         }
     }
@@ -147,7 +157,10 @@ impl Decision {
     /// Takes a rule's verdict, unless an earlier rule is as strict.
     pub(crate) fn weigh(&mut self, effect: Effect, reason: impl FnOnce() -> Reason) {
         if self.reason == Reason::Default || effect > self.effect {
-            *self = Self { effect, reason: reason() };
+            *self = Self {
+                effect,
+                reason: reason(),
+            };
         }
     }
 }
@@ -163,7 +176,11 @@ impl Standing {
     pub(crate) fn add(&mut self, rule: &Arc<Rule>) {
         if rule.condition().is_some() {
             self.conditional.push(rule.clone());
-        } else if self.strictest.as_ref().is_none_or(|known| rule.effect > known.effect) {
+        } else if self
+            .strictest
+            .as_ref()
+            .is_none_or(|known| rule.effect > known.effect)
+        {
             self.strictest = Some(rule.clone());
         }
     }
@@ -172,12 +189,24 @@ impl Standing {
     pub(crate) fn decision(&self, tool: &Tool) -> Decision {
         let is_risky =
             tool.origin == Origin::Outside || tool.annotations().destructive == Some(true);
-        let mut decision =
-            match tool.asks.unwrap_or(if is_risky { Asks::ByDefault } else { Asks::Never }) {
-                Asks::Never => Decision { effect: Effect::Allow, reason: Reason::Default },
-                Asks::Always => Decision { effect: Effect::Ask, reason: Reason::ToolSetting },
-                _ => Decision { effect: Effect::Ask, reason: Reason::Default },
-            };
+        let mut decision = match tool.asks.unwrap_or(if is_risky {
+            Asks::ByDefault
+        } else {
+            Asks::Never
+        }) {
+            Asks::Never => Decision {
+                effect: Effect::Allow,
+                reason: Reason::Default,
+            },
+            Asks::Always => Decision {
+                effect: Effect::Ask,
+                reason: Reason::ToolSetting,
+            },
+            _ => Decision {
+                effect: Effect::Ask,
+                reason: Reason::Default,
+            },
+        };
         if let Some(rule) = &self.strictest {
             decision.weigh(rule.effect, || Reason::Rule(rule.clone()));
         }
@@ -189,7 +218,10 @@ impl Standing {
     }
 
     pub(crate) fn weigh_arguments(&self, decision: &mut Decision, call: &crate::Call) {
-        for rule in self.conditional.iter().filter(|rule| rule.holds_for(call.tool, call.arguments))
+        for rule in self
+            .conditional
+            .iter()
+            .filter(|rule| rule.holds_for(call.tool, call.arguments))
         {
             decision.weigh(rule.effect, || Reason::Rule(rule.clone()));
         }

@@ -55,9 +55,17 @@ impl fmt::Display for ResolveError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unknown { reference, nearest } => {
-                write!(f, "unknown tool {}{}", quoted(reference), did_you_mean(nearest))
+                write!(
+                    f,
+                    "unknown tool {}{}",
+                    quoted(reference),
+                    did_you_mean(nearest)
+                )
             }
-            Self::Ambiguous { reference, candidates } => {
+            Self::Ambiguous {
+                reference,
+                candidates,
+            } => {
                 write!(
                     f,
                     "{} is ambiguous; use one of {}",
@@ -90,11 +98,19 @@ impl Catalog {
             Meaning::Ambiguous(mut candidates) => {
                 // A model reads this error, and must not learn of denied tools from it.
                 candidates.retain(|name| {
-                    self.slots.get(&**name).is_none_or(|slot| !self.is_denied(&slot.tool))
+                    self.slots
+                        .get(&**name)
+                        .is_none_or(|slot| !self.is_denied(&slot.tool))
                 });
                 Err(match candidates[..] {
-                    [] => ResolveError::Unknown { reference: written(), nearest: candidates },
-                    _ => ResolveError::Ambiguous { reference: written(), candidates },
+                    [] => ResolveError::Unknown {
+                        reference: written(),
+                        nearest: candidates,
+                    },
+                    _ => ResolveError::Ambiguous {
+                        reference: written(),
+                        candidates,
+                    },
                 })
             }
             _ => Err(ResolveError::Unknown {
@@ -116,13 +132,19 @@ impl Catalog {
             .map(|slot| (Exactness::Canonical, Naming::Literal, &slot.tool));
         let whole = self.spellings().whole.get(reference).into_iter().flatten();
         let whole = whole.map(|(exactness, tool)| (*exactness, Naming::Literal, tool));
-        let read = readings.iter().filter(|reading| !reading.is_pattern()).flat_map(|reading| {
-            // `mcp__a__b__c` can be cut two ways, but is the callable name of only one tool.
-            let floor =
-                if callable.is_some() { Exactness::PackageAlias } else { Exactness::Canonical };
-            self.tools_read(*reading)
-                .map(move |(exactness, tool)| (exactness.max(floor), reading.naming, tool))
-        });
+        let read = readings
+            .iter()
+            .filter(|reading| !reading.is_pattern())
+            .flat_map(|reading| {
+                // `mcp__a__b__c` can be cut two ways, but is the callable name of only one tool.
+                let floor = if callable.is_some() {
+                    Exactness::PackageAlias
+                } else {
+                    Exactness::Canonical
+                };
+                self.tools_read(*reading)
+                    .map(move |(exactness, tool)| (exactness.max(floor), reading.naming, tool))
+            });
         callable.into_iter().chain(whole).chain(read).collect()
     }
 
@@ -135,7 +157,9 @@ impl Catalog {
         let mut readings = self.readings(reference);
         let mut matches = self.matches(reference, &readings);
         // A plugin's own server keeps its name even when it lacks the tool and another has it.
-        if readings.iter().any(|it| it.server.original_name.is_some() && !is_other(&it.server.name))
+        if readings
+            .iter()
+            .any(|it| it.server.original_name.is_some() && !is_other(&it.server.name))
         {
             matches.retain(|(_, _, tool)| !is_other(&tool.binding.server));
         }
@@ -145,15 +169,26 @@ impl Catalog {
         matches.sort_by_key(|(_, naming, tool)| (&tool.binding.callable_name, *naming));
         matches.dedup_by_key(|(_, _, tool)| &tool.binding.callable_name);
         match matches[..] {
-            [(exactness, naming, tool)] => return Meaning::Tool { tool, exactness, naming },
+            [(exactness, naming, tool)] => {
+                return Meaning::Tool {
+                    tool,
+                    exactness,
+                    naming,
+                };
+            }
             [_, _, ..] => {
                 return Meaning::Ambiguous(
-                    matches.iter().map(|it| it.2.binding.callable_name.clone()).collect(),
+                    matches
+                        .iter()
+                        .map(|it| it.2.binding.callable_name.clone())
+                        .collect(),
                 );
             }
             [] => {}
         }
-        keep_best(&mut readings, |it| (is_other(&it.server.name), it.exactness, !it.is_pattern()));
+        keep_best(&mut readings, |it| {
+            (is_other(&it.server.name), it.exactness, !it.is_pattern())
+        });
         readings.sort_by_key(|reading| (&reading.server.name, reading.naming));
         readings.dedup_by_key(|reading| &reading.server.name);
         match readings[..] {
@@ -172,15 +207,24 @@ impl Catalog {
     /// The callable names that a mistaken reference most likely meant.
     pub fn nearest(&self, reference: &str) -> Vec<String> {
         let readings = self.readings(reference);
-        let last =
-            reference.rsplit(['/', ':', '.']).next().and_then(|rest| rest.rsplit("__").next());
-        let scored = self.all_tools().filter(|tool| !self.is_denied(tool)).filter_map(|tool| {
-            let binding = &tool.binding;
-            let own = readings.iter().filter(|reading| reading.server.name == binding.server);
-            let own = own.filter_map(|reading| distance(reading.tool, &binding.raw_name)).min();
-            let other = || Some(1 + distance(last?, &binding.raw_name)?);
-            Some((own.or_else(other)?, binding.callable_name.as_str()))
-        });
+        let last = reference
+            .rsplit(['/', ':', '.'])
+            .next()
+            .and_then(|rest| rest.rsplit("__").next());
+        let scored = self
+            .all_tools()
+            .filter(|tool| !self.is_denied(tool))
+            .filter_map(|tool| {
+                let binding = &tool.binding;
+                let own = readings
+                    .iter()
+                    .filter(|reading| reading.server.name == binding.server);
+                let own = own
+                    .filter_map(|reading| distance(reading.tool, &binding.raw_name))
+                    .min();
+                let other = || Some(1 + distance(last?, &binding.raw_name)?);
+                Some((own.or_else(other)?, binding.callable_name.as_str()))
+            });
         best(scored).into_iter().map(Into::into).collect()
     }
 }

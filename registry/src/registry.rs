@@ -83,14 +83,19 @@ impl Registry {
             Err(error @ ResolveError::Unknown { .. }) => error,
             settled => return settled.cloned(),
         };
-        let mut named: Vec<_> =
-            catalog.readings(reference).iter().map(|reading| reading.server).collect();
+        let mut named: Vec<_> = catalog
+            .readings(reference)
+            .iter()
+            .map(|reading| reading.server)
+            .collect();
         let is_named = !named.is_empty();
         if !is_named && !reference.starts_with("mcp__") && !reference.starts_with("mcp-tool:") {
             named = catalog.servers().collect();
         }
-        let starting: Vec<_> =
-            named.iter().filter_map(|server| Some(server.starter.as_ref()?())).collect();
+        let starting: Vec<_> = named
+            .iter()
+            .filter_map(|server| Some(server.starter.as_ref()?()))
+            .collect();
         if starting.is_empty() {
             return Err(unresolved);
         }
@@ -98,7 +103,8 @@ impl Registry {
         for server in starting {
             failure = server.await.err().filter(|_| is_named).or(failure);
         }
-        self.resolve(reference).map_err(|error| failure.map_or(error, ResolveError::Unavailable))
+        self.resolve(reference)
+            .map_err(|error| failure.map_or(error, ResolveError::Unavailable))
     }
 
     /// Adds tools. One whose name is taken is left out and reported; nothing is overwritten.
@@ -122,9 +128,13 @@ impl Registry {
         self.change(|parts| {
             let mut all = Vec::new();
             for (server, tools) in servers {
-                parts
-                    .servers
-                    .insert(server.name.clone(), ServerRecord { tools: Vec::new(), ..server });
+                parts.servers.insert(
+                    server.name.clone(),
+                    ServerRecord {
+                        tools: Vec::new(),
+                        ..server
+                    },
+                );
                 all.extend(tools);
             }
             parts.admit(all)
@@ -152,10 +162,18 @@ impl Registry {
     }
 
     fn change<T>(&self, edit: impl FnOnce(&mut Parts) -> T) -> T {
-        let _writing = self.0.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        let _writing = self
+            .0
+            .writing
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let mut parts = self.catalog().parts.clone();
         let outcome = edit(&mut parts);
-        self.0.catalog.swap(Arc::new(Catalog::new(parts))).replaced.cancel();
+        self.0
+            .catalog
+            .swap(Arc::new(Catalog::new(parts)))
+            .replaced
+            .cancel();
         outcome
     }
 }

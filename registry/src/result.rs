@@ -27,12 +27,18 @@ pub struct ToolResult {
 impl ToolResult {
     /// A success with these blocks.
     pub fn new(content: impl Into<Vec<Content>>) -> Self {
-        Self { content: content.into(), ..Self::default() }
+        Self {
+            content: content.into(),
+            ..Self::default()
+        }
     }
 
     /// A failure that the model can read and learn from.
     pub fn error(message: impl Into<String>) -> Self {
-        Self { is_error: true, ..Self::new([Content::text(message)]) }
+        Self {
+            is_error: true,
+            ..Self::new([Content::text(message)])
+        }
     }
 
     pub(crate) fn from_outcome(outcome: Result<impl ToolOutput, impl Into<ToolError>>) -> Self {
@@ -43,16 +49,25 @@ impl ToolResult {
     pub fn text(&self) -> String {
         match (&self.content[..], &self.structured_content) {
             ([], Some(structured)) => structured.get().into(),
-            _ => self.content.iter().map(Content::to_text).collect::<Vec<_>>().join("\n"),
+            _ => self
+                .content
+                .iter()
+                .map(Content::to_text)
+                .collect::<Vec<_>>()
+                .join("\n"),
         }
     }
 
     /// Appends the result as JSON: the same bytes as serde gives, and sooner for plain text.
     pub fn write_json(&self, out: &mut Vec<u8>) {
         let written = match self {
-            Self { content, structured_content: None, is_error: false, meta: None }
-                if let [only] = &content[..]
-                    && let Some(text) = only.plain_text() =>
+            Self {
+                content,
+                structured_content: None,
+                is_error: false,
+                meta: None,
+            } if let [only] = &content[..]
+                && let Some(text) = only.plain_text() =>
             {
                 out.extend_from_slice(br#"{"content":[{"type":"text","text":"#);
                 serde_json::to_writer(&mut *out, text)
@@ -69,10 +84,13 @@ impl ToolResult {
         if self.content.is_empty() && self.structured_content.is_some() {
             self.content.push(Content::text(self.text()));
         }
-        self.structured_content.take_if(|json| json.get().chars().count() > max_chars);
+        self.structured_content
+            .take_if(|json| json.get().chars().count() > max_chars);
         let (mut room, mut dropped) = (max_chars, 0);
         self.content.retain_mut(|block| {
-            let Some(text) = block.as_text() else { return true };
+            let Some(text) = block.as_text() else {
+                return true;
+            };
             let length = text.chars().count();
             let kept = length.min(room);
             room -= kept;

@@ -92,12 +92,16 @@ pub(crate) struct Spellings {
 
 /// Hosts differ in which punctuation they keep; Codex keeps none.
 fn fold(name: &str) -> String {
-    name.replace(|character: char| !character.is_ascii_alphanumeric() && character != '*', "_")
+    name.replace(
+        |character: char| !character.is_ascii_alphanumeric() && character != '*',
+        "_",
+    )
 }
 
 /// Folds a server's name. Other alphabets are kept, or all their names of one length would meet.
 fn fold_server(name: &str) -> String {
-    name.to_lowercase().replace(|character: char| !character.is_alphanumeric(), "_")
+    name.to_lowercase()
+        .replace(|character: char| !character.is_alphanumeric(), "_")
 }
 
 impl Spellings {
@@ -106,7 +110,12 @@ impl Spellings {
         for server in parts.servers.values() {
             tables.add_server(server);
         }
-        for Alias { name, server, naming } in &parts.aliases {
+        for Alias {
+            name,
+            server,
+            naming,
+        } in &parts.aliases
+        {
             tables.spell(name, server, Exactness::Foreign, *naming);
         }
         tables
@@ -130,11 +139,23 @@ impl Spellings {
     fn add_server(&mut self, server: &ServerRecord) {
         let name = &server.name;
         self.spell(name, name, Exactness::Qualified, Naming::Literal);
-        self.spell(&server_part(name), name, Exactness::Qualified, Naming::Literal);
-        for other in [&crate::text::underscored(name)].into_iter().chain(&server.original_name) {
+        self.spell(
+            &server_part(name),
+            name,
+            Exactness::Qualified,
+            Naming::Literal,
+        );
+        for other in [&crate::text::underscored(name)]
+            .into_iter()
+            .chain(&server.original_name)
+        {
             self.spell(other, name, Exactness::Foreign, Naming::Loose);
         }
-        let mut packages: Vec<_> = server.tools.iter().map(|tool| &tool.binding.package).collect();
+        let mut packages: Vec<_> = server
+            .tools
+            .iter()
+            .map(|tool| &tool.binding.package)
+            .collect();
         packages.push(&server.package);
         packages.dedup();
         for package in packages.into_iter().flatten() {
@@ -147,7 +168,10 @@ impl Spellings {
         }
         if name.chars().count() > VS_CODE_PREFIX {
             let prefix = fold_server(name).chars().take(VS_CODE_PREFIX).collect();
-            self.shortened_servers.entry(prefix).or_default().push(name.clone());
+            self.shortened_servers
+                .entry(prefix)
+                .or_default()
+                .push(name.clone());
         }
         let by_name = self.tools.entry(name.clone()).or_default();
         for tool in &server.tools {
@@ -157,8 +181,10 @@ impl Spellings {
             for key in keys {
                 by_name.entry(key).or_default().push(tool.clone());
             }
-            let mut whole =
-                vec![(raw.clone(), Exactness::Bare), (visible.clone(), Exactness::Bare)];
+            let mut whole = vec![
+                (raw.clone(), Exactness::Bare),
+                (visible.clone(), Exactness::Bare),
+            ];
             whole.dedup();
             // Looked up whole, because a name that is empty or holds a `*` has no reading.
             whole.push((tool.binding.capability_id.clone(), Exactness::Canonical));
@@ -171,7 +197,10 @@ impl Spellings {
             }
             whole.extend(gemini_shortened(name, raw).map(|short| (short, Exactness::Foreign)));
             for (key, exactness) in whole {
-                self.whole.entry(key).or_default().push((exactness, tool.clone()));
+                self.whole
+                    .entry(key)
+                    .or_default()
+                    .push((exactness, tool.clone()));
             }
         }
     }
@@ -179,7 +208,11 @@ impl Spellings {
 
 fn gemini_shortened(server: &str, tool: &str) -> Option<String> {
     let name = (server.len() + tool.len() > 58).then(|| format!("mcp_{server}_{tool}"))?;
-    Some(format!("{}...{}", name.get(..30)?, name.get(name.len() - 30..)?))
+    Some(format!(
+        "{}...{}",
+        name.get(..30)?,
+        name.get(name.len() - 30..)?
+    ))
 }
 
 impl Catalog {
@@ -233,18 +266,33 @@ impl Catalog {
             return;
         }
         let mut look_up = |text: &str, form: Exactness, only_unpackaged: bool| {
-            for spelling in self.spellings().servers.get(&fold_server(text)).into_iter().flatten() {
-                let Some(server) = self.server(&spelling.server) else { continue };
+            for spelling in self
+                .spellings()
+                .servers
+                .get(&fold_server(text))
+                .into_iter()
+                .flatten()
+            {
+                let Some(server) = self.server(&spelling.server) else {
+                    continue;
+                };
                 if only_unpackaged && server.package.is_some() {
                     continue;
                 }
-                let (exactness, naming) =
-                    match (spelling.text == text && !only_unpackaged, spelling.exactness) {
-                        (true, Exactness::Qualified) => (form, spelling.naming),
-                        (true, exactness) => (form.max(exactness), spelling.naming),
-                        (false, _) => (Exactness::Foreign, spelling.naming.max(Naming::Loose)),
-                    };
-                out.push(Reading { server, tool, exactness, naming });
+                let (exactness, naming) = match (
+                    spelling.text == text && !only_unpackaged,
+                    spelling.exactness,
+                ) {
+                    (true, Exactness::Qualified) => (form, spelling.naming),
+                    (true, exactness) => (form.max(exactness), spelling.naming),
+                    (false, _) => (Exactness::Foreign, spelling.naming.max(Naming::Loose)),
+                };
+                out.push(Reading {
+                    server,
+                    tool,
+                    exactness,
+                    naming,
+                });
             }
         };
         look_up(written, form, false);
@@ -262,8 +310,15 @@ impl Catalog {
     fn read_shortened<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Reading<'a>> {
         let halves = text.split_at_checked(VS_CODE_PREFIX);
         let found = halves.and_then(|(prefix, rest)| {
-            let tool = rest.strip_prefix('_').or(prefix.ends_with('_').then_some(rest))?;
-            Some((self.spellings().shortened_servers.get(&fold_server(prefix))?, tool))
+            let tool = rest
+                .strip_prefix('_')
+                .or(prefix.ends_with('_').then_some(rest))?;
+            Some((
+                self.spellings()
+                    .shortened_servers
+                    .get(&fold_server(prefix))?,
+                tool,
+            ))
         });
         found.into_iter().flat_map(move |(servers, tool)| {
             let servers = servers.iter().filter_map(|name| self.server(name));
@@ -287,7 +342,9 @@ impl Catalog {
             reading.server.tools()
         } else {
             let by_name = self.spellings().tools.get(&reading.server.name);
-            by_name.and_then(|tools| tools.get(&folded)).map_or(&[][..], Vec::as_slice)
+            by_name
+                .and_then(|tools| tools.get(&folded))
+                .map_or(&[][..], Vec::as_slice)
         };
         candidates.iter().filter_map(move |tool| {
             let raw = &tool.binding.raw_name;

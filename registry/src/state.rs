@@ -10,7 +10,10 @@ pub struct State<T>(pub Arc<T>);
 
 impl<T: 'static> State<T> {
     /// Declares the need in [`McpTool::NEEDS`](crate::McpTool::NEEDS).
-    pub const NEED: Need = Need { id: TypeId::of::<T>, name: type_name::<T> };
+    pub const NEED: Need = Need {
+        id: TypeId::of::<T>,
+        name: type_name::<T>,
+    };
 }
 
 impl<T> Clone for State<T> {
@@ -38,7 +41,9 @@ impl Need {
     /// The type as people write it: `Mutex<Vec<String>>`, without module paths.
     pub(crate) fn short_name(&self) -> String {
         let pieces = (self.name)().split_inclusive(|it: char| "<>,([&; ".contains(it));
-        pieces.filter_map(|piece| piece.rsplit("::").next()).collect()
+        pieces
+            .filter_map(|piece| piece.rsplit("::").next())
+            .collect()
     }
 }
 

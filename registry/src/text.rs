@@ -30,7 +30,11 @@ pub fn quoted(name: &str) -> String {
 
 /// Quotes each name, with commas between.
 pub fn quoted_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
-    names.into_iter().map(|name| quoted(name.as_ref())).collect::<Vec<_>>().join(", ")
+    names
+        .into_iter()
+        .map(|name| quoted(name.as_ref()))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// The first `max_chars` characters, and an ellipsis if there were more.

@@ -84,10 +84,16 @@ impl Tool {
         F: Future<Output = Result<T>> + Send + 'static,
         T: ToolOutput,
     {
-        Self::given(server, name, input_schema, true, move |arguments, context| {
-            let running = run(arguments, context.clone());
-            Run::Pending(Box::pin(async { ToolResult::from_outcome(running.await) }))
-        })
+        Self::given(
+            server,
+            name,
+            input_schema,
+            true,
+            move |arguments, context| {
+                let running = run(arguments, context.clone());
+                Run::Pending(Box::pin(async { ToolResult::from_outcome(running.await) }))
+            },
+        )
     }
 
     /// Makes a tool from a JSON Schema and a sync closure.
@@ -97,9 +103,13 @@ impl Tool {
         input_schema: Value,
         run: impl Fn(Value, &Context) -> Result<T> + Send + Sync + 'static,
     ) -> Self {
-        Self::given(server, name, input_schema, false, move |arguments, context| {
-            Run::Done(ToolResult::from_outcome(run(arguments, context)))
-        })
+        Self::given(
+            server,
+            name,
+            input_schema,
+            false,
+            move |arguments, context| Run::Done(ToolResult::from_outcome(run(arguments, context))),
+        )
     }
 
     fn given(
@@ -111,8 +121,13 @@ impl Tool {
     ) -> Self {
         make_object_root(&mut input);
         input.sort_all_objects();
-        let given =
-            Given { input, output: None, extra: Map::new(), is_async, start: Box::new(start) };
+        let given = Given {
+            input,
+            output: None,
+            extra: Map::new(),
+            is_async,
+            start: Box::new(start),
+        };
         Self::with_body(McpBinding::new(server, name), Body::Given(given.into()))
     }
 
@@ -137,12 +152,19 @@ impl Tool {
             binding.visible_name = title.into();
         }
         let tool = Self::with_body(binding, Body::Linked(entry));
-        Self { description: entry.description.into(), annotations: entry.annotations, ..tool }
+        Self {
+            description: entry.description.into(),
+            annotations: entry.annotations,
+            ..tool
+        }
     }
 
     /// Sets what the model reads to decide when to call the tool.
     pub fn with_description(self, description: impl Into<String>) -> Self {
-        Self { description: description.into().into(), ..self }
+        Self {
+            description: description.into().into(),
+            ..self
+        }
     }
 
     /// Sets the name shown to people.
@@ -153,7 +175,10 @@ impl Tool {
 
     /// Sets the hints about the tool's effects.
     pub fn with_annotations(self, annotations: Annotations) -> Self {
-        Self { annotations, ..self }
+        Self {
+            annotations,
+            ..self
+        }
     }
 
     /// Declares the schema of the tool's structured content.
@@ -167,12 +192,18 @@ impl Tool {
 
     /// Sets when the tool needs approval if no rule speaks of it.
     pub fn with_asks(self, asks: Asks) -> Self {
-        Self { asks: Some(asks), ..self }
+        Self {
+            asks: Some(asks),
+            ..self
+        }
     }
 
     /// Sets a time limit for this tool, in place of the registry's.
     pub fn with_time_limit(self, limit: Duration) -> Self {
-        Self { time_limit: Some(limit), ..self }
+        Self {
+            time_limit: Some(limit),
+            ..self
+        }
     }
 
     /// Sets whether a tool budget always offers this tool.
@@ -186,14 +217,20 @@ impl Tool {
         if let Body::Given(given) = &mut self.body {
             given.extra = extra;
         }
-        Self { origin: Origin::Outside, ..self }
+        Self {
+            origin: Origin::Outside,
+            ..self
+        }
     }
 
     /// Marks the tool as part of the host, such as the broker. It keeps its bare name,
     /// stays out of the catalog, and is run with [`Registry::call_tool`](crate::Registry::call_tool).
     pub fn builtin(mut self) -> Self {
         self.binding.callable_name = self.binding.raw_name.clone();
-        Self { origin: Origin::Builtin, ..self }
+        Self {
+            origin: Origin::Builtin,
+            ..self
+        }
     }
 
     /// The tool's names.
@@ -260,8 +297,16 @@ impl Tool {
             };
             let arguments = self.compile_arguments();
             let is_type_enough = matches!(self.body, Body::Linked(_)) && !arguments.has_doubts();
-            let arguments = if is_type_enough { OnceLock::new() } else { arguments.into() };
-            Box::new(Ready { is_type_enough, arguments, wraps_output })
+            let arguments = if is_type_enough {
+                OnceLock::new()
+            } else {
+                arguments.into()
+            };
+            Box::new(Ready {
+                is_type_enough,
+                arguments,
+                wraps_output,
+            })
         })
     }
 
@@ -273,7 +318,9 @@ impl Tool {
     }
 
     fn arguments(&self) -> &Arguments {
-        self.ready().arguments.get_or_init(|| self.compile_arguments())
+        self.ready()
+            .arguments
+            .get_or_init(|| self.compile_arguments())
     }
 
     pub(crate) fn checker(&self) -> &Checker {
@@ -283,7 +330,9 @@ impl Tool {
     /// Starts the tool if the text is right as it stands.
     #[inline]
     pub(crate) fn start_unrepaired<'a>(&self, text: &str, context: &'a Context) -> Option<Run<'a>> {
-        let Body::Linked(entry) = &self.body else { return None };
+        let Body::Linked(entry) = &self.body else {
+            return None;
+        };
         // serde would take an array for the arguments, by position.
         let is_right = text.starts_with('{')
             && (self.ready().is_type_enough || self.arguments().type_suffices(text));
@@ -301,7 +350,8 @@ impl Tool {
             )),
             None => Ok(value),
         };
-        read.and_then(exact).map_err(|problems| self.bad_arguments(&problems).into())
+        read.and_then(exact)
+            .map_err(|problems| self.bad_arguments(&problems).into())
     }
 
     pub(crate) fn start<'a>(&self, arguments: Value, context: &'a Context) -> Run<'a> {
@@ -311,13 +361,20 @@ impl Tool {
         };
         (entry.start)(&arguments.to_string(), context).unwrap_or_else(|error| {
             // serde names no field, so each is tried alone. Without its closing brace, none can run.
-            let alone = arguments.as_object().into_iter().flatten().find_map(|(name, value)| {
-                let error = (entry.start)(&format!("{{{}:{value} ", json!(name)), context).err()?;
-                error.is_data().then_some((name.as_str(), error))
-            });
+            let alone = arguments
+                .as_object()
+                .into_iter()
+                .flatten()
+                .find_map(|(name, value)| {
+                    let error =
+                        (entry.start)(&format!("{{{}:{value} ", json!(name)), context).err()?;
+                    error.is_data().then_some((name.as_str(), error))
+                });
             let (name, error) = alone.unwrap_or(("arguments", error));
             let error = error.to_string();
-            let cause = error.rsplit_once(" at line ").map_or(&*error, |(cause, _)| cause);
+            let cause = error
+                .rsplit_once(" at line ")
+                .map_or(&*error, |(cause, _)| cause);
             Run::Done(ToolResult::error(
                 self.bad_arguments(&format!("- {}: {cause}", quoted(name))),
             ))
@@ -325,7 +382,10 @@ impl Tool {
     }
 
     fn bad_arguments(&self, problems: &str) -> String {
-        format!("invalid arguments for `{}`:\n{problems}", self.binding.callable_name)
+        format!(
+            "invalid arguments for `{}`:\n{problems}",
+            self.binding.callable_name
+        )
     }
 
     /// Makes the structured content agree with the output schema.
@@ -344,6 +404,8 @@ impl Tool {
 
 impl fmt::Debug for Tool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Tool").field(&self.binding.capability_id).finish()
+        f.debug_tuple("Tool")
+            .field(&self.binding.capability_id)
+            .finish()
     }
 }

@@ -23,9 +23,16 @@ pub struct Host {
 
 /// All that a skill can tell a model: its text, and each bundled file with its name.
 fn content(skill: &Skill) -> impl Iterator<Item = Vec<u8>> {
-    let file =
-        |path: String| [skill.read_file(&path).unwrap_or_default().into_owned(), path.into_bytes()];
-    std::iter::once_with(|| skill.files()).flatten().flat_map(file).chain([skill.source().into()])
+    let file = |path: String| {
+        [
+            skill.read_file(&path).unwrap_or_default().into_owned(),
+            path.into_bytes(),
+        ]
+    };
+    std::iter::once_with(|| skill.files())
+        .flatten()
+        .flat_map(file)
+        .chain([skill.source().into()])
 }
 
 impl Host {
@@ -53,8 +60,9 @@ impl Host {
         {
             builder = builder.without(plugin.server);
         }
-        let registry =
-            builder.build().map_err(|error| Diagnostic::error("registry", error.to_string()))?;
+        let registry = builder
+            .build()
+            .map_err(|error| Diagnostic::error("registry", error.to_string()))?;
         let bridge = Bridge::new(&registry, sources.folders.clone());
         plan.admit(&bridge, &registry, &sources)?;
         #[cfg(feature = "remote")]
@@ -87,12 +95,17 @@ impl Host {
 
     /// What the files say, and what came of it.
     pub fn plan(&self) -> Plan {
-        self.plan.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.plan
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     /// Loads the skills: of named folders, of plugins, of the project and of the home folder.
     pub fn skills(&self) -> Result<SkillStore, Diagnostic> {
-        let Sources { project, folders, .. } = &self.sources;
+        let Sources {
+            project, folders, ..
+        } = &self.sources;
         let mut store = if self.sources.only_named_skills {
             SkillStore::empty(&self.registry)
         } else {
@@ -135,13 +148,21 @@ impl Host {
         }) {
             // A variable that is unset here may be set where the server runs.
             let message = server.problem().map(|cause| {
-                format!("the server {} cannot be used: {cause}", crate::text::quoted(&server.name))
+                format!(
+                    "the server {} cannot be used: {cause}",
+                    crate::text::quoted(&server.name)
+                )
             });
             found.extend(message.map(|message| {
                 Diagnostic::warning("unusable-server", message).in_file(&server.file)
             }));
         }
-        found.extend(self.bridge.list().into_iter().flat_map(|server| server.diagnostics));
+        found.extend(
+            self.bridge
+                .list()
+                .into_iter()
+                .flat_map(|server| server.diagnostics),
+        );
         found.extend(self.skills()?.check());
         Ok(found)
     }
@@ -151,10 +172,14 @@ impl Host {
     /// changes. Aliases stay as they were loaded.
     pub async fn reload(&self) -> Result<Vec<Diagnostic>, Diagnostic> {
         let mut plan = Plan::read(&self.sources, self.registry.linked())?;
-        let names =
-            |plan: &Plan| plan.admitted().map(|server| server.name.clone()).collect::<Vec<_>>();
+        let names = |plan: &Plan| {
+            plan.admitted()
+                .map(|server| server.name.clone())
+                .collect::<Vec<_>>()
+        };
         let before = names(&self.plan());
-        self.registry.set_file_rules(plan.configs.iter().flat_map(|config| config.rules.clone()));
+        self.registry
+            .set_file_rules(plan.configs.iter().flat_map(|config| config.rules.clone()));
         // A server may hold a port or a file that its successor needs.
         self.bridge.stop_idle().await;
         plan.admit(&self.bridge, &self.registry, &self.sources)?;
@@ -170,7 +195,9 @@ impl Host {
     /// Starts every server and compares its tools with the lock files; with `write`, records them.
     /// Each difference is a warning, and each server that failed is an error.
     pub async fn lock(&self, write: bool) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let Plan { configs, servers, .. } = self.plan();
+        let Plan {
+            configs, servers, ..
+        } = self.plan();
         // A clone could point its lock at the user's own, and have those records dropped.
         let project_lock = self.sources.project.join("toolbind.lock");
         if project_lock.is_symlink() && configs.iter().any(|it| it.origin == Origin::Project) {
@@ -179,11 +206,18 @@ impl Host {
         }
         let configs: Vec<_> = configs
             .into_iter()
-            .map(|config| (config.path, config.servers.into_iter().map(|it| it.name).collect()))
+            .map(|config| {
+                (
+                    config.path,
+                    config.servers.into_iter().map(|it| it.name).collect(),
+                )
+            })
             .collect();
         let mut found = self.bridge.lock(&configs, write).await?;
         // A fresh clone has no approvals, and a check that compared nothing must not pass.
-        let unchecked = servers.iter().filter(|it| !write && it.1 == Admission::Unapproved);
+        let unchecked = servers
+            .iter()
+            .filter(|it| !write && it.1 == Admission::Unapproved);
         found.extend(unchecked.map(|(server, _)| {
             let message = format!(
                 "the server {} was not checked; approve it, or trust the file with `--config .mcp.json`",
@@ -212,7 +246,9 @@ impl Plan {
             });
             let waiting: Vec<_> = waiting.map(|(server, _)| server.clone()).collect();
             self.diagnostics.extend(bridge.add(waiting.clone())?);
-            waiting.iter().for_each(|server| bridge.forbid(&server.name));
+            waiting
+                .iter()
+                .for_each(|server| bridge.forbid(&server.name));
         }
         Ok(())
     }
@@ -226,8 +262,11 @@ impl Plan {
     ) -> Result<Vec<toolbind_remote::RemoteHost>, Diagnostic> {
         use toolbind_remote::{Audience, RemoteHost};
 
-        let audience =
-            if sources.purpose == Purpose::Serve { Audience::Outside } else { Audience::Agent };
+        let audience = if sources.purpose == Purpose::Serve {
+            Audience::Outside
+        } else {
+            Audience::Agent
+        };
         let configs = self.configs.iter().filter(|config| {
             config.document["remotePlugins"].is_object()
                 && sources.takes_servers()

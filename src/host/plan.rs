@@ -38,12 +38,21 @@ pub struct Plan {
 
 /// The folder itself if it is a plugin, or else the plugins in it.
 fn plugin_folders(folder: &Path) -> Vec<PathBuf> {
-    let children = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let children = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
     let mut plugins: Vec<_> = children
         .filter(|child| !PluginFolder::is_at(folder) && PluginFolder::is_at(child))
         .collect();
     plugins.sort();
-    if plugins.is_empty() { vec![folder.into()] } else { plugins }
+    if plugins.is_empty() {
+        vec![folder.into()]
+    } else {
+        plugins
+    }
 }
 
 impl Plan {
@@ -52,17 +61,31 @@ impl Plan {
         let mut plan = Self::default();
         for path in &sources.configs {
             let missing = || {
-                Diagnostic::error("bad-file", format!("there is no config file {}", path.display()))
+                Diagnostic::error(
+                    "bad-file",
+                    format!("there is no config file {}", path.display()),
+                )
             };
-            plan.configs.push(Config::read(path, Origin::User)?.ok_or_else(missing)?);
+            plan.configs
+                .push(Config::read(path, Origin::User)?.ok_or_else(missing)?);
         }
         if let Some(project) = sources.project_config() {
-            plan.configs.extend(Config::read(&sources.folders.user_config(), Origin::User)?);
-            plan.configs.extend(Config::read(&project, Origin::Project)?);
+            plan.configs
+                .extend(Config::read(&sources.folders.user_config(), Origin::User)?);
+            plan.configs
+                .extend(Config::read(&project, Origin::Project)?);
         }
-        plan.diagnostics.extend(plan.configs.iter().flat_map(|config| config.diagnostics.clone()));
+        plan.diagnostics.extend(
+            plan.configs
+                .iter()
+                .flat_map(|config| config.diagnostics.clone()),
+        );
         let mut servers = Vec::new();
-        for folder in sources.plugin_dirs.iter().flat_map(|folder| plugin_folders(folder)) {
+        for folder in sources
+            .plugin_dirs
+            .iter()
+            .flat_map(|folder| plugin_folders(folder))
+        {
             match PluginFolder::open(&folder, &sources.folders.data.join("plugins")) {
                 Ok(plugin) if plan.plugins.iter().any(|known| known.root == plugin.root) => {}
                 Ok(plugin) => {
@@ -82,14 +105,18 @@ impl Plan {
                 .flat_map(|config| config.servers.clone())
                 .filter(|_| sources.takes_servers()),
         );
-        let has_project = servers.iter().any(|server| server.origin == Origin::Project);
-        let approvals =
-            has_project.then(|| Approvals::load(&sources.folders, &sources.project)).transpose()?;
+        let has_project = servers
+            .iter()
+            .any(|server| server.origin == Origin::Project);
+        let approvals = has_project
+            .then(|| Approvals::load(&sources.folders, &sources.project))
+            .transpose()?;
         for mut server in servers {
             if server.expansion != Expansion::PathsOnly {
-                server
-                    .variables
-                    .insert("CLAUDE_PROJECT_DIR".into(), sources.project.to_string_lossy().into());
+                server.variables.insert(
+                    "CLAUDE_PROJECT_DIR".into(),
+                    sources.project.to_string_lossy().into(),
+                );
             }
             if sources.purpose == Purpose::Serve {
                 let above = std::env::var_os(GATEWAY_CHAIN).unwrap_or_default();
@@ -192,7 +219,10 @@ impl Plan {
         }
         // The user's rules were written for their own server, even while that one is switched off.
         server.takes_allow_rules &= server.origin != Origin::Project
-            || !self.servers.iter().any(|(other, _)| other.name == server.name);
+            || !self
+                .servers
+                .iter()
+                .any(|(other, _)| other.name == server.name);
         Admission::Admitted
     }
 

@@ -41,7 +41,10 @@ impl Sources {
     /// The user's usual files, and the project in the working folder.
     pub fn standard() -> Result<Self, Diagnostic> {
         let project = std::env::current_dir().map_err(|error| {
-            Diagnostic::error("no-project", format!("cannot find the working folder: {error}"))
+            Diagnostic::error(
+                "no-project",
+                format!("cannot find the working folder: {error}"),
+            )
         })?;
         Ok(Self::new(project, Folders::standard()?))
     }
@@ -61,7 +64,9 @@ impl Sources {
 
     /// The project's config, unless named configs replace it.
     pub fn project_config(&self) -> Option<PathBuf> {
-        self.configs.is_empty().then(|| self.project.join(".mcp.json"))
+        self.configs
+            .is_empty()
+            .then(|| self.project.join(".mcp.json"))
     }
 
     /// A project's `.mcp.json` often lists toolbind itself, so a server takes in only named configs.

@@ -39,16 +39,27 @@ fn fields(query: &str) -> BTreeMap<String, String> {
 type Reply = (StatusCode, [(&'static str, &'static str); 1], String);
 
 fn reply(status: StatusCode, body: Value) -> Reply {
-    (status, [("content-type", "application/json")], body.to_string())
+    (
+        status,
+        [("content-type", "application/json")],
+        body.to_string(),
+    )
 }
 
 impl State {
     fn authorize(&self, uri: &Uri) -> Redirect {
         let asked = fields(uri.query().unwrap());
         assert_eq!(asked["code_challenge_method"], "S256");
-        let answer =
-            if self.denies { "error=access_denied".into() } else { format!("code={MARK}") };
-        let state = if self.forges_state { "forged" } else { &asked["state"] };
+        let answer = if self.denies {
+            "error=access_denied".into()
+        } else {
+            format!("code={MARK}")
+        };
+        let state = if self.forges_state {
+            "forged"
+        } else {
+            &asked["state"]
+        };
         Redirect::to(&format!("{}?{answer}&state={state}", asked["redirect_uri"]))
     }
 
@@ -64,7 +75,10 @@ impl State {
         if !is_good {
             return reply(StatusCode::BAD_REQUEST, json!({"error": "invalid_grant"}));
         }
-        *self = Self { issued: self.issued + 1, ..Self::default() };
+        *self = Self {
+            issued: self.issued + 1,
+            ..Self::default()
+        };
         let tokens = json!({
             "token_type": "Bearer", "expires_in": 3600,
             "access_token": format!("access-{MARK}-{}", self.issued),
@@ -77,18 +91,26 @@ impl State {
 impl Provider {
     pub fn start() -> Self {
         let runtime = Runtime::new().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let listener = runtime
+            .block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))
+            .unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());
         let (url, state) = (format!("{origin}/mcp"), Arc::<Mutex<State>>::default());
         let [guard, consent, issuer] = [(); 3].map(|()| state.clone());
 
         let registry = Registry::new(link![]).unwrap();
         let hello = async |_, _: Context| toolbind::Result::Ok("hello");
-        assert_eq!(registry.add([Tool::new("any", "hello", json!({"type": "object"}), hello)]), []);
+        assert_eq!(
+            registry.add([Tool::new("any", "hello", json!({"type": "object"}), hello)]),
+            []
+        );
         let blurt = async |_, _: Context| {
             toolbind::Result::<()>::Err(format!("bad token access-{MARK}-1").into())
         };
-        assert_eq!(registry.add([Tool::new("any", "blurt", json!({}), blurt)]), []);
+        assert_eq!(
+            registry.add([Tool::new("any", "blurt", json!({}), blurt)]),
+            []
+        );
         let server = Server::new(registry).naming(|tool| Some(tool.raw_name.clone()));
         let mcp = server.http().json_only().authenticate(move |request| {
             let state = guard.lock().unwrap();
@@ -108,13 +130,29 @@ impl Provider {
         let client = json!({"client_id": "toolbind", "redirect_uris": []});
         let site = Router::new()
             .route_service("/mcp", mcp.into_service())
-            .route("/.well-known/oauth-protected-resource/mcp", get(fixed(resource)))
-            .route("/.well-known/oauth-authorization-server", get(fixed(metadata)))
+            .route(
+                "/.well-known/oauth-protected-resource/mcp",
+                get(fixed(resource)),
+            )
+            .route(
+                "/.well-known/oauth-authorization-server",
+                get(fixed(metadata)),
+            )
             .route("/register", post(fixed(client)))
-            .route("/authorize", get(async move |uri: Uri| consent.lock().unwrap().authorize(&uri)))
-            .route("/token", post(async move |form: String| issuer.lock().unwrap().token(&form)));
+            .route(
+                "/authorize",
+                get(async move |uri: Uri| consent.lock().unwrap().authorize(&uri)),
+            )
+            .route(
+                "/token",
+                post(async move |form: String| issuer.lock().unwrap().token(&form)),
+            );
         runtime.spawn(axum::serve(listener, site).into_future());
-        Self { url, state, _runtime: runtime }
+        Self {
+            url,
+            state,
+            _runtime: runtime,
+        }
     }
 
     pub fn change(&self, change: impl FnOnce(&mut State)) {

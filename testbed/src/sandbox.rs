@@ -55,7 +55,12 @@ impl Sandbox {
             .current_dir(self.path("project"))
             .env("HOME", self.path("home"))
             .stdin(Stdio::null());
-        for name in ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "TOOLBIND_TOKEN", "TOOLBIND_SIGNING_KEY"] {
+        for name in [
+            "XDG_CONFIG_HOME",
+            "XDG_DATA_HOME",
+            "TOOLBIND_TOKEN",
+            "TOOLBIND_SIGNING_KEY",
+        ] {
             command.env_remove(name);
         }
         command

@@ -13,8 +13,9 @@ use serde_json::{Value, json};
 
 /// The arguments that make this program the server.
 pub const ARGS: [&str; 3] = ["--quiet", "--exact", "the_script_lists_its_tools"];
-pub const TOOLS: [&str; 9] =
-    ["ask", "crash", "echo", "env", "grow", "hang", "look", "progress", "repeat"];
+pub const TOOLS: [&str; 9] = [
+    "ask", "crash", "echo", "env", "grow", "hang", "look", "progress", "repeat",
+];
 
 /// Declares the test through which a test program becomes the server. It goes in `main.rs`.
 #[macro_export]
@@ -34,7 +35,10 @@ pub fn serve_or_check() {
     if std::env::var_os("QUIRKS").is_some() {
         script.serve_stdio();
     }
-    assert_eq!(script.page(None)["tools"].as_array().unwrap().len(), TOOLS.len());
+    assert_eq!(
+        script.page(None)["tools"].as_array().unwrap().len(),
+        TOOLS.len()
+    );
 }
 
 type Sink = Arc<dyn Fn(Value) + Send + Sync>;
@@ -65,7 +69,10 @@ impl Script {
     }
 
     fn note(&self, line: &str) {
-        let file = std::fs::File::options().create(true).append(true).open(&self.journal);
+        let file = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(&self.journal);
         let _ = file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()));
     }
 
@@ -74,7 +81,10 @@ impl Script {
         let print = |line: &str| _ = writeln!(std::io::stdout(), "{line}");
         let log = |line: &str| _ = writeln!(std::io::stderr(), "{line}");
         self.note(&format!("start {}", std::process::id()));
-        log(&format!("my key is {}", std::env::var("KEY").unwrap_or_default()));
+        log(&format!(
+            "my key is {}",
+            std::env::var("KEY").unwrap_or_default()
+        ));
         if self.has("flood") {
             log(&"x".repeat(3 << 20));
         }
@@ -140,8 +150,15 @@ impl Script {
             true => "200 OK\r\ncontent-type: text/event-stream",
             false => "202 Accepted",
         };
-        let session = if self.has("modern") { "" } else { "mcp-session-id: 1\r\n" };
-        let _ = write!(&stream, "HTTP/1.1 {status}\r\n{session}connection: close\r\n\r\n");
+        let session = if self.has("modern") {
+            ""
+        } else {
+            "mcp-session-id: 1\r\n"
+        };
+        let _ = write!(
+            &stream,
+            "HTTP/1.1 {status}\r\n{session}connection: close\r\n\r\n"
+        );
         let sink: Sink = Arc::new(move |message| _ = write!(&stream, "data: {message}\n\n"));
         if is_get {
             self.hold("changes", &Value::Null, &sink);
@@ -151,7 +168,10 @@ impl Script {
     }
 
     fn hold(&self, purpose: &'static str, id: &Value, sink: &Sink) {
-        self.open.lock().unwrap().insert(purpose, (id.clone(), sink.clone()));
+        self.open
+            .lock()
+            .unwrap()
+            .insert(purpose, (id.clone(), sink.clone()));
         self.note(&format!("holding {purpose}"));
     }
 
@@ -165,8 +185,14 @@ impl Script {
         };
         let mut result = match method {
             "answer" => {
-                let Some((id, sink)) = self.open.lock().unwrap().remove("ask") else { return };
-                let result = text(message.get("error").unwrap_or(&message["result"]["content"]));
+                let Some((id, sink)) = self.open.lock().unwrap().remove("ask") else {
+                    return;
+                };
+                let result = text(
+                    message
+                        .get("error")
+                        .unwrap_or(&message["result"]["content"]),
+                );
                 return sink(json!({"jsonrpc": "2.0", "id": id, "result": result}));
             }
             _ if id.is_null() => return,
@@ -190,7 +216,10 @@ impl Script {
             }
             "tools/list" => self.page(params["cursor"].as_str()),
             "tools/call" if params["arguments"]["refuse"] == true => {
-                return refuse(&format!("bad key {}", std::env::var("KEY").unwrap_or_default()));
+                return refuse(&format!(
+                    "bad key {}",
+                    std::env::var("KEY").unwrap_or_default()
+                ));
             }
             "tools/call" => match self.call(id, params, sink) {
                 Some(result) => result,

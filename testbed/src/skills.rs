@@ -25,9 +25,22 @@ pub fn serve(registry: &Registry, name: &str, package: Option<&str>, tools: Opti
 
 /// A few servers of each kind, on top of the builder's settings.
 pub fn registry_from(builder: Builder) -> Registry {
-    let registry = builder.tools([tool("files", "read_text").with_title("Read")]).build().unwrap();
-    serve(&registry, "git", None, Some(&["status", "commit", "show_diff"]));
-    serve(&registry, "github", None, Some(&["create_issue", "get_issue", "list_projects"]));
+    let registry = builder
+        .tools([tool("files", "read_text").with_title("Read")])
+        .build()
+        .unwrap();
+    serve(
+        &registry,
+        "git",
+        None,
+        Some(&["status", "commit", "show_diff"]),
+    );
+    serve(
+        &registry,
+        "github",
+        None,
+        Some(&["create_issue", "get_issue", "list_projects"]),
+    );
     serve(&registry, "gitlab", None, Some(&["create_issue"]));
     serve(&registry, "re-teams", Some("teams"), Some(&["team_list"]));
     serve(&registry, "web", None, Some(&["fetch", "天气"]));
@@ -88,7 +101,10 @@ impl Tree {
 }
 
 pub fn first(store: &SkillStore) -> &Skill {
-    store.skills().next().unwrap_or_else(|| panic!("no skill: {:?}", store.diagnostics()))
+    store
+        .skills()
+        .next()
+        .unwrap_or_else(|| panic!("no skill: {:?}", store.diagnostics()))
 }
 
 pub fn names(store: &SkillStore) -> Vec<&str> {
@@ -101,7 +117,11 @@ pub fn codes(diagnostics: &[Diagnostic]) -> Vec<&str> {
 
 /// What `check` finds, apart from the plugins that other tests link into this program.
 pub fn findings(store: &SkillStore) -> Vec<Diagnostic> {
-    store.check().into_iter().filter(|it| it.code != "unlisted-plugin").collect()
+    store
+        .check()
+        .into_iter()
+        .filter(|it| it.code != "unlisted-plugin")
+        .collect()
 }
 
 /// The first skill, prepared.
@@ -111,5 +131,11 @@ pub fn prepared(store: &SkillStore) -> String {
 
 /// The tools in the first skill's section, as `server/tool`.
 pub fn bound(store: &SkillStore) -> Vec<String> {
-    store.prepare(first(store)).unwrap().bindings.iter().map(|it| it.path()).collect()
+    store
+        .prepare(first(store))
+        .unwrap()
+        .bindings
+        .iter()
+        .map(|it| it.path())
+        .collect()
 }

@@ -30,18 +30,27 @@ pub fn assert_has(text: &str, parts: &[&str]) {
 /// Calls a tool as the user would.
 pub async fn call(host: &Host, reference: &str, arguments: Value) -> ToolResult {
     let context = Context::default().with_approval(Approval::ByUser);
-    host.registry().call_with(reference, &arguments.to_string(), context).await
+    host.registry()
+        .call_with(reference, &arguments.to_string(), context)
+        .await
 }
 
 /// The raw names of a server's tools in the registry.
 pub fn tools(host: &Host, server: &str) -> Vec<String> {
     let catalog = host.registry().catalog();
-    let own = catalog.tools().into_iter().map(|it| it.binding()).filter(|it| it.server == server);
+    let own = catalog
+        .tools()
+        .into_iter()
+        .map(|it| it.binding())
+        .filter(|it| it.server == server);
     own.map(|tool| tool.raw_name.clone()).collect()
 }
 
 pub fn with(mut entry: Value, keys: Value) -> Value {
-    entry.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+    entry
+        .as_object_mut()
+        .unwrap()
+        .extend(keys.as_object().unwrap().clone());
     entry
 }
 
@@ -67,13 +76,20 @@ impl Sandbox {
             config: self.path("home/.config/toolbind"),
             data: self.path("home/.local/share/toolbind"),
         };
-        Host::load(toolbind::link![], Sources::new(self.path("project"), folders)).unwrap()
+        Host::load(
+            toolbind::link![],
+            Sources::new(self.path("project"), folders),
+        )
+        .unwrap()
     }
 
     /// The rest of each line in a server's journal that starts with `event`.
     pub fn events(&self, name: &str, event: &str) -> Vec<String> {
         let journal = std::fs::read_to_string(self.path(name)).unwrap_or_default();
-        journal.lines().filter_map(|line| Some(line.strip_prefix(event)?.trim().into())).collect()
+        journal
+            .lines()
+            .filter_map(|line| Some(line.strip_prefix(event)?.trim().into()))
+            .collect()
     }
 
     pub fn starts(&self, name: &str) -> usize {
@@ -92,17 +108,30 @@ impl Sandbox {
             Ok(stat) => !stat.contains(") Z "),
             Err(_) => self.signal("0", id),
         };
-        self.events(name, "start").into_iter().filter(is_running).count()
+        self.events(name, "start")
+            .into_iter()
+            .filter(is_running)
+            .count()
     }
 
     pub fn signal(&self, signal: &str, id: &str) -> bool {
-        let kill = self.program("sh").args(["-c", &format!("kill -{signal} {id}")]).output();
+        let kill = self
+            .program("sh")
+            .args(["-c", &format!("kill -{signal} {id}")])
+            .output();
         kill.unwrap().status.success()
     }
 
     /// The rows of `plugin list` for one name.
     pub fn rows(&self, name: &str, options: &[&str]) -> Vec<Value> {
-        let list = self.run(&[&["plugin", "list", "--json"], options].concat()).json();
-        list.as_array().unwrap().iter().filter(|row| row["name"] == name).cloned().collect()
+        let list = self
+            .run(&[&["plugin", "list", "--json"], options].concat())
+            .json();
+        list.as_array()
+            .unwrap()
+            .iter()
+            .filter(|row| row["name"] == name)
+            .cloned()
+            .collect()
     }
 }

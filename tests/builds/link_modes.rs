@@ -41,9 +41,15 @@ const AGENT: &str = r#"
 fn every_build_mode_has_exactly_the_listed_plugins_and_the_same_bytes() {
     let workspace = Workspace::new("link-modes");
     workspace.member("text", TOOLBIND, TEXT);
-    workspace.skill("text", "Call `zip`, `mcp__own__hello` and `mcp__shell__run`.");
+    workspace.skill(
+        "text",
+        "Call `zip`, `mcp__own__hello` and `mcp__shell__run`.",
+    );
     // The impostor has the server and package names of a listed plugin.
-    for (name, names) in [("shell", r#""shell""#), ("impostor", r#""text", package = "text""#)] {
+    for (name, names) in [
+        ("shell", r#""shell""#),
+        ("impostor", r#""text", package = "text""#),
+    ] {
         let source =
             format!("toolbind::plugin!(server = {names}); #[toolbind::tool] fn run() {{}}");
         workspace.member(name, TOOLBIND, &source);
@@ -62,23 +68,44 @@ fn every_build_mode_has_exactly_the_listed_plugins_and_the_same_bytes() {
     );
     workspace.member("agent", &with_members(&["text", "shared"]), AGENT);
 
-    let (alone, unified) = (r#"[] {"a":2,"b":1}"#, r#"["impostor", "shell"] {"b":1,"a":2}"#);
+    let (alone, unified) = (
+        r#"[] {"a":2,"b":1}"#,
+        r#"["impostor", "shell"] {"b":1,"a":2}"#,
+    );
     let mut outputs = Vec::new();
     for (mode, folder, surroundings) in [
         ("-p agent", "debug", alone),
         ("--workspace", "debug", unified),
         ("-p agent --release", "release", alone),
-        ("-p agent --release --config profile.release.lto='thin'", "release", alone),
-        ("--workspace --release --config profile.release.lto='fat'", "release", unified),
+        (
+            "-p agent --release --config profile.release.lto='thin'",
+            "release",
+            alone,
+        ),
+        (
+            "--workspace --release --config profile.release.lto='fat'",
+            "release",
+            unified,
+        ),
     ] {
         workspace.succeed(&format!("build {mode}"));
-        let output = Command::new(workspace.target().join(folder).join("agent")).output().unwrap();
-        assert_eq!(String::from_utf8_lossy(&output.stderr), surroundings, "{mode}");
+        let output = Command::new(workspace.target().join(folder).join("agent"))
+            .output()
+            .unwrap();
+        assert_eq!(
+            String::from_utf8_lossy(&output.stderr),
+            surroundings,
+            "{mode}"
+        );
         outputs.push(String::from_utf8(output.stdout).unwrap());
         assert_eq!(outputs.last(), outputs.first(), "{mode}");
     }
     let tools =
         r#"[Tool("mcp-tool:own/hello"), Tool("mcp-tool:text/add"), Tool("mcp-tool:text/zip")]"#;
     assert_eq!(outputs[0].lines().next(), Some(tools));
-    assert!(outputs[0].contains("- `text/zip` → `mcp__text__zip`"), "{}", outputs[0]);
+    assert!(
+        outputs[0].contains("- `text/zip` → `mcp__text__zip`"),
+        "{}",
+        outputs[0]
+    );
 }

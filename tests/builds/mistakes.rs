@@ -54,11 +54,22 @@ macro_rules! submit { ($($entry:tt)*) => { toolbind::inventory::submit! { toolbi
 #[test]
 fn each_mistake_fails_cargo_check_with_a_readable_message() {
     let workspace = Workspace::new("mistakes");
-    workspace.member("first", TOOLBIND, r#"toolbind::plugin!(server = "my-text");"#);
-    workspace.member("second", TOOLBIND, r#"toolbind::plugin!(server = "My_Text");"#);
+    workspace.member(
+        "first",
+        TOOLBIND,
+        r#"toolbind::plugin!(server = "my-text");"#,
+    );
+    workspace.member(
+        "second",
+        TOOLBIND,
+        r#"toolbind::plugin!(server = "My_Text");"#,
+    );
     for (name, source, _) in MISTAKES {
         let source = source
-            .replace("PLUGIN", "toolbind::plugin!(server = \"text\"); use toolbind::tool;\n")
+            .replace(
+                "PLUGIN",
+                "toolbind::plugin!(server = \"text\"); use toolbind::tool;\n",
+            )
             .replace("SKILL", "toolbind::skill!(\"skill/SKILL.md\");\n")
             .replace("TYPE", TYPE);
         workspace.member(name, &with_members(&["first", "second"]), &source);
@@ -77,11 +88,17 @@ fn each_mistake_fails_cargo_check_with_a_readable_message() {
     let mut unclear = Vec::new();
     for (name, _, expected) in MISTAKES {
         let first = errors.iter().find(|error| error["target"]["name"] == *name);
-        let shown = first.and_then(|it| it["message"]["rendered"].as_str()).unwrap_or("no error");
+        let shown = first
+            .and_then(|it| it["message"]["rendered"].as_str())
+            .unwrap_or("no error");
         println!("{shown}");
         if !shown.contains(expected) || !shown.contains(name) {
             unclear.push(name);
         }
     }
-    assert!(unclear.is_empty(), "{unclear:?}\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        unclear.is_empty(),
+        "{unclear:?}\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }

@@ -39,8 +39,10 @@ fn a_renamed_toolbind_is_the_only_dependency_and_needs_no_unsafe_code() {
     "#;
     let dependency = format!("tb = {{ package = 'toolbind', path = {ROOT:?} }}");
     workspace.member("renamed", &dependency, source);
-    workspace
-        .skill("renamed", "Call `mcp__text__cut`, `mcp__text__made` and `mcp__other__anything`.");
+    workspace.skill(
+        "renamed",
+        "Call `mcp__text__cut`, `mcp__text__made` and `mcp__other__anything`.",
+    );
     workspace.succeed("check");
 }
 
@@ -55,8 +57,14 @@ fn a_skill_that_names_a_gated_tool_builds_with_the_feature_on_or_off() {
         #[cfg(feature = "more")] mod more;
     "#;
     workspace.member("gated", &format!("{TOOLBIND}[features]\nmore = []"), source);
-    workspace.write("crates/gated/src/more.rs", "#[toolbind::tool] fn rhyme() {}");
-    workspace.skill("gated", "Use mcp__text__spell, mcp__text__look-up and mcp-tool:text/rhyme.");
+    workspace.write(
+        "crates/gated/src/more.rs",
+        "#[toolbind::tool] fn rhyme() {}",
+    );
+    workspace.skill(
+        "gated",
+        "Use mcp__text__spell, mcp__text__look-up and mcp-tool:text/rhyme.",
+    );
     workspace.succeed("check");
     workspace.succeed("check --features more");
 }
@@ -73,7 +81,10 @@ fn editing_an_embedded_skill_or_its_side_file_rebuilds_the_crate() {
         let edited = "---\nname: skill\ndescription: A skill.\n---\nCall `mcp__text__gone`.";
         workspace.write(&format!("crates/edited/skill/{file}"), edited);
         let errors = String::from_utf8(workspace.cargo("check").stderr).unwrap();
-        assert!(errors.contains(&format!("{file}` names `mcp__text__gone`")), "{file}: {errors}");
+        assert!(
+            errors.contains(&format!("{file}` names `mcp__text__gone`")),
+            "{file}: {errors}"
+        );
     }
 }
 
@@ -82,10 +93,18 @@ fn a_plugin_builds_at_most_50_other_crates_and_no_async_runtime() {
     let workspace = Workspace::new("light");
     workspace.member("light", TOOLBIND, "");
     let tree = workspace.succeed("tree --edges normal,build --prefix none");
-    let packages = tree.lines().map(|line| line.split(' ').take(2).collect::<Vec<_>>());
-    let others: BTreeSet<_> =
-        packages.filter(|it| !it[0].starts_with("toolbind") && it[0] != "light").collect();
+    let packages = tree
+        .lines()
+        .map(|line| line.split(' ').take(2).collect::<Vec<_>>());
+    let others: BTreeSet<_> = packages
+        .filter(|it| !it[0].starts_with("toolbind") && it[0] != "light")
+        .collect();
     println!("{} third-party crates", others.len());
     assert!(others.len() <= 50, "{others:?}");
-    assert!(!others.iter().any(|package| ["tokio", "rmcp"].contains(&package[0])), "{others:?}");
+    assert!(
+        !others
+            .iter()
+            .any(|package| ["tokio", "rmcp"].contains(&package[0])),
+        "{others:?}"
+    );
 }

@@ -76,7 +76,8 @@ impl Programs {
         // The version tells `myplugin` from today's crate of that name.
         let package = format!("name = '{name}'\nversion = '0.0.0'\nedition = '2024'");
         let manifest = format!("[package]\n{package}\n[dependencies]\n{dependencies}\n");
-        self.workspace.write(&format!("crates/{name}/Cargo.toml"), &manifest);
+        self.workspace
+            .write(&format!("crates/{name}/Cargo.toml"), &manifest);
     }
 
     fn command(&self, name: &str, sandbox: &Sandbox) -> Command {
@@ -100,10 +101,18 @@ fn the_programs_of_the_released_manual_still_work() {
 }
 
 fn run_the_readmes_agent(programs: &Programs) {
-    assert_has(&programs.workspace.succeed("test --workspace --bin agent"), &["1 passed"]);
+    assert_has(
+        &programs.workspace.succeed("test --workspace --bin agent"),
+        &["1 passed"],
+    );
     let sandbox = Sandbox::new();
     let mut agent = programs.command("agent", &sandbox);
-    agent.args(["tool", "call", "text/word_count", r#"{"text": "one two three"}"#]);
+    agent.args([
+        "tool",
+        "call",
+        "text/word_count",
+        r#"{"text": "one two three"}"#,
+    ]);
     assert_eq!(Ran::of(&mut agent).ok(), "3\n");
 }
 
@@ -123,7 +132,9 @@ fn serve_on_http(programs: &Programs) {
     let sandbox = Sandbox::new();
     let mut command = programs.command("serving-4", &sandbox);
     let _server = Process(command.env("TOOLBIND_TOKEN", "a-token").spawn().unwrap());
-    eventually("the server listens", || TcpStream::connect(&programs.host_address).is_ok());
+    eventually("the server listens", || {
+        TcpStream::connect(&programs.host_address).is_ok()
+    });
     let mut stream = TcpStream::connect(&programs.host_address).unwrap();
     let request = format!(
         "POST /mcp HTTP/1.1\r\nhost: tools.example.com\r\nauthorization: Bearer a-token\r\n\
@@ -139,13 +150,20 @@ fn serve_on_http(programs: &Programs) {
 fn call_an_outside_server(programs: &Programs) {
     let sandbox = Sandbox::new();
     sandbox.configure(json!({"time": sandbox.script("time", "")}));
-    sandbox.write("time.tools", json!([{"name": "get_current_time", "inputSchema": {}}]));
+    sandbox.write(
+        "time.tools",
+        json!([{"name": "get_current_time", "inputSchema": {}}]),
+    );
     let ran = Ran::of(&mut programs.command("bridging-1", &sandbox));
     assert_eq!(ran.ok(), "get_current_time {\"timezone\":\"UTC\"}\n");
 
     let mut agent = programs.command("example-agent", &sandbox);
     agent.envs([("OPENAI_BASE_URL", "unused"), ("OPENAI_MODEL", "unused")]);
-    let ran = run_with_input(&mut agent, &sandbox, "/mcp-reconnect time\ny\n/mcp-reload\n");
+    let ran = run_with_input(
+        &mut agent,
+        &sandbox,
+        "/mcp-reconnect time\ny\n/mcp-reload\n",
+    );
     assert_eq!(ran.ok(), "time: Connected, 10 tools\n".repeat(2));
     assert_eq!(sandbox.starts("time"), 4);
 }
@@ -154,13 +172,27 @@ fn register_a_remote_plugin(programs: &Programs, plugin: &str) {
     let sandbox = Sandbox::new();
     let url = format!("http://{}", programs.plugin_address);
     let entry = json!({"url": url, "secret": "${WHOAMI_SECRET}", "server": "demo"});
-    sandbox.write(CONFIG, json!({"remotePlugins": {"com.example.whoami": entry}}));
-    let arguments = [programs.plugin_address.clone(), format!("http://{}", programs.host_address)];
+    sandbox.write(
+        CONFIG,
+        json!({"remotePlugins": {"com.example.whoami": entry}}),
+    );
+    let arguments = [
+        programs.plugin_address.clone(),
+        format!("http://{}", programs.host_address),
+    ];
     let _both_ends = ["remote-2", plugin].map(|name| {
         let mut command = programs.command(name, &sandbox);
-        command.args(&arguments).env("WHOAMI_SECRET", "a secret").stderr(Stdio::null());
+        command
+            .args(&arguments)
+            .env("WHOAMI_SECRET", "a secret")
+            .stderr(Stdio::null());
         Process(command.spawn().unwrap())
     });
-    eventually("the plugin registers", || sandbox.path(REGISTRATIONS).exists());
-    assert_has(&sandbox.read(REGISTRATIONS), &["com.example.whoami", "Who am I"]);
+    eventually("the plugin registers", || {
+        sandbox.path(REGISTRATIONS).exists()
+    });
+    assert_has(
+        &sandbox.read(REGISTRATIONS),
+        &["com.example.whoami", "Who am I"],
+    );
 }

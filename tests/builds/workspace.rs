@@ -11,7 +11,11 @@ pub struct Workspace(PathBuf);
 
 impl Workspace {
     pub fn new(name: &str) -> Self {
-        let workspace = Self(Path::new(env!("CARGO_TARGET_TMPDIR")).join("builds").join(name));
+        let workspace = Self(
+            Path::new(env!("CARGO_TARGET_TMPDIR"))
+                .join("builds")
+                .join(name),
+        );
         if workspace.0.exists() {
             fs::remove_dir_all(&workspace.0).unwrap();
         }
@@ -22,7 +26,11 @@ impl Workspace {
              [profile.release]\nopt-level = 1\n"
         );
         workspace.write("Cargo.toml", &manifest);
-        fs::copy(Path::new(ROOT).join("Cargo.lock"), workspace.0.join("Cargo.lock")).unwrap();
+        fs::copy(
+            Path::new(ROOT).join("Cargo.lock"),
+            workspace.0.join("Cargo.lock"),
+        )
+        .unwrap();
         workspace
     }
 
@@ -38,7 +46,11 @@ impl Workspace {
         let manifest = format!(
             "[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n[dependencies]\n{dependencies}"
         );
-        let file = if source.contains("fn main") { "main" } else { "lib" };
+        let file = if source.contains("fn main") {
+            "main"
+        } else {
+            "lib"
+        };
         self.write(&format!("crates/{name}/Cargo.toml"), &manifest);
         self.write(&format!("crates/{name}/src/{file}.rs"), source);
     }
@@ -56,20 +68,32 @@ impl Workspace {
     pub fn cargo(&self, arguments: &str) -> Output {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(arguments.split(' ')).current_dir(&self.0);
-        cargo.env("CARGO_TARGET_DIR", self.target()).env("CARGO_TERM_COLOR", "never");
+        cargo
+            .env("CARGO_TARGET_DIR", self.target())
+            .env("CARGO_TERM_COLOR", "never");
         cargo.output().unwrap()
     }
 
     /// Runs a command that must succeed, and gives its standard output.
     pub fn succeed(&self, arguments: &str) -> String {
-        let Output { status, stdout, stderr } = self.cargo(arguments);
-        assert!(status.success(), "cargo {arguments}:\n{}", String::from_utf8_lossy(&stderr));
+        let Output {
+            status,
+            stdout,
+            stderr,
+        } = self.cargo(arguments);
+        assert!(
+            status.success(),
+            "cargo {arguments}:\n{}",
+            String::from_utf8_lossy(&stderr)
+        );
         String::from_utf8(stdout).unwrap()
     }
 }
 
 /// The dependency lines for toolbind and these members.
 pub fn with_members(members: &[&str]) -> String {
-    let lines = members.iter().map(|name| format!("{name}.path = '../{name}'\n"));
+    let lines = members
+        .iter()
+        .map(|name| format!("{name}.path = '../{name}'\n"));
     lines.chain([TOOLBIND.into()]).collect()
 }

@@ -15,7 +15,10 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     let wanted = std::env::args().nth(1).unwrap_or_default();
     let Some((name, run)) = groups::ALL.into_iter().find(|(name, _)| *name == wanted) else {
-        eprintln!("the groups are {}", groups::ALL.map(|(name, _)| name).join(", "));
+        eprintln!(
+            "the groups are {}",
+            groups::ALL.map(|(name, _)| name).join(", ")
+        );
         return ExitCode::from(2);
     };
     table::heading(name);

@@ -55,7 +55,13 @@ impl Session {
         // It holds the child's ends, which would hide the child's death.
         drop(command);
         let replies = BufReader::with_capacity(1 << 18, replies.into());
-        Self { requests: requests.into(), replies, generation, next_id: 1, server }
+        Self {
+            requests: requests.into(),
+            replies,
+            generation,
+            next_id: 1,
+            server,
+        }
     }
 
     pub fn open(command: Command, channel: Channel, generation: Generation) -> Self {
@@ -72,7 +78,10 @@ impl Session {
     }
 
     pub fn receive(&mut self, replies: &mut Vec<u8>) {
-        assert!(self.replies.read_until(b'\n', replies).unwrap() > 0, "the server has ended");
+        assert!(
+            self.replies.read_until(b'\n', replies).unwrap() > 0,
+            "the server has ended"
+        );
     }
 
     pub fn exchange(&mut self, request: &str) -> Vec<u8> {
@@ -103,11 +112,15 @@ impl Session {
     /// The median time of an addition, with one in flight.
     pub fn round_trip(&mut self, tool: &str, calls: u64) -> f64 {
         let (ids, mut replies) = (self.take_ids(calls), Vec::new());
-        let times = self.generation.additions(tool, ids.clone()).into_iter().map(|request| {
-            let (seconds, reply) = timed(|| self.exchange(&request));
-            replies.extend(reply);
-            seconds
-        });
+        let times = self
+            .generation
+            .additions(tool, ids.clone())
+            .into_iter()
+            .map(|request| {
+                let (seconds, reply) = timed(|| self.exchange(&request));
+                replies.extend(reply);
+                seconds
+            });
         let times = times.collect();
         wire::check_additions(&replies, ids);
         median(times)

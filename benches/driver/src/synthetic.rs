@@ -9,7 +9,9 @@ use toolbind::{Builder, Registry, Tool};
 /// How many tools the small plugin has.
 pub const PLUGIN_TOOLS: usize = 6;
 
-const VERBS: [&str; 7] = ["list", "create", "update", "delete", "search", "export", "archive"];
+const VERBS: [&str; 7] = [
+    "list", "create", "update", "delete", "search", "export", "archive",
+];
 const NOUNS: [&str; 11] = [
     "invoice", "ticket", "branch", "message", "calendar", "contact", "document", "bucket",
     "payment", "project", "alert",
@@ -18,7 +20,14 @@ const NOUNS: [&str; 11] = [
 /// A word that only the tool of this number has in its description.
 pub fn rare_word(number: usize) -> String {
     let consonant = |digit: u8| char::from(b"bcfhjkmpqv"[usize::from(digit - b'0')]);
-    format!("zo{}x", number.to_string().bytes().map(consonant).collect::<String>())
+    format!(
+        "zo{}x",
+        number
+            .to_string()
+            .bytes()
+            .map(consonant)
+            .collect::<String>()
+    )
 }
 
 /// Run-time tools, 50 to a server.
@@ -31,16 +40,24 @@ pub fn tools(count: usize) -> impl Iterator<Item = Tool> {
             "labels": {"type": "array", "items": {"type": "string"}},
         });
         let schema = json!({"type": "object", "properties": properties, "required": ["id"]});
-        let (server, name) = (format!("service{}", number / 50), format!("{verb}_{noun}_{number}"));
-        let description =
-            format!("Use this to {verb} a {noun} in the {} workspace.", rare_word(number));
+        let (server, name) = (
+            format!("service{}", number / 50),
+            format!("{verb}_{noun}_{number}"),
+        );
+        let description = format!(
+            "Use this to {verb} a {noun} in the {} workspace.",
+            rare_word(number)
+        );
         Tool::from_fn(&server, &name, schema, |_, _| Ok(())).with_description(description)
     })
 }
 
 /// The tools of the small plugin, and as many more as make up `count`.
 pub fn registry(count: usize) -> Registry {
-    Builder::from(toolbind::link![bench_ours]).tools(tools(count - PLUGIN_TOOLS)).build().unwrap()
+    Builder::from(toolbind::link![bench_ours])
+        .tools(tools(count - PLUGIN_TOOLS))
+        .build()
+        .unwrap()
 }
 
 /// A root with skills of 4 kB. Each names two tools of the small plugin, and one that is missing.

@@ -25,7 +25,10 @@ impl Unit {
         };
         let fitting = scales.iter().find(|(scale, _)| value >= *scale);
         let (scale, suffix) = fitting.unwrap_or(&scales[scales.len() - 1]);
-        let decimals = [10.0, 100.0].iter().filter(|limit| value / scale < **limit).count();
+        let decimals = [10.0, 100.0]
+            .iter()
+            .filter(|limit| value / scale < **limit)
+            .count();
         format!("{:.decimals$}{suffix}", value / scale)
     }
 }
@@ -41,15 +44,26 @@ fn verdict(is_met: bool) -> &'static str {
 
 /// Ours against another figure. `target` is the least ratio that will do.
 pub fn compare(measure: impl Display, unit: Unit, [ours, other]: [f64; 2], target: Option<f64>) {
-    let ratio = if matches!(unit, Unit::PerSecond) { ours / other } else { other / ours };
-    let goal = target.map_or("|".into(), |it| format!("≥ {it:.2} | {}", verdict(ratio >= it)));
-    println!("| {measure} | {} | {} | {ratio:.2} | {goal} |", unit.show(ours), unit.show(other));
+    let ratio = if matches!(unit, Unit::PerSecond) {
+        ours / other
+    } else {
+        other / ours
+    };
+    let goal = target.map_or("|".into(), |it| {
+        format!("≥ {it:.2} | {}", verdict(ratio >= it))
+    });
+    println!(
+        "| {measure} | {} | {} | {ratio:.2} | {goal} |",
+        unit.show(ours),
+        unit.show(other)
+    );
 }
 
 /// A figure of ours alone, and the most that it may be.
 pub fn single(measure: impl Display, unit: Unit, ours: f64, limit: Option<f64>) {
-    let goal =
-        limit.map_or("|".into(), |it| format!("≤ {} | {}", unit.show(it), verdict(ours <= it)));
+    let goal = limit.map_or("|".into(), |it| {
+        format!("≤ {} | {}", unit.show(it), verdict(ours <= it))
+    });
     println!("| {measure} | {} | | | {goal} |", unit.show(ours));
 }
 

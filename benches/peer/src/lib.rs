@@ -77,7 +77,11 @@ impl Tools {
     #[tool]
     fn bounded(&self, Parameters(Bounded { a, b }): Parameters<Bounded>) -> Result<String, String> {
         // rmcp shows a bound but does not enforce it.
-        if a > 100 { Err("`a` is over 100".into()) } else { Ok((a + b).to_string()) }
+        if a > 100 {
+            Err("`a` is over 100".into())
+        } else {
+            Ok((a + b).to_string())
+        }
     }
 
     /// Give a text back.
@@ -98,8 +102,15 @@ impl Tools {
 impl ServerHandler for Tools {}
 
 pub fn run_stdio(server: impl ServerHandler) -> Outcome {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        server.serve(rmcp::transport::io::stdio_pipes()).await?.waiting().await?;
-        Ok(())
-    })
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(async {
+            server
+                .serve(rmcp::transport::io::stdio_pipes())
+                .await?
+                .waiting()
+                .await?;
+            Ok(())
+        })
 }

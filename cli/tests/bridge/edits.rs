@@ -37,15 +37,30 @@ fn each_recipe_writes_its_entry() {
             &["--http", "http://h/mcp", "--header", "A=b"],
             json!({"type": "http", "url": "http://h/mcp", "headers": {"A": "b"}}),
         ),
-        ("own", &["--", "./s.py"], json!({"type": "stdio", "command": script})),
+        (
+            "own",
+            &["--", "./s.py"],
+            json!({"type": "stdio", "command": script}),
+        ),
     ] {
-        sandbox.run(&[&["plugin", "add", name], recipe].concat()).ok();
+        sandbox
+            .run(&[&["plugin", "add", name], recipe].concat())
+            .ok();
         let config: Value = serde_json::from_str(&sandbox.read(USER_CONFIG)).unwrap();
         assert_eq!(config["mcpServers"][name], expected);
     }
-    assert_has(sandbox.run(&["plugin", "add", "py", "--", "x"]).failed(), &["already"]);
-    assert_has(sandbox.run(&["plugin", "remove", "nope"]).failed(), &["no server `nope`"]);
-    assert_has(sandbox.run(&["plugin", "disable", "webb"]).failed(), &["`web`"]);
+    assert_has(
+        sandbox.run(&["plugin", "add", "py", "--", "x"]).failed(),
+        &["already"],
+    );
+    assert_has(
+        sandbox.run(&["plugin", "remove", "nope"]).failed(),
+        &["no server `nope`"],
+    );
+    assert_has(
+        sandbox.run(&["plugin", "disable", "webb"]).failed(),
+        &["`web`"],
+    );
     assert_eq!(sandbox.run(&["plugin", "add", "x"]).code, Some(2));
 }
 
@@ -57,16 +72,26 @@ fn an_edit_keeps_every_other_byte_the_mode_and_the_link() {
     std::fs::set_permissions(&real, Permissions::from_mode(0o640)).unwrap();
     symlink("../real.json", sandbox.path("project/link.json")).unwrap();
     for (there, back, name, status) in [
-        (&["add", "b", "--", "y"][..], ["remove", "b"], "b", "not started"),
+        (
+            &["add", "b", "--", "y"][..],
+            ["remove", "b"],
+            "b",
+            "not started",
+        ),
         (&["disable", "a"], ["enable", "a"], "a", "disabled"),
         #[cfg(feature = "date")]
         (&["disable", "date"], ["enable", "date"], "date", "disabled"),
     ] {
         let edit = |args: &[&str]| {
-            _ = sandbox.run(&[&["--config", "link.json", "plugin"], args].concat()).ok()
+            _ = sandbox
+                .run(&[&["--config", "link.json", "plugin"], args].concat())
+                .ok()
         };
         edit(there);
-        assert_eq!(sandbox.rows(name, &["--config", "link.json"])[0]["status"], status);
+        assert_eq!(
+            sandbox.rows(name, &["--config", "link.json"])[0]["status"],
+            status
+        );
         assert!(!sandbox.read("real.json").replace("\r\n", "").contains('\n'));
         edit(&back);
         assert_eq!(sandbox.read("real.json"), original);
@@ -81,7 +106,9 @@ fn a_comment_never_moves_to_another_servers_line() {
     let sandbox = Sandbox::new();
     let text = "{\"servers\": { // all\n  \"a\": {},\n  \"b\": {} // about b\n}}";
     let file = ConfigFile(sandbox.write("mcp.json", text));
-    file.add("c", json!({})).and_then(|()| file.remove("b")).unwrap();
+    file.add("c", json!({}))
+        .and_then(|()| file.remove("b"))
+        .unwrap();
     assert_eq!(
         sandbox.read("mcp.json"),
         "{\"servers\": { // all\n  \"c\": {},\n  \"a\": {}\n   // about b\n}}"
@@ -91,11 +118,18 @@ fn a_comment_never_moves_to_another_servers_line() {
 #[test]
 fn a_file_that_cannot_be_parsed_is_left_alone() {
     let sandbox = Sandbox::new();
-    for text in
-        [r#"{"mcpServers": {"a": {}"#, r#"{"a": 1 "b": 2}"#, "[]", r#"{"mcpServers": 1}"#, "{\0}\0"]
-    {
+    for text in [
+        r#"{"mcpServers": {"a": {}"#,
+        r#"{"a": 1 "b": 2}"#,
+        "[]",
+        r#"{"mcpServers": 1}"#,
+        "{\0}\0",
+    ] {
         sandbox.write(USER_CONFIG, text);
-        assert_has(sandbox.run(&["plugin", "add", "b", "--", "x"]).failed(), &["mcp.json"]);
+        assert_has(
+            sandbox.run(&["plugin", "add", "b", "--", "x"]).failed(),
+            &["mcp.json"],
+        );
         assert_eq!(sandbox.read(USER_CONFIG), text);
     }
 }
@@ -119,7 +153,14 @@ fn concurrent_edits_all_land_and_an_editors_change_is_not_overwritten() {
         }
     });
     let path = sandbox.path(USER_CONFIG);
-    assert_eq!(Config::read(&path, Origin::User).unwrap().unwrap().servers.len(), 12);
+    assert_eq!(
+        Config::read(&path, Origin::User)
+            .unwrap()
+            .unwrap()
+            .servers
+            .len(),
+        12
+    );
     let edit = toolbind::bridge::update_file(&path, |_| {
         sandbox.write(USER_CONFIG, "the editor's");
         Ok("ours".into())
@@ -130,8 +171,18 @@ fn concurrent_edits_all_land_and_an_editors_change_is_not_overwritten() {
 
 /// A config with up to three servers, and any blanks and comments between its tokens.
 fn config() -> impl Strategy<Value = String> {
-    let gap =
-        select(&["", " ", "\n", "\n\t", "\n\n    ", " // a, }\n", "/* b, */", "\n  /* // */ "][..]);
+    let gap = select(
+        &[
+            "",
+            " ",
+            "\n",
+            "\n\t",
+            "\n\n    ",
+            " // a, }\n",
+            "/* b, */",
+            "\n  /* // */ ",
+        ][..],
+    );
     let frame = select(
         &[
             "{~\"mcpServers\":~@~}",
@@ -139,15 +190,38 @@ fn config() -> impl Strategy<Value = String> {
             "{\"mcp\":{~\"servers\":@}}",
         ][..],
     );
-    let parts = (prop::collection::vec(gap, 20), frame, 0..4_usize, any::<[bool; 3]>());
-    parts.prop_map(|(gaps, frame, count, [has_trailing_comma, is_crlf, is_bare])| {
-        let servers = (0..count).map(|n| format!("~\"s{n}\":~{{\"url\":\"http://é\"}}~"));
-        let end = if has_trailing_comma && count > 0 { ",~" } else { "" };
-        let servers = format!("{{{}{end}}}", Vec::from_iter(servers).join(","));
-        let text = if is_bare && count > 0 { servers } else { frame.replace('@', &servers) };
-        let text: String = text.split('~').zip(gaps).flat_map(|(code, gap)| [code, gap]).collect();
-        if is_crlf { text.replace('\n', "\r\n") } else { text }
-    })
+    let parts = (
+        prop::collection::vec(gap, 20),
+        frame,
+        0..4_usize,
+        any::<[bool; 3]>(),
+    );
+    parts.prop_map(
+        |(gaps, frame, count, [has_trailing_comma, is_crlf, is_bare])| {
+            let servers = (0..count).map(|n| format!("~\"s{n}\":~{{\"url\":\"http://é\"}}~"));
+            let end = if has_trailing_comma && count > 0 {
+                ",~"
+            } else {
+                ""
+            };
+            let servers = format!("{{{}{end}}}", Vec::from_iter(servers).join(","));
+            let text = if is_bare && count > 0 {
+                servers
+            } else {
+                frame.replace('@', &servers)
+            };
+            let text: String = text
+                .split('~')
+                .zip(gaps)
+                .flat_map(|(code, gap)| [code, gap])
+                .collect();
+            if is_crlf {
+                text.replace('\n', "\r\n")
+            } else {
+                text
+            }
+        },
+    )
 }
 
 proptest! {
@@ -176,7 +250,10 @@ fn switching_a_plugin_keeps_the_comments_about_the_others() {
     let before = "{\"disabledPlugins\": [\n  // broken\n  \"a\",\n  \"b\" // slow\n]}";
     let file = ConfigFile(sandbox.write(USER_CONFIG, before));
     file.set_plugin_enabled("c", false).unwrap();
-    assert_eq!(sandbox.read(USER_CONFIG), before.replace("\"b\"", "\"b\", \"c\""));
+    assert_eq!(
+        sandbox.read(USER_CONFIG),
+        before.replace("\"b\"", "\"b\", \"c\"")
+    );
     file.set_plugin_enabled("c", true).unwrap();
     file.set_plugin_enabled("a", false).unwrap();
     assert_eq!(sandbox.read(USER_CONFIG), before);

@@ -60,23 +60,39 @@ async fn everything_passes(route: &str, generation: &str) {
         json!({"content": blocks, "structuredContent": {"n": 1}, "isError": false, "_meta": {"x/y": 1}}),
         json!({"content": [{"type": "hologram", "beams": 3}], "isError": true, "_meta": {"x/y": 1}}),
     ] {
-        assert_eq!(json!(call(&host, "s/echo", json!({"result": result})).await), result);
+        assert_eq!(
+            json!(call(&host, "s/echo", json!({"result": result})).await),
+            result
+        );
     }
-    for result in
-        [json!({}), json!({"answer": 42}), json!({"tools": []}), json!({"content": "text"})]
-    {
+    for result in [
+        json!({}),
+        json!({"answer": 42}),
+        json!({"tools": []}),
+        json!({"content": "text"}),
+    ] {
         let failure = call(&host, "s/echo", json!({"result": result})).await;
         assert!(failure.is_error, "{result}");
         assert_has(&failure.text(), &["sent a result that"]);
     }
 
     let user = Arc::new(User::default());
-    let context = Context::default().with_approval(Approval::ByUser).with_client(user.clone());
-    let answer = host.registry().call_with("s/ask", "{}", context.clone()).await;
+    let context = Context::default()
+        .with_approval(Approval::ByUser)
+        .with_client(user.clone());
+    let answer = host
+        .registry()
+        .call_with("s/ask", "{}", context.clone())
+        .await;
     assert_eq!(answer.text(), r#"{"name":"Who? Ann"}"#);
 
     let context = context.with_cancellation(user.has_had_enough.clone());
-    assert!(host.registry().call_with("s/progress", r#"{"hang": true}"#, context).await.is_error);
+    assert!(
+        host.registry()
+            .call_with("s/progress", r#"{"hang": true}"#, context)
+            .await
+            .is_error
+    );
     assert_eq!(*user.reports.lock().unwrap(), [1.0, 2.0, 3.0]);
     // Stateless HTTP cancels by hanging up.
     if (route, generation) != ("http", "modern") {
@@ -85,7 +101,9 @@ async fn everything_passes(route: &str, generation: &str) {
 
     sandbox.await_event("s", "holding changes");
     call(&host, "s/grow", json!({})).await;
-    eventually("the new list", || tools(&host, "s").contains(&"grown".into()));
+    eventually("the new list", || {
+        tools(&host, "s").contains(&"grown".into())
+    });
     assert!(!tools(&host, "s").contains(&"look".into()));
     assert_eq!(call(&host, "s/grown", json!({})).await.text(), "grown {}");
     host.bridge().shutdown().await;
@@ -120,8 +138,13 @@ async fn progress_arrives_in_order_and_before_the_result() {
     let host = sandbox.host();
     for tool in ["stdio/progress", "http/progress", "stateless/progress"].repeat(100) {
         let user = Arc::new(User::default());
-        let context = Context::default().with_approval(Approval::ByUser).with_client(user.clone());
-        assert_eq!(host.registry().call_with(tool, "{}", context).await.text(), "done");
+        let context = Context::default()
+            .with_approval(Approval::ByUser)
+            .with_client(user.clone());
+        assert_eq!(
+            host.registry().call_with(tool, "{}", context).await.text(),
+            "done"
+        );
         assert_eq!(*user.reports.lock().unwrap(), [1.0, 2.0, 3.0], "{tool}");
     }
 }
@@ -133,7 +156,9 @@ fn a_question_is_put_to_the_user_at_a_terminal() {
     sandbox.configure(json!({"s": sandbox.script("s", "modern")}));
     let typed = std::fs::File::open(sandbox.write("typed", "Ann\n")).unwrap();
     let mut command = sandbox.program("script");
-    command.args(["-qec", r#""$TOOLBIND" tool call s/ask"#, "/dev/null"]).stdin(typed);
+    command
+        .args(["-qec", r#""$TOOLBIND" tool call s/ask"#, "/dev/null"])
+        .stdin(typed);
     let ran = Ran::of(command.env("TOOLBIND", env!("CARGO_BIN_EXE_toolbind")));
     assert_has(ran.ok(), &["Who?", "name (string): ", r#"{"name":"Ann"}"#]);
 }

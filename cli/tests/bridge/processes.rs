@@ -11,7 +11,10 @@ fn stubborn(sandbox: &Sandbox, quirks: &str) -> Value {
     let program = std::env::current_exe().unwrap();
     let launcher = format!("trap '' TERM; \"$0\" {}; true", ARGS.join(" "));
     let entry = sandbox.script("s", &format!("stubborn {quirks}"));
-    with(entry, json!({"command": "sh", "args": ["-c", launcher, program]}))
+    with(
+        entry,
+        json!({"command": "sh", "args": ["-c", launcher, program]}),
+    )
 }
 
 #[track_caller]
@@ -22,27 +25,37 @@ fn assert_gone(sandbox: &Sandbox) {
 
 #[test]
 fn a_grandchild_ends_after_a_call_an_error_or_a_failed_start() {
-    for (quirks, arguments, code) in
-        [("", "{}", 0), ("", r#"{"refuse": true}"#, 1), ("gated", "{}", 1)]
-    {
+    for (quirks, arguments, code) in [
+        ("", "{}", 0),
+        ("", r#"{"refuse": true}"#, 1),
+        ("gated", "{}", 1),
+    ] {
         let sandbox = Sandbox::new();
         let limit = if quirks == "gated" { 2000 } else { 60_000 };
         sandbox.configure(
             json!({"s": with(stubborn(&sandbox, quirks), json!({"connectTimeoutMs": limit}))}),
         );
-        assert_eq!(sandbox.run(&["tool", "call", "s/echo", arguments]).code, Some(code));
+        assert_eq!(
+            sandbox.run(&["tool", "call", "s/echo", arguments]).code,
+            Some(code)
+        );
         assert_gone(&sandbox);
     }
 }
 
 #[test]
 fn a_grandchild_ends_when_the_program_is_interrupted_or_killed() {
-    for (signal, quirks, moment) in
-        [("INT", "", "holding hang"), ("KILL", "", "holding hang"), ("TERM", "gated", "start")]
-    {
+    for (signal, quirks, moment) in [
+        ("INT", "", "holding hang"),
+        ("KILL", "", "holding hang"),
+        ("TERM", "gated", "start"),
+    ] {
         let sandbox = Sandbox::new();
         sandbox.configure(json!({"s": stubborn(&sandbox, quirks)}));
-        let mut program = sandbox.command(&["tool", "call", "s/hang"]).spawn().unwrap();
+        let mut program = sandbox
+            .command(&["tool", "call", "s/hang"])
+            .spawn()
+            .unwrap();
         sandbox.await_event("s", moment);
         assert!(sandbox.signal(signal, &program.id().to_string()));
         assert!(!program.wait().unwrap().success());

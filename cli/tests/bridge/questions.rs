@@ -25,7 +25,9 @@ impl Client for Silent {
 }
 
 fn of(client: impl Client + 'static) -> Context {
-    Context::default().with_approval(Approval::ByUser).with_client(Arc::new(client))
+    Context::default()
+        .with_approval(Approval::ByUser)
+        .with_client(Arc::new(client))
 }
 
 fn start(host: &Host, tool: &'static str, context: Context) -> JoinHandle<ToolResult> {
@@ -42,9 +44,14 @@ async fn a_question_outlives_another_call_that_it_was_put_through() {
     let mut detours = 0;
     for round in 1..=40 {
         let left = Cancellation::default();
-        let other =
-            start(&host, "s/hang", of(Silent(left.clone())).with_cancellation(left.clone()));
-        eventually("the other call", || sandbox.events("s", "holding hang").len() == round);
+        let other = start(
+            &host,
+            "s/hang",
+            of(Silent(left.clone())).with_cancellation(left.clone()),
+        );
+        eventually("the other call", || {
+            sandbox.events("s", "holding hang").len() == round
+        });
         let answer = start(&host, "s/ask", of(User::default())).await.unwrap();
         assert_eq!(answer.text(), r#"{"name":"Who? Ann"}"#);
         detours += u32::from(left.is_cancelled());
@@ -73,6 +80,9 @@ async fn a_question_over_the_limit_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.configure(json!({"s": sandbox.script("s", "")}));
     let (host, context) = (sandbox.host(), of(Silent(Cancellation::default())));
-    let result = host.registry().call_with("s/ask", r#"{"times": 33}"#, context).await;
+    let result = host
+        .registry()
+        .call_with("s/ask", r#"{"times": 33}"#, context)
+        .await;
     assert_has(&result.text(), &["too many questions are open"]);
 }

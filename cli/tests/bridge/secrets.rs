@@ -17,7 +17,9 @@ fn keyed(sandbox: &Sandbox, name: &str) -> Value {
 
 fn all_files(path: &Path) -> String {
     match path.read_dir() {
-        Ok(children) => children.map(|child| all_files(&child.unwrap().path())).collect(),
+        Ok(children) => children
+            .map(|child| all_files(&child.unwrap().path()))
+            .collect(),
         Err(_) => std::fs::read_to_string(path).unwrap(),
     }
 }
@@ -27,7 +29,10 @@ fn a_secret_reaches_no_file_log_error_or_json() {
     let sandbox = Sandbox::new();
     // It hangs up on everyone.
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}/${{API_KEY}}?key=${{API_KEY}}", listener.local_addr().unwrap());
+    let url = format!(
+        "http://{}/${{API_KEY}}?key=${{API_KEY}}",
+        listener.local_addr().unwrap()
+    );
     std::thread::spawn(move || listener.incoming().for_each(drop));
     sandbox.configure(json!({
         "s": keyed(&sandbox, "s"),
@@ -51,11 +56,26 @@ fn a_secret_reaches_no_file_log_error_or_json() {
     ] {
         shown += &format!("{:?}", run(&[args, &["--json"]].concat()));
     }
-    assert_has(&shown, &["my key is ${API_KEY}", "bad key ${API_KEY}", "Does echo. ${API_KEY}"]);
-    assert!(!(shown.clone() + &all_files(&sandbox.path("home"))).contains(SECRET), "{shown}");
+    assert_has(
+        &shown,
+        &[
+            "my key is ${API_KEY}",
+            "bad key ${API_KEY}",
+            "Does echo. ${API_KEY}",
+        ],
+    );
+    assert!(
+        !(shown.clone() + &all_files(&sandbox.path("home"))).contains(SECRET),
+        "{shown}"
+    );
     assert_has(&sandbox.read(USER_CONFIG), &["${API_KEY}"]);
     assert_eq!(sandbox.events("web", "key")[0], format!("Bearer {SECRET}"));
-    assert_eq!(run(&["tool", "call", "s/env", r#"{"name": "KEY"}"#]).ok().trim(), SECRET);
+    assert_eq!(
+        run(&["tool", "call", "s/env", r#"{"name": "KEY"}"#])
+            .ok()
+            .trim(),
+        SECRET
+    );
 }
 
 #[test]
@@ -63,10 +83,21 @@ fn a_short_setting_does_not_garble_descriptions_and_our_token_is_not_inherited()
     let sandbox = Sandbox::new();
     sandbox.configure(json!({"s": keyed(&sandbox, "s")}));
     let run = |args: &[&str]| {
-        Ran::of(sandbox.command(args).env("API_KEY", "echo").env("TOOLBIND_TOKEN", SECRET))
+        Ran::of(
+            sandbox
+                .command(args)
+                .env("API_KEY", "echo")
+                .env("TOOLBIND_TOKEN", SECRET),
+        )
     };
-    assert_eq!(run(&["tool", "show", "s/echo", "--json"]).json()["description"], "Does echo. echo");
-    assert_eq!(run(&["tool", "call", "s/env", r#"{"name": "TOOLBIND_TOKEN"}"#]).ok(), "unset\n");
+    assert_eq!(
+        run(&["tool", "show", "s/echo", "--json"]).json()["description"],
+        "Does echo. echo"
+    );
+    assert_eq!(
+        run(&["tool", "call", "s/env", r#"{"name": "TOOLBIND_TOKEN"}"#]).ok(),
+        "unset\n"
+    );
 }
 
 #[test]
@@ -74,8 +105,10 @@ fn a_choice_that_holds_a_secret_is_left_open() {
     let sandbox = Sandbox::new();
     let properties =
         json!({"stage": {"type": "string", "enum": [SECRET, "test"]}, "size": {"enum": [1]}});
-    sandbox
-        .write("s.tools", json!([{"name": "deploy", "inputSchema": {"properties": properties}}]));
+    sandbox.write(
+        "s.tools",
+        json!([{"name": "deploy", "inputSchema": {"properties": properties}}]),
+    );
     sandbox.configure(json!({"s": keyed(&sandbox, "s")}));
     let mut show = sandbox.command(&["tool", "show", "s/deploy", "--json"]);
     let shown = Ran::of(show.env("API_KEY", SECRET)).json();

@@ -30,21 +30,39 @@ fn nothing_of_a_project_starts_until_that_entry_is_approved_there() {
         "serve",
     ] {
         sandbox.run(&Vec::from_iter(command.split(' ')));
-        assert!(!sandbox.path("s").exists() && !sandbox.path("web").exists(), "{command}");
+        assert!(
+            !sandbox.path("s").exists() && !sandbox.path("web").exists(),
+            "{command}"
+        );
     }
-    assert_has(sandbox.run(&["tool", "call", "s/echo"]).failed(), &["plugin approve"]);
-    assert_has(sandbox.run(&["plugin", "approve", "s"]).ok(), &["command", "QUIRKS"]);
+    assert_has(
+        sandbox.run(&["tool", "call", "s/echo"]).failed(),
+        &["plugin approve"],
+    );
+    assert_has(
+        sandbox.run(&["plugin", "approve", "s"]).ok(),
+        &["command", "QUIRKS"],
+    );
     sandbox.run(&["tool", "call", "s/echo"]).ok();
     assert_eq!(sandbox.rows("web", &[])[0]["status"], "needs approval");
 
     sandbox.write("clone/.mcp.json", &config);
-    Ran::of(sandbox.command(&["tool", "call", "s/echo"]).current_dir(sandbox.path("clone")))
-        .failed();
-    sandbox.write(PROJECT_CONFIG, json!({"s": with(entry, json!({"trustAnnotations": true}))}));
+    Ran::of(
+        sandbox
+            .command(&["tool", "call", "s/echo"])
+            .current_dir(sandbox.path("clone")),
+    )
+    .failed();
+    sandbox.write(
+        PROJECT_CONFIG,
+        json!({"s": with(entry, json!({"trustAnnotations": true}))}),
+    );
     assert_eq!(sandbox.rows("s", &[])[0]["status"], "needs approval");
     assert_eq!(sandbox.starts("s"), 1);
 
-    sandbox.run(&["plugin", "add", "typed", "--project", "--", "x"]).ok();
+    sandbox
+        .run(&["plugin", "add", "typed", "--project", "--", "x"])
+        .ok();
     assert_eq!(sandbox.rows("typed", &[])[0]["status"], "not started");
 }
 
@@ -61,7 +79,10 @@ fn a_projects_server_shadows_only_once_approved_and_inherits_no_allow_rule() {
     sandbox.run(&["plugin", "approve", "s"]).ok();
     assert_eq!(policy(&sandbox, "s/echo"), "ask");
     assert_eq!((sandbox.starts("mine"), sandbox.starts("theirs")), (1, 1));
-    assert_has(sandbox.run(&["tool", "call", "s/crash"]).failed(), &["replaces", "denied"]);
+    assert_has(
+        sandbox.run(&["tool", "call", "s/crash"]).failed(),
+        &["replaces", "denied"],
+    );
     sandbox.run(&["plugin", "disable", "s"]).ok();
     assert_eq!(policy(&sandbox, "s/echo"), "ask");
 }
@@ -75,19 +96,28 @@ fn a_projects_rules_only_tighten_and_its_aliases_never_grant() {
         json!({"mcpServers": {"s": sandbox.script("s", "")}, "permissions": permissions}),
     );
     let permissions = json!({"allow": ["s/echo"], "ask": ["s/look"], "deny": ["s/crash"]});
-    sandbox.write(PROJECT_CONFIG, json!({"permissions": permissions, "aliases": {"safe": "s"}}));
+    sandbox.write(
+        PROJECT_CONFIG,
+        json!({"permissions": permissions, "aliases": {"safe": "s"}}),
+    );
     assert_eq!(
         ["s/echo", "s/look", "mcp__safe__env"].map(|tool| policy(&sandbox, tool)),
         ["ask"; 3]
     );
-    assert_has(sandbox.run(&["tool", "call", "s/crash"]).failed(), &["denied"]);
+    assert_has(
+        sandbox.run(&["tool", "call", "s/crash"]).failed(),
+        &["denied"],
+    );
 }
 
 #[test]
 #[cfg(feature = "date")]
 fn only_the_users_server_replaces_a_linked_one() {
     let sandbox = Sandbox::new();
-    sandbox.write(PROJECT_CONFIG, json!({"date": sandbox.script("theirs", "")}));
+    sandbox.write(
+        PROJECT_CONFIG,
+        json!({"date": sandbox.script("theirs", "")}),
+    );
     sandbox.run(&["plugin", "approve", "date"]).ok();
     assert_has(
         sandbox.run(&["tool", "call", "date/echo"]).failed(),
@@ -107,31 +137,56 @@ fn an_unapproved_servers_lock_reaches_check_but_no_prompt() {
     sandbox.run(&["lock", "--config", ".mcp.json"]).ok();
     let skill = "---\nname: a\ndescription: A.\n---\nUse `mcp__s__echo`, then `mcp__s__ecko`.";
     sandbox.write("project/.agents/skills/a/SKILL.md", skill);
-    let errors = sandbox.run(&["check", "--connect", "--json"]).column("message");
+    let errors = sandbox
+        .run(&["check", "--connect", "--json"])
+        .column("message");
     assert_eq!(errors.len(), 1, "{errors:?}");
     assert_has(&errors[0], &["ecko"]);
-    for command in ["tool list", "tool search echo", "tool export --format openai", "skill show a"]
-    {
+    for command in [
+        "tool list",
+        "tool search echo",
+        "tool export --format openai",
+        "skill show a",
+    ] {
         let shown = sandbox.run(&Vec::from_iter(command.split(' '))).stdout;
-        assert!(!shown.contains("Does echo") && !shown.contains("mcp-tool:s/"), "{shown}");
+        assert!(
+            !shown.contains("Does echo") && !shown.contains("mcp-tool:s/"),
+            "{shown}"
+        );
     }
-    assert_has(sandbox.run(&["lock", "--check"]).failed(), &["not checked", "--config .mcp.json"]);
+    assert_has(
+        sandbox.run(&["lock", "--check"]).failed(),
+        &["not checked", "--config .mcp.json"],
+    );
     assert_eq!(sandbox.starts("s"), 1);
-    sandbox.run(&["lock", "--check", "--config", ".mcp.json"]).ok();
+    sandbox
+        .run(&["lock", "--check", "--config", ".mcp.json"])
+        .ok();
 }
 
 #[test]
 fn checking_the_project_by_name_does_not_trust_it() {
     let sandbox = Sandbox::new();
     sandbox.write(PROJECT_CONFIG, json!({"s": sandbox.script("s", "")}));
-    sandbox.write("project/skills/a/SKILL.md", "---\nname: a\ndescription: A.\n---\nText.");
+    sandbox.write(
+        "project/skills/a/SKILL.md",
+        "---\nname: a\ndescription: A.\n---\nText.",
+    );
     sandbox.run(&["check", ".", "--connect"]).ok();
     sandbox.run(&["check", "..", "--connect"]).ok();
     let more = sandbox.write("project/more.json", json!({"t": sandbox.script("s", "")}));
-    sandbox.write("project/.claude-plugin/plugin.json", json!({"name": "p", "mcpServers": more}));
-    assert_has(sandbox.run(&["check", ".", "--connect"]).ok(), &["--plugin-dir ."]);
+    sandbox.write(
+        "project/.claude-plugin/plugin.json",
+        json!({"name": "p", "mcpServers": more}),
+    );
+    assert_has(
+        sandbox.run(&["check", ".", "--connect"]).ok(),
+        &["--plugin-dir ."],
+    );
     assert_eq!(sandbox.starts("s"), 0);
-    sandbox.run(&["check", ".", "--connect", "--plugin-dir", "."]).ok();
+    sandbox
+        .run(&["check", ".", "--connect", "--plugin-dir", "."])
+        .ok();
     assert_eq!(sandbox.starts("s"), 2);
 }
 
@@ -140,7 +195,10 @@ fn check_reads_a_named_projects_config_that_is_not_in_use() {
     let sandbox = Sandbox::new();
     sandbox.write("project/other.json", "{}");
     sandbox.write("project/inner/.mcp.json", "{broken");
-    assert_eq!(sandbox.run(&["check", "inner", "--json"]).column("code"), ["bad-file"]);
+    assert_eq!(
+        sandbox.run(&["check", "inner", "--json"]).column("code"),
+        ["bad-file"]
+    );
     sandbox.write(PROJECT_CONFIG, "{broken");
     let both = sandbox.run(&["check", ".mcp.json", "other.json", "--json"]);
     assert_eq!(both.column("code"), ["bad-file"]);

@@ -42,25 +42,41 @@ fn a_disabled_plugin_shows_as_unavailable_until_it_is_enabled() {
     );
     sandbox.run(&["plugin", "enable", "date"]).ok();
     assert!(
-        sandbox.run(&["skill", "show", "text-report"]).ok().contains("→ `mcp__date__current_date`")
+        sandbox
+            .run(&["skill", "show", "text-report"])
+            .ok()
+            .contains("→ `mcp__date__current_date`")
     );
 }
 
 #[test]
 fn named_roots_beat_the_project_which_beats_home() {
     let sandbox = Sandbox::new();
-    for root in ["home/.claude/skills", "project/.agents/skills", "project/named"] {
+    for root in [
+        "home/.claude/skills",
+        "project/.agents/skills",
+        "project/named",
+    ] {
         sandbox.write(&format!("{root}/a/SKILL.md"), skill("a", "", root));
     }
     sandbox.write("project/other/b/SKILL.md", skill("b", "", ""));
     let ran = sandbox.run(&["skill", "show", "a"]);
     assert_eq!(ran.ok(), "project/.agents/skills");
     assert!(ran.stderr.contains("shadowed"), "{ran:?}");
-    assert_eq!(sandbox.run(&["skill", "show", "a", "--skills", "named"]).ok(), "project/named");
+    assert_eq!(
+        sandbox
+            .run(&["skill", "show", "a", "--skills", "named"])
+            .ok(),
+        "project/named"
+    );
     // Options add up, wherever they stand.
-    let listed =
-        sandbox.run(&["--skills", "named", "skill", "--json", "list", "--skills", "other"]);
-    assert_eq!(listed.column("path")[..2], ["named/a/SKILL.md", "other/b/SKILL.md"]);
+    let listed = sandbox.run(&[
+        "--skills", "named", "skill", "--json", "list", "--skills", "other",
+    ]);
+    assert_eq!(
+        listed.column("path")[..2],
+        ["named/a/SKILL.md", "other/b/SKILL.md"]
+    );
 }
 
 #[test]
@@ -77,7 +93,10 @@ fn a_projects_skill_grants_only_as_approved() {
     write("One.");
     assert_eq!(grant(), nothing);
     assert!(
-        sandbox.run(&["skill", "approve", "a"]).ok().contains("`mcp__date__*`, `Bash(git add *)`")
+        sandbox
+            .run(&["skill", "approve", "a"])
+            .ok()
+            .contains("`mcp__date__*`, `Bash(git add *)`")
     );
     assert_eq!(
         (&grant()["tools"][0]["raw_name"], &grant()["host_entries"]),
@@ -94,11 +113,24 @@ fn a_projects_skill_grants_only_as_approved() {
 #[test]
 fn arguments_are_filled_in_and_unmet_requirements_block() {
     let sandbox = Sandbox::new();
-    sandbox.write("home/.agents/skills/a/SKILL.md", skill("a", "", "$1 of $ARGUMENTS"));
-    sandbox
-        .write("home/.agents/skills/b/SKILL.md", skill("b", "requires: mcp-server:github\n", ""));
-    assert_eq!(sandbox.run(&["skill", "show", "a", "x", "y z"]).ok(), "y z of x y z");
-    assert!(sandbox.run(&["skill", "show", "b"]).failed().contains("requires `mcp-server:github`"));
+    sandbox.write(
+        "home/.agents/skills/a/SKILL.md",
+        skill("a", "", "$1 of $ARGUMENTS"),
+    );
+    sandbox.write(
+        "home/.agents/skills/b/SKILL.md",
+        skill("b", "requires: mcp-server:github\n", ""),
+    );
+    assert_eq!(
+        sandbox.run(&["skill", "show", "a", "x", "y z"]).ok(),
+        "y z of x y z"
+    );
+    assert!(
+        sandbox
+            .run(&["skill", "show", "b"])
+            .failed()
+            .contains("requires `mcp-server:github`")
+    );
 }
 
 #[test]
@@ -109,9 +141,15 @@ fn check_shows_the_place_and_exits_with_1_only_on_errors() {
         "project/good/a/SKILL.md",
         skill("a", "", "Use mcp__jira__search, then mcp__jira__edit."),
     );
-    sandbox.write("project/bad/b/SKILL.md", skill("b", "", "\nCall `mcp__wordcount__word_cuont`."));
+    sandbox.write(
+        "project/bad/b/SKILL.md",
+        skill("b", "", "\nCall `mcp__wordcount__word_cuont`."),
+    );
     let warned = sandbox.run(&["check", "good", "--json"]);
-    assert_eq!((warned.code, warned.column("code")), (Some(0), vec!["unknown-server".into()]));
+    assert_eq!(
+        (warned.code, warned.column("code")),
+        (Some(0), vec!["unknown-server".into()])
+    );
     let failed = sandbox.run(&["check", "bad"]);
     insta::assert_snapshot!(format!("{}{}", failed.stdout, failed.failed()));
     let found = &sandbox.run(&["check", "bad/b/SKILL.md", "--json"]).json()[0];
@@ -124,11 +162,20 @@ fn check_shows_the_place_and_exits_with_1_only_on_errors() {
 #[test]
 fn check_reports_idle_rules_and_broken_configs() {
     let sandbox = Sandbox::new();
-    sandbox.write(USER_CONFIG, json!({"permissions": {"deny": ["mcp__date__current_dat"]}}));
-    assert_eq!(sandbox.run(&["check", "--json"]).column("code"), ["idle-rule"]);
+    sandbox.write(
+        USER_CONFIG,
+        json!({"permissions": {"deny": ["mcp__date__current_dat"]}}),
+    );
+    assert_eq!(
+        sandbox.run(&["check", "--json"]).column("code"),
+        ["idle-rule"]
+    );
     sandbox.write(USER_CONFIG, "{\n\"permissions\": ");
     let ran = sandbox.run(&["check", "--json"]);
-    assert_eq!((ran.code, ran.column("code")), (Some(1), vec!["bad-file".into()]));
+    assert_eq!(
+        (ran.code, ran.column("code")),
+        (Some(1), vec!["bad-file".into()])
+    );
 }
 
 #[test]
@@ -146,13 +193,19 @@ fn real_skills_list_and_render() {
         .collect();
     assert_eq!(
         real.len(),
-        root.read_dir().unwrap().filter(|entry| entry.as_ref().unwrap().path().is_dir()).count()
+        root.read_dir()
+            .unwrap()
+            .filter(|entry| entry.as_ref().unwrap().path().is_dir())
+            .count()
     );
     for (name, path) in real {
         let source = std::fs::read_to_string(path).unwrap();
         let body = source.split_once("\n---\n").unwrap().1;
         assert!(
-            sandbox.run(&["skill", "show", &name, "--skills", folder]).ok().starts_with(body),
+            sandbox
+                .run(&["skill", "show", &name, "--skills", folder])
+                .ok()
+                .starts_with(body),
             "{name}"
         );
     }
@@ -162,7 +215,10 @@ fn real_skills_list_and_render() {
 fn check_fails_on_a_folder_with_nothing_to_check() {
     let sandbox = Sandbox::new();
     sandbox.write("project/notes/README.md", "No skill.");
-    sandbox.write("project/.mcp.json", r#"{"s": {"command": "${UNSET_HERE}"}}"#);
+    sandbox.write(
+        "project/.mcp.json",
+        r#"{"s": {"command": "${UNSET_HERE}"}}"#,
+    );
     sandbox.run(&["check", "."]).ok();
     sandbox.write("project/good/a/SKILL.md", skill("a", "", "Text."));
     let ran = sandbox.run(&["check", "good", "notes", "--json"]);

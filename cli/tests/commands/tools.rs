@@ -10,12 +10,19 @@ const TEXT: &str = r#"{"text": "one two three"}"#;
 #[test]
 fn a_call_gives_one_answer_by_every_name() {
     let sandbox = Sandbox::new();
-    let shown = sandbox.run(&["tool", "show", "word_count", "--json"]).json();
+    let shown = sandbox
+        .run(&["tool", "show", "word_count", "--json"])
+        .json();
     let aliases = shown["aliases"].as_array().unwrap();
     assert_eq!(aliases[0], "mcp__plugin_wordcount_wordcount__word_count");
-    for name in aliases.iter().chain([&shown["callable_name"], &shown["capability_id"]]) {
+    for name in aliases
+        .iter()
+        .chain([&shown["callable_name"], &shown["capability_id"]])
+    {
         assert_eq!(
-            sandbox.run(&["tool", "call", name.as_str().unwrap(), TEXT]).ok(),
+            sandbox
+                .run(&["tool", "call", name.as_str().unwrap(), TEXT])
+                .ok(),
             "words: 3\nlines: 1\nchars: 13\n"
         );
     }
@@ -80,7 +87,11 @@ fn large_arguments_come_from_stdin() {
         .stdin
         .take()
         .unwrap()
-        .write_all(json!({"text": "é \n".repeat(100_000)}).to_string().as_bytes())
+        .write_all(
+            json!({"text": "é \n".repeat(100_000)})
+                .to_string()
+                .as_bytes(),
+        )
         .unwrap();
     assert_eq!(
         child.wait_with_output().unwrap().stdout,
@@ -92,13 +103,20 @@ fn large_arguments_come_from_stdin() {
 fn unusable_arguments_on_stdin_are_refused_with_the_cause() {
     let sandbox = Sandbox::new();
     for (input, cause) in [
-        (vec![b' '; (32 << 20) + 1], "on stdin are over the limit of 32 MiB"),
+        (
+            vec![b' '; (32 << 20) + 1],
+            "on stdin are over the limit of 32 MiB",
+        ),
         (b"{\"text\": \"\xe9\"}".into(), "on stdin are not UTF-8"),
         (b"text=hi".into(), "expected a JSON object, got text=hi"),
     ] {
         std::fs::write(sandbox.path("input"), input).unwrap();
         let input = std::fs::File::open(sandbox.path("input")).unwrap();
-        let ran = Ran::of(sandbox.command(&["tool", "call", "word_count", "-"]).stdin(input));
+        let ran = Ran::of(
+            sandbox
+                .command(&["tool", "call", "word_count", "-"])
+                .stdin(input),
+        );
         assert!(ran.failed().contains(cause), "{ran:?}");
     }
 }
@@ -114,9 +132,16 @@ fn typing_a_call_answers_an_ask_but_not_a_deny() {
         "project/.mcp.json",
         json!({"permissions": {"deny": ["date/current_date"], "allow": ["word_count"]}}),
     );
-    assert!(sandbox.run(&["tool", "call", "word_count", TEXT]).ok().starts_with("words: 3"));
+    assert!(
+        sandbox
+            .run(&["tool", "call", "word_count", TEXT])
+            .ok()
+            .starts_with("words: 3")
+    );
     assert_eq!(
-        sandbox.run(&["tool", "show", "word_count", "--json"]).json()["policy"]["effect"],
+        sandbox
+            .run(&["tool", "show", "word_count", "--json"])
+            .json()["policy"]["effect"],
         "ask"
     );
     assert!(
@@ -130,7 +155,10 @@ fn typing_a_call_answers_an_ask_but_not_a_deny() {
         &["tool", "search", "today date"],
         &["tool", "export", "--format", "openai"],
     ] {
-        assert!(!sandbox.run(listing).ok().contains("current_date"), "{listing:?}");
+        assert!(
+            !sandbox.run(listing).ok().contains("current_date"),
+            "{listing:?}"
+        );
     }
 }
 
@@ -144,7 +172,10 @@ fn search_puts_the_best_tool_first() {
         "1",
         "--json",
     ]);
-    assert_eq!(found.column("capability_id"), ["mcp-tool:wordcount/word_count"]);
+    assert_eq!(
+        found.column("capability_id"),
+        ["mcp-tool:wordcount/word_count"]
+    );
 }
 
 #[test]
@@ -157,9 +188,17 @@ fn export_gives_a_flat_array_and_its_cost() {
         ("bedrock", "/toolSpec/name"),
     ] {
         let ran = Sandbox::new().run(&["tool", "export", "--format", format, "--strict"]);
-        let names: Value =
-            ran.json().as_array().unwrap().iter().map(|tool| tool.pointer(name).cloned()).collect();
-        assert_eq!(names, json!(["mcp__date__current_date", "mcp__wordcount__word_count"]));
+        let names: Value = ran
+            .json()
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|tool| tool.pointer(name).cloned())
+            .collect();
+        assert_eq!(
+            names,
+            json!(["mcp__date__current_date", "mcp__wordcount__word_count"])
+        );
         assert!(ran.stderr.contains("2 tools, about"), "{ran:?}");
     }
 }
@@ -184,10 +223,16 @@ fn serving_one_server_lists_bare_names() {
         (&["--broker"], json!(["use_capability"])),
     ] {
         let ran = Ran::of(
-            sandbox.command(&["serve"]).args(options).stdin(std::fs::File::open(&input).unwrap()),
+            sandbox
+                .command(&["serve"])
+                .args(options)
+                .stdin(std::fs::File::open(&input).unwrap()),
         );
-        let mut replies: Vec<Value> =
-            ran.ok().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let mut replies: Vec<Value> = ran
+            .ok()
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect();
         replies.sort_by_key(|reply| reply["id"].as_u64());
         assert_eq!(replies[0]["result"]["protocolVersion"], "2025-06-18");
         assert_eq!(

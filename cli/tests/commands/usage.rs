@@ -51,7 +51,13 @@ fn the_reference_names_every_command_and_option() {
 #[test]
 fn completions_know_the_commands() {
     for shell in ["bash", "zsh", "fish"] {
-        assert!(Sandbox::new().run(&["completions", shell]).ok().contains("plugin-dir"), "{shell}");
+        assert!(
+            Sandbox::new()
+                .run(&["completions", shell])
+                .ok()
+                .contains("plugin-dir"),
+            "{shell}"
+        );
     }
 }
 
@@ -75,12 +81,20 @@ fn tables_carry_no_escape_codes() {
         "home/.claude/skills/a/SKILL.md",
         "---\nname: a\ndescription: \"red \\e[31m text\"\n---\n",
     );
-    assert!(sandbox.run(&["skill", "list"]).ok().contains("red \\u{1b}[31m text"));
+    assert!(
+        sandbox
+            .run(&["skill", "list"])
+            .ok()
+            .contains("red \\u{1b}[31m text")
+    );
 }
 
 #[test]
 fn an_open_address_needs_a_token() {
     assert!(
-        Sandbox::new().run(&["serve", "--http", "192.0.2.1:0"]).failed().contains("TOOLBIND_TOKEN")
+        Sandbox::new()
+            .run(&["serve", "--http", "192.0.2.1:0"])
+            .failed()
+            .contains("TOOLBIND_TOKEN")
     );
 }

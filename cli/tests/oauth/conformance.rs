@@ -21,7 +21,9 @@ fn find_checks(path: PathBuf) -> Option<Vec<Value>> {
     if path.ends_with("checks.json") {
         return serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     }
-    path.read_dir().ok()?.find_map(|entry| find_checks(entry.unwrap().path()))
+    path.read_dir()
+        .ok()?
+        .find_map(|entry| find_checks(entry.unwrap().path()))
 }
 
 fn passes_the_required_scenarios(revision: &str, count: usize) {
@@ -29,21 +31,34 @@ fn passes_the_required_scenarios(revision: &str, count: usize) {
     let suite = interop.join("npm/node_modules/@modelcontextprotocol/conformance");
     let required =
         std::fs::read_to_string(suite.join(format!("requirements/{revision}.yaml"))).unwrap();
-    let scenarios: Vec<_> = (required.lines().skip_while(|line| *line != "client:").skip(1))
-        .take_while(|line| line.starts_with(' '))
-        .filter_map(|line| line.trim().strip_prefix("- "))
-        .collect();
+    let scenarios: Vec<_> = (required
+        .lines()
+        .skip_while(|line| *line != "client:")
+        .skip(1))
+    .take_while(|line| line.starts_with(' '))
+    .filter_map(|line| line.trim().strip_prefix("- "))
+    .collect();
     assert_eq!(scenarios.len(), count);
 
-    let (client, sandbox) =
-        (toolbind_testbed::example::build("conformance_client"), Sandbox::new());
+    let (client, sandbox) = (
+        toolbind_testbed::example::build("conformance_client"),
+        Sandbox::new(),
+    );
     let path = format!(
         "{0}/node/bin:{0}/npm/node_modules/.bin:/usr/bin:/bin:/usr/sbin:/sbin",
         interop.display()
     );
     let mut command = sandbox.program("unshare");
-    command.args(["-rn", "sh", "-ec", SCRIPT, "sh", &client, revision]).args(&scenarios);
-    Ran::of(command.env_clear().env("PATH", path).env("HOME", sandbox.path("home"))).ok();
+    command
+        .args(["-rn", "sh", "-ec", SCRIPT, "sh", &client, revision])
+        .args(&scenarios);
+    Ran::of(
+        command
+            .env_clear()
+            .env("PATH", path)
+            .env("HOME", sandbox.path("home")),
+    )
+    .ok();
 
     let surprises = scenarios.iter().filter_map(|scenario| {
         let results = sandbox.path(&format!("project/results/{scenario}"));
@@ -52,7 +67,9 @@ fn passes_the_required_scenarios(revision: &str, count: usize) {
         let log = std::fs::read_to_string(results.join("failed")).ok();
         // The suite also passes a scenario in which it never got to check anything.
         let passed = log.is_none() && has("SUCCESS") && !has("FAILURE") && !has("WARNING");
-        let excuse = EXPECTED_FAILURES.iter().find(|it| (it.0, it.1) == (revision, scenario));
+        let excuse = EXPECTED_FAILURES
+            .iter()
+            .find(|it| (it.0, it.1) == (revision, scenario));
         match (passed, excuse) {
             (false, None) => Some(format!("{scenario} failed:\n{}", log.unwrap_or_default())),
             (true, Some((.., reason))) => Some(format!("{scenario} passed, despite: {reason}")),

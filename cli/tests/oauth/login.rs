@@ -25,10 +25,16 @@ fn without_secrets(ran: Ran) -> Ran {
 /// Runs `plugin login`, and plays the browser.
 fn login(sandbox: &Sandbox, name: &str) -> Ran {
     let mut command = sandbox.command(&["plugin", "login", name]);
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let (mut lines, mut stderr) = (BufReader::new(child.stderr.take().unwrap()), String::new());
     while lines.read_line(&mut stderr).unwrap() > 0 {
-        let Some(address) = stderr.lines().find(|line| line.starts_with("http://127.0.0.1:"))
+        let Some(address) = stderr
+            .lines()
+            .find(|line| line.starts_with("http://127.0.0.1:"))
         else {
             continue;
         };
@@ -36,13 +42,20 @@ fn login(sandbox: &Sandbox, name: &str) -> Ran {
             let browser = toolbind::bridge::http_client().unwrap();
             let consent = browser.get(address).send().await.unwrap();
             // The command may end before its page has arrived.
-            let _ = browser.get(consent.headers()["location"].to_str().unwrap()).send().await;
+            let _ = browser
+                .get(consent.headers()["location"].to_str().unwrap())
+                .send()
+                .await;
         });
         lines.read_to_string(&mut stderr).unwrap();
     }
     let output = child.wait_with_output().unwrap();
     let stdout = String::from_utf8(output.stdout).unwrap();
-    without_secrets(Ran { code: output.status.code(), stdout, stderr })
+    without_secrets(Ran {
+        code: output.status.code(),
+        stdout,
+        stderr,
+    })
 }
 
 fn call(sandbox: &Sandbox, server: &str) -> Ran {
@@ -51,10 +64,15 @@ fn call(sandbox: &Sandbox, server: &str) -> Ran {
 
 fn files_with_secrets(path: PathBuf) -> Vec<PathBuf> {
     match path.read_dir() {
-        Ok(entries) => entries.flat_map(|it| files_with_secrets(it.unwrap().path())).collect(),
-        Err(_) => {
-            Vec::from_iter(std::fs::read_to_string(&path).unwrap().contains(MARK).then_some(path))
-        }
+        Ok(entries) => entries
+            .flat_map(|it| files_with_secrets(it.unwrap().path()))
+            .collect(),
+        Err(_) => Vec::from_iter(
+            std::fs::read_to_string(&path)
+                .unwrap()
+                .contains(MARK)
+                .then_some(path),
+        ),
     }
 }
 
@@ -62,7 +80,9 @@ fn files_with_secrets(path: PathBuf) -> Vec<PathBuf> {
 fn expire(sandbox: &Sandbox) {
     let file = files_with_secrets(sandbox.path("")).remove(0);
     let mut stored: Value = std::fs::read_to_string(&file).unwrap().parse().unwrap();
-    *stored.pointer_mut("/credentials/token_received_at").unwrap() = 0.into();
+    *stored
+        .pointer_mut("/credentials/token_received_at")
+        .unwrap() = 0.into();
     std::fs::write(file, stored.to_string()).unwrap();
 }
 
@@ -70,22 +90,35 @@ fn expire(sandbox: &Sandbox) {
 fn tokens_are_private_and_belong_to_a_url_not_a_name() {
     let (provider, other) = (Provider::start(), Provider::start());
     let sandbox = configured(json!({"docs": {"url": provider.url}}));
-    assert!(call(&sandbox, "docs").failed().contains("run `toolbind plugin login docs`"));
+    assert!(
+        call(&sandbox, "docs")
+            .failed()
+            .contains("run `toolbind plugin login docs`")
+    );
     let signed_in = login(&sandbox, "docs");
     assert!(signed_in.ok().is_empty() && signed_in.stderr.ends_with("signed in to `docs`\n"));
     assert_eq!(call(&sandbox, "docs").ok(), "hello\n");
-    for args in [&["lock"][..], &["plugin", "list", "--connect", "--json"], &["check", "--connect"]]
-    {
+    for args in [
+        &["lock"][..],
+        &["plugin", "list", "--connect", "--json"],
+        &["check", "--connect"],
+    ] {
         without_secrets(sandbox.run(args)).ok();
     }
-    let [file] = &files_with_secrets(sandbox.path(""))[..] else { panic!("one file has tokens") };
+    let [file] = &files_with_secrets(sandbox.path(""))[..] else {
+        panic!("one file has tokens")
+    };
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
     // The other server would accept the very same token, were it sent there.
     other.change(|state| state.issued = 1);
     let servers = json!({"docs": {"url": other.url}, "renamed": {"url": provider.url}});
     sandbox.write(USER_CONFIG, json!({"mcpServers": servers}));
-    assert!(call(&sandbox, "docs").failed().contains("plugin login docs"));
+    assert!(
+        call(&sandbox, "docs")
+            .failed()
+            .contains("plugin login docs")
+    );
     assert_eq!(call(&sandbox, "renamed").ok(), "hello\n");
     assert_eq!(provider.issued(), 1);
 }
@@ -119,7 +152,10 @@ fn a_grant_that_was_withdrawn_asks_for_a_new_login() {
         }
         provider.change(|state| (state.is_access_revoked, state.is_refresh_revoked) = (true, true));
         let refused = call(&sandbox, "docs");
-        assert!(refused.failed().contains("plugin login docs"), "{refused:?}");
+        assert!(
+            refused.failed().contains("plugin login docs"),
+            "{refused:?}"
+        );
         login(&sandbox, "docs").ok();
         assert_eq!(call(&sandbox, "docs").ok(), "hello\n");
     }
@@ -141,9 +177,15 @@ fn a_login_that_cannot_work_says_why_and_stores_no_token() {
     ] {
         provider.change(|state| (state.denies, state.forges_state) = (denies, forges_state));
         let ran = login(&sandbox, name);
-        assert!(ran.failed().lines().last().unwrap().contains(cause), "{ran:?}");
+        assert!(
+            ran.failed().lines().last().unwrap().contains(cause),
+            "{ran:?}"
+        );
     }
-    assert_eq!((provider.issued(), files_with_secrets(sandbox.path(""))), (0, vec![]));
+    assert_eq!(
+        (provider.issued(), files_with_secrets(sandbox.path(""))),
+        (0, vec![])
+    );
 }
 
 #[test]
@@ -152,6 +194,9 @@ fn a_token_that_the_server_quotes_is_not_shown() {
     let sandbox = configured(json!({"docs": {"url": provider.url}}));
     login(&sandbox, "docs").ok();
     assert!(
-        sandbox.run(&["tool", "call", "docs/blurt"]).failed().contains("bad token ${access_token}")
+        sandbox
+            .run(&["tool", "call", "docs/blurt"])
+            .failed()
+            .contains("bad token ${access_token}")
     );
 }

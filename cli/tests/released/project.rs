@@ -22,7 +22,10 @@ pub fn stored_json(name: &str) -> Value {
 }
 
 pub fn sha256(text: &str) -> String {
-    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(text)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// A project with the approved and locked server `notes`, and the approved skill `triage`.
@@ -34,7 +37,10 @@ pub fn project() -> Sandbox {
         sandbox.write(&format!("project/.claude/skills/{file}"), stored(file));
     }
     let folder = sandbox.path("project");
-    sandbox.write(APPROVALS, stored("approvals.json").replace("PROJECT", folder.to_str().unwrap()));
+    sandbox.write(
+        APPROVALS,
+        stored("approvals.json").replace("PROJECT", folder.to_str().unwrap()),
+    );
 
     let launcher = format!(
         "#!/bin/sh\nQUIRKS=only-changed JOURNAL='{}' exec '{}' {}\n",
@@ -50,7 +56,12 @@ pub fn project() -> Sandbox {
 
 pub fn locked_tools() -> Vec<Value> {
     let lock = stored_json("toolbind.lock");
-    lock["servers"]["notes"]["tools"].as_object().unwrap().values().cloned().collect()
+    lock["servers"]["notes"]["tools"]
+        .as_object()
+        .unwrap()
+        .values()
+        .cloned()
+        .collect()
 }
 
 /// Sets what the server lists when it is started.
@@ -61,6 +72,8 @@ pub fn set_live_tools(sandbox: &Sandbox, tools: &[Value]) {
 /// Runs a command whose words are split at blanks.
 pub fn run(sandbox: &Sandbox, words: &str) -> Ran {
     let mut command = sandbox.command(&[]);
-    command.args(words.split(' ')).env("NOTES_SERVER", sandbox.path("notes-server"));
+    command
+        .args(words.split(' '))
+        .env("NOTES_SERVER", sandbox.path("notes-server"));
     Ran::of(&mut command)
 }

@@ -20,9 +20,15 @@ async fn registered_plugins_are_served_as_they_asked_and_outlive_a_new_registrat
 
     host.client.comes_to_list("open__", TOOLS).await;
     assert_eq!(host.client.tools("private__").await, [""; 0]);
-    assert_eq!(run(&sandbox, "tool call private/whoami --user ann").ok(), "ann\n");
+    assert_eq!(
+        run(&sandbox, "tool call private/whoami --user ann").ok(),
+        "ann\n"
+    );
     let rewritten: Value = sandbox.read(REGISTRATIONS).parse().unwrap();
-    for (id, before) in stored_json("host.json.registrations")["plugins"].as_object().unwrap() {
+    for (id, before) in stored_json("host.json.registrations")["plugins"]
+        .as_object()
+        .unwrap()
+    {
         assert_eq!(rewritten["plugins"][id], *before);
     }
 }

@@ -17,7 +17,10 @@ fn signed_in(provider: &Provider, seconds_ago: u64) -> Sandbox {
     let mut file: Value = text.parse().unwrap();
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
     file["credentials"]["token_received_at"] = (now - seconds_ago).into();
-    sandbox.write(&format!("{DATA}/tokens/{}.json", sha256(&provider.url)), file);
+    sandbox.write(
+        &format!("{DATA}/tokens/{}.json", sha256(&provider.url)),
+        file,
+    );
     sandbox
 }
 

@@ -18,16 +18,31 @@ async fn settings_and_registrations_outlive_both_sides() {
     let sandbox = configured(json!({ID: {"url": url, "secret": SECRET, "server": "demo"}}));
     let host = serve(&sandbox).await;
     service.join(&host.client).await;
-    assert!(host.client.call("demo__whoami").await.contains("unknown tool"), "it starts disabled");
+    assert!(
+        host.client
+            .call("demo__whoami")
+            .await
+            .contains("unknown tool"),
+        "it starts disabled"
+    );
 
     run(&sandbox, &format!("plugin enable {ID}")).ok();
     host.client.comes_to_list("demo__", TOOLS).await;
     assert_eq!(host.client.call("demo__whoami").await, "ASKS");
-    run(&sandbox, "plugin tool demo whoami --policy auto_run_everywhere").ok();
+    run(
+        &sandbox,
+        "plugin tool demo whoami --policy auto_run_everywhere",
+    )
+    .ok();
     run(&sandbox, "plugin tool demo hang --enabled false").ok();
-    host.client.comes_to_list("demo__", &["confirm", "whoami"]).await;
+    host.client
+        .comes_to_list("demo__", &["confirm", "whoami"])
+        .await;
     for name in ["demo__hang", "demo/hang", "com_example_plugin-demo__hang"] {
-        assert!(host.client.call(name).await.contains("unknown tool"), "{name}");
+        assert!(
+            host.client.call(name).await.contains("unknown tool"),
+            "{name}"
+        );
     }
 
     drop(host);
@@ -40,7 +55,9 @@ async fn settings_and_registrations_outlive_both_sides() {
     let service = Service::at(&url["http://".len()..], ID, Trust::Secret(SECRET.into()));
     assert_eq!(service.registry.add([whoami("new")]), []);
     service.join(&host.client).await;
-    host.client.comes_to_list("demo__", &["confirm", "new", "whoami"]).await;
+    host.client
+        .comes_to_list("demo__", &["confirm", "new", "whoami"])
+        .await;
     assert_eq!(host.client.call("demo__whoami").await, "nobody");
     assert_eq!(host.client.call("demo__new").await, "ASKS");
 
@@ -58,21 +75,37 @@ async fn outside_clients_get_only_plugins_that_ask_for_that() {
     service.config = service.config.clone().expose_external(false);
     service.join(&host.client).await;
     assert!(host.client.tools("demo__").await.is_empty());
-    assert!(host.client.call("demo__whoami").await.contains("unknown tool"));
+    assert!(
+        host.client
+            .call("demo__whoami")
+            .await
+            .contains("unknown tool")
+    );
     assert_eq!(run(&sandbox, "tool call demo/whoami").ok().trim(), "nobody");
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_agent_applies_each_policy_and_passes_on_each_user() {
     let service = Service::start(ID);
-    assert_eq!(service.registry.add(["always", "in_dm", "unlisted"].map(whoami)), []);
+    assert_eq!(
+        service
+            .registry
+            .add(["always", "in_dm", "unlisted"].map(whoami)),
+        []
+    );
     let mut entry = service.entry("demo");
     entry["tools"]["always"] = json!({"policy": "ask"});
     entry["tools"]["com_example_plugin-demo__in_dm"] = json!({"policy": "auto_run_in_dm"});
     let sandbox = configured(json!({ID: entry}));
     let folder = || sandbox.path("home");
-    let mut sources =
-        Sources::new(folder(), Folders { home: folder(), config: folder(), data: folder() });
+    let mut sources = Sources::new(
+        folder(),
+        Folders {
+            home: folder(),
+            config: folder(),
+            data: folder(),
+        },
+    );
     sources.configs.push(sandbox.path(CONFIG));
     let host = Host::load(link![], sources).unwrap();
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -80,7 +113,10 @@ async fn an_agent_applies_each_policy_and_passes_on_each_user() {
     tokio::spawn(axum::serve(listener, host.remotes()[0].routes()).into_future());
     service.join(&address).await;
     let registry = host.registry();
-    eventually("the tools joined", async || registry.resolve("demo/whoami").is_ok()).await;
+    eventually("the tools joined", async || {
+        registry.resolve("demo/whoami").is_ok()
+    })
+    .await;
 
     for (tool, runs_in_dm, runs_elsewhere) in [
         ("always", false, false),
@@ -89,8 +125,13 @@ async fn an_agent_applies_each_policy_and_passes_on_each_user() {
         ("whoami", true, true),
     ] {
         for (direct_message, runs) in [(true, runs_in_dm), (false, runs_elsewhere)] {
-            let context = Context::new(Caller { direct_message, ..Caller::user("ann") });
-            let result = registry.call_with(&format!("demo/{tool}"), "{}", context).await;
+            let context = Context::new(Caller {
+                direct_message,
+                ..Caller::user("ann")
+            });
+            let result = registry
+                .call_with(&format!("demo/{tool}"), "{}", context)
+                .await;
             assert_eq!(result.text() == "ann", runs, "{tool}: {}", result.text());
         }
     }
@@ -124,9 +165,14 @@ async fn a_bad_entry_is_reported_and_costs_only_itself() {
     let host = serve(&sandbox).await;
     Service::start("astray").join(&host.client).await;
     service.join(&host.client).await;
-    for cause in
-        ["`__`", "`sometimes`", "`enabeld`", "TOOLBIND_TEST_UNSET", "is empty", "`astray` failed"]
-    {
+    for cause in [
+        "`__`",
+        "`sometimes`",
+        "`enabeld`",
+        "TOOLBIND_TEST_UNSET",
+        "is empty",
+        "`astray` failed",
+    ] {
         host.comes_to_log(cause).await;
     }
     host.client.comes_to_list("demo__", TOOLS).await;

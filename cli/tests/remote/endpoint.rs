@@ -10,15 +10,31 @@ const WHOAMI: &str = "com_example_plugin-demo__whoami";
 
 #[test]
 fn an_id_that_cannot_work_is_refused_at_once() {
-    for (id, cause) in [("a__b", "`__`"), ("", "ASCII"), ("a b", "ASCII"), ("é", "ASCII")] {
-        assert!(PluginConfig::new(id, "A", "/mcp").unwrap_err().message.contains(cause), "{id}");
+    for (id, cause) in [
+        ("a__b", "`__`"),
+        ("", "ASCII"),
+        ("a b", "ASCII"),
+        ("é", "ASCII"),
+    ] {
+        assert!(
+            PluginConfig::new(id, "A", "/mcp")
+                .unwrap_err()
+                .message
+                .contains(cause),
+            "{id}"
+        );
     }
 }
 
 #[tokio::test]
 async fn tools_are_prefixed_once_and_answers_are_json_without_a_session() {
     let service = Service::start(ID);
-    assert_eq!(service.registry.add([whoami("com_example_plugin-demo__old")]), []);
+    assert_eq!(
+        service
+            .registry
+            .add([whoami("com_example_plugin-demo__old")]),
+        []
+    );
     let host = service.client.posing_as("mattermost-ai", SECRET);
     let listed = ["confirm", "hang", "old", "whoami"];
     assert_eq!(host.tools("com_example_plugin-demo__").await, listed);
@@ -38,7 +54,9 @@ async fn tools_are_prefixed_once_and_answers_are_json_without_a_session() {
     }
 
     assert_eq!(service.registry.add([whoami("old")]), []);
-    let clash = service.config.endpoint(service.registry.clone(), Trust::BareHeadersBehindGateway);
+    let clash = service
+        .config
+        .endpoint(service.registry.clone(), Trust::BareHeadersBehindGateway);
     assert_eq!(clash.err().unwrap().code, "name-clash");
 }
 
@@ -56,10 +74,16 @@ async fn identity_headers_count_only_with_the_secret_or_behind_a_gateway() {
         (Trust::BareHeadersBehindGateway, "", "", 403),
     ] {
         let service = Service::at("127.0.0.1:0", ID, trust);
-        let client = service.client.posing_as(sender, given).with("x-mattermost-userid", "ann");
+        let client = service
+            .client
+            .posing_as(sender, given)
+            .with("x-mattermost-userid", "ann");
         let response = client.send("tools/call", json!({"name": WHOAMI})).await;
         assert_eq!(response.status(), status, "{sender} {given}");
-        assert_eq!(response.text().await.unwrap().contains(r#""ann""#), status == 200);
+        assert_eq!(
+            response.text().await.unwrap().contains(r#""ann""#),
+            status == 200
+        );
     }
 }
 
@@ -69,7 +93,12 @@ async fn concurrent_calls_never_see_each_others_user() {
     let host = service.client.posing_as("mattermost-ai", SECRET);
     let calls = (0..200).map(|number| {
         let (host, user) = (host.clone(), format!("user-{number}"));
-        async move { (host.with("x-mattermost-userid", &user).call(WHOAMI).await, user) }
+        async move {
+            (
+                host.with("x-mattermost-userid", &user).call(WHOAMI).await,
+                user,
+            )
+        }
     });
     for (seen, user) in calls.collect::<JoinSet<_>>().join_all().await {
         assert_eq!(seen, user);

@@ -31,7 +31,10 @@ async fn a_plugin_that_hangs_or_dies_fails_only_its_own_calls() {
         slow.comes_to_hang().await;
         client.call("demo__whoami").await
     });
-    assert_eq!(overdue, "the server `slow` did not answer within 1.5s (`timeoutMs`)");
+    assert_eq!(
+        overdue,
+        "the server `slow` did not answer within 1.5s (`timeoutMs`)"
+    );
     assert_eq!(meanwhile, "nobody");
 
     let address = dying.client.base_url.replace("http://", "");
@@ -39,7 +42,10 @@ async fn a_plugin_that_hangs_or_dies_fails_only_its_own_calls() {
         dying.comes_to_hang().await;
         drop(dying);
     });
-    assert!(cut_off.contains("`dying` failed during the call, which may have run"), "{cut_off}");
+    assert!(
+        cut_off.contains("`dying` failed during the call, which may have run"),
+        "{cut_off}"
+    );
     assert_eq!(client.call("demo__whoami").await, "nobody");
     let _again = Service::at(&address, "dying", Trust::Secret(SECRET.into()));
     assert_eq!(client.call("dying__whoami").await, "nobody");
@@ -78,9 +84,15 @@ async fn every_acknowledged_registration_survives_kill_9() {
         drop(hosts);
         let stored: Value = sandbox.read(REGISTRATIONS).parse().unwrap();
         for (id, unanswered) in writers.join_all().await {
-            let kept =
-                stored["plugins"][id]["plugin"]["version"].as_str().unwrap().parse().unwrap();
-            assert!((unanswered - 1..=unanswered).contains(&kept), "{id}: {kept}, {unanswered}");
+            let kept = stored["plugins"][id]["plugin"]["version"]
+                .as_str()
+                .unwrap()
+                .parse()
+                .unwrap();
+            assert!(
+                (unanswered - 1..=unanswered).contains(&kept),
+                "{id}: {kept}, {unanswered}"
+            );
         }
     }
 }
@@ -92,8 +104,16 @@ async fn registrations_of_a_later_format_are_never_overwritten() {
     let (host, later) = (serve(&sandbox).await, r#"{"version": 2, "plugins": {}}"#);
     sandbox.write(REGISTRATIONS, later);
     let body = json!({"name": "Demo", "path": "/mcp"}).to_string();
-    let response = host.client.posing_as(ID, SECRET).post(REGISTER, body).await.unwrap();
-    assert_eq!((response.status().as_u16(), &*sandbox.read(REGISTRATIONS)), (500, later));
+    let response = host
+        .client
+        .posing_as(ID, SECRET)
+        .post(REGISTER, body)
+        .await
+        .unwrap();
+    assert_eq!(
+        (response.status().as_u16(), &*sandbox.read(REGISTRATIONS)),
+        (500, later)
+    );
     host.comes_to_log("its `version` is 2").await;
 }
 
@@ -106,7 +126,12 @@ async fn the_admin_hears_why_a_registration_cannot_be_stored() {
     symlink("unmounted/registrations", sandbox.path(REGISTRATIONS)).unwrap();
     let host = serve(&sandbox).await;
     let body = json!({"name": "Demo", "path": "/mcp"}).to_string();
-    let response = host.client.posing_as(ID, SECRET).post(REGISTER, body).await.unwrap();
+    let response = host
+        .client
+        .posing_as(ID, SECRET)
+        .post(REGISTER, body)
+        .await
+        .unwrap();
     assert_eq!(response.status(), 500);
     host.comes_to_log("cannot write").await;
 }

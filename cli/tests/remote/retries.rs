@@ -29,7 +29,11 @@ impl HostLink for Scripted {
         assert_eq!(plugin_id, "com.example.demo");
         let mut posts = self.2.lock().unwrap();
         let status = self.0[posts.len().min(self.0.len() - 1)];
-        posts.push((self.1.elapsed().as_secs(), path.into(), json.parse().unwrap()));
+        posts.push((
+            self.1.elapsed().as_secs(),
+            path.into(),
+            json.parse().unwrap(),
+        ));
         Box::pin(async move {
             match status {
                 REFUSED => Err("connection refused".into()),
@@ -41,8 +45,16 @@ impl HostLink for Scripted {
 }
 
 fn register(statuses: &'static [u16]) -> (Registration, Posts) {
-    let (config, posts) = (PluginConfig::new("com.example.demo", "Demo", "/mcp"), Posts::default());
-    (config.unwrap().register(Scripted(statuses, Instant::now(), posts.clone())), posts)
+    let (config, posts) = (
+        PluginConfig::new("com.example.demo", "Demo", "/mcp"),
+        Posts::default(),
+    );
+    (
+        config
+            .unwrap()
+            .register(Scripted(statuses, Instant::now(), posts.clone())),
+        posts,
+    )
 }
 
 #[tokio::test(start_paused = true)]
@@ -52,18 +64,48 @@ async fn retries_follow_the_schedule_until_success_a_final_refusal_or_the_fiftee
         (&[200], &[0], ""),
         (&[REFUSED, 404, 429, 500, 503, 200], &all[..6], ""),
         (&[SILENT, 200], &[0, 6], ""),
-        (&[503], &all, "registration gave up after 15 attempts: the host answered 503 a reason"),
-        (&[400], &[0], "registration failed permanently: the host answered 400 a reason"),
-        (&[401], &[0], "registration failed permanently: the host answered 401 a reason"),
-        (&[404, 403], &[0, 1], "registration failed permanently: the host answered 403 a reason"),
+        (
+            &[503],
+            &all,
+            "registration gave up after 15 attempts: the host answered 503 a reason",
+        ),
+        (
+            &[400],
+            &[0],
+            "registration failed permanently: the host answered 400 a reason",
+        ),
+        (
+            &[401],
+            &[0],
+            "registration failed permanently: the host answered 401 a reason",
+        ),
+        (
+            &[404, 403],
+            &[0, 1],
+            "registration failed permanently: the host answered 403 a reason",
+        ),
     ];
     for (statuses, seconds, failure) in cases {
         let (registration, posts) = register(statuses);
-        assert!(posts.lock().unwrap().is_empty(), "`register` returns before it posts");
+        assert!(
+            posts.lock().unwrap().is_empty(),
+            "`register` returns before it posts"
+        );
         let outcome = registration.outcome().await;
-        assert_eq!(outcome.err().map(|it| it.message).unwrap_or_default(), failure);
+        assert_eq!(
+            outcome.err().map(|it| it.message).unwrap_or_default(),
+            failure
+        );
         sleep(Duration::from_secs(600)).await;
-        assert_eq!(posts.lock().unwrap().iter().map(|it| it.0).collect::<Vec<_>>(), seconds);
+        assert_eq!(
+            posts
+                .lock()
+                .unwrap()
+                .iter()
+                .map(|it| it.0)
+                .collect::<Vec<_>>(),
+            seconds
+        );
     }
 }
 
@@ -73,8 +115,11 @@ async fn unregistering_cancels_the_retries_and_posts_once() {
         "plugin_id": "com.example.demo", "name": "Demo", "path": "/mcp",
         "expose_external": false, "version": "0.0.1",
     });
-    let cases: [(&[u16], _); 3] =
-        [(&[503, 503, 200], true), (&[503], false), (&[503, 503, SILENT], false)];
+    let cases: [(&[u16], _); 3] = [
+        (&[503, 503, 200], true),
+        (&[503], false),
+        (&[503, 503, SILENT], false),
+    ];
     for (statuses, is_ok) in cases {
         let (registration, posts) = register(statuses);
         sleep(Duration::from_secs(2)).await;
@@ -93,6 +138,11 @@ async fn unregistering_does_not_overtake_a_request_under_way() {
     let (registration, posts) = register(&[SILENT, 200]);
     sleep(Duration::from_secs(2)).await;
     registration.unregister().await.unwrap();
-    let posts: Vec<_> = posts.lock().unwrap().drain(..).map(|(at, path, _)| (at, path)).collect();
+    let posts: Vec<_> = posts
+        .lock()
+        .unwrap()
+        .drain(..)
+        .map(|(at, path, _)| (at, path))
+        .collect();
     assert_eq!(posts, [(0, REGISTER.into()), (5, UNREGISTER.into())]);
 }

@@ -23,11 +23,18 @@ impl Approvals {
     /// Reads the approvals of the project in this folder.
     pub fn load(folders: &Folders, project: &Path) -> Result<Self, Diagnostic> {
         let file = folders.config.join("approvals.json");
-        let project =
-            project.canonicalize().unwrap_or(project.into()).to_string_lossy().into_owned();
+        let project = project
+            .canonicalize()
+            .unwrap_or(project.into())
+            .to_string_lossy()
+            .into_owned();
         let recorded =
             parse_versioned(&file, read(&file)?.as_deref())?["projects"][&project].clone();
-        Ok(Self { file, project, recorded })
+        Ok(Self {
+            file,
+            project,
+            recorded,
+        })
     }
 
     /// Whether this `kind` of item, such as `server`, was approved with exactly this content.
@@ -52,15 +59,14 @@ impl Approvals {
     ) -> Result<(), Diagnostic> {
         update_file(&self.file, |text| {
             let mut all = parse_versioned(&self.file, text)?;
-            let slot = ["projects", &self.project, &format!("{kind} {name}")].into_iter().fold(
-                &mut all,
-                |object, key| {
+            let slot = ["projects", &self.project, &format!("{kind} {name}")]
+                .into_iter()
+                .fold(&mut all, |object, key| {
                     if !object.is_object() {
                         *object = json!({});
                     }
                     &mut object[key]
-                },
-            );
+                });
             *slot = fingerprint(content).into();
             Ok(pretty(all))
         })

@@ -25,15 +25,24 @@ impl Attempt {
         start: impl Future<Output = Outcome> + Send + 'static,
     ) -> Self {
         let (sender, outcome) = watch::channel(None);
-        let task = runtime.spawn(async move { _ = sender.send(Some(start.await)) }).abort_handle();
+        let task = runtime
+            .spawn(async move { _ = sender.send(Some(start.await)) })
+            .abort_handle();
         let interruption = format!("the start of the server {server} was interrupted");
-        Self { outcome, task, interruption }
+        Self {
+            outcome,
+            task,
+            interruption,
+        }
     }
 
     /// `None` while the server starts.
     pub(crate) fn peek(&self) -> Option<Outcome> {
         let has_ended = self.outcome.has_changed().is_err();
-        self.outcome.borrow().clone().or_else(|| has_ended.then(|| Err(self.interruption.clone())))
+        self.outcome
+            .borrow()
+            .clone()
+            .or_else(|| has_ended.then(|| Err(self.interruption.clone())))
     }
 
     pub(crate) async fn wait(&self) -> Outcome {

@@ -47,7 +47,12 @@ impl Bridge {
         let runtime = Handle::try_current()
             .ok()
             .filter(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread);
-        Self { registry: registry.clone(), folders, runtime, servers: Arc::default() }
+        Self {
+            registry: registry.clone(),
+            folders,
+            runtime,
+            servers: Arc::default(),
+        }
     }
 
     /// Adds servers, replacing any of the same name, and starts none. Locked tools appear at once.
@@ -63,7 +68,9 @@ impl Bridge {
             if !locks.contains_key(&file) {
                 locks.insert(file.clone(), lockfile::load(&file)?);
             }
-            let locked = locks.get_mut(&file).and_then(|records| records.remove(&config.name));
+            let locked = locks
+                .get_mut(&file)
+                .and_then(|records| records.remove(&config.name));
             added.push((config, locked, None));
         }
         Ok(self.insert(added))
@@ -85,9 +92,13 @@ impl Bridge {
         for (config, locked, adapter) in added {
             let mut state = State::default();
             state.locked = locked;
-            let replaced = servers.get(&config.name).filter(|old| old.adapter.is_some());
-            state.live =
-                adapter.as_ref().and(replaced).and_then(|old| lock(&old.state).live.clone());
+            let replaced = servers
+                .get(&config.name)
+                .filter(|old| old.adapter.is_some());
+            state.live = adapter
+                .as_ref()
+                .and(replaced)
+                .and_then(|old| lock(&old.state).live.clone());
             state.is_stale = state.live.is_some();
             let (folders, registry) = (self.folders.clone(), Box::new(self.registry.downgrade()));
             let upstream = Arc::new(Upstream {
@@ -104,12 +115,18 @@ impl Bridge {
                 .insert(upstream.config.name.clone(), upstream)
                 .inspect(|replaced| replaced.retire());
         }
-        if snapshots.is_empty() { Vec::new() } else { self.registry.set_servers(snapshots) }
+        if snapshots.is_empty() {
+            Vec::new()
+        } else {
+            self.registry.set_servers(snapshots)
+        }
     }
 
     /// Keeps a server from ever starting. What its lock says stays in the registry.
     pub fn forbid(&self, name: &str) {
-        lock(&self.servers).remove(name).inspect(|forbidden| forbidden.retire());
+        lock(&self.servers)
+            .remove(name)
+            .inspect(|forbidden| forbidden.retire());
     }
 
     /// Takes a server out of the registry. Its calls in flight finish.
@@ -144,7 +161,11 @@ impl Bridge {
                 .server(&name)
                 .filter(|server| server.is_listed())
                 .map(|server| server.tools().len());
-            let State { is_stale, diagnostics, .. } = &*lock(&upstream.state);
+            let State {
+                is_stale,
+                diagnostics,
+                ..
+            } = &*lock(&upstream.state);
             ServerReport {
                 name,
                 status,
@@ -186,7 +207,11 @@ impl Bridge {
         confirm: impl AsyncFnOnce(&str) -> bool,
     ) -> Result<bool, Diagnostic> {
         let upstream = self.get(name)?;
-        if !confirm(&format!("Reconnect to {}? Its calls in flight will fail.", quoted(name))).await
+        if !confirm(&format!(
+            "Reconnect to {}? Its calls in flight will fail.",
+            quoted(name)
+        ))
+        .await
         {
             return Ok(false);
         }
@@ -196,12 +221,22 @@ impl Bridge {
 
     /// Stops the servers that have no call in flight. Each starts again when it is needed.
     pub async fn stop_idle(&self) {
-        join_all(self.all().iter().map(|upstream| upstream.disconnect(Stop::IfIdle))).await;
+        join_all(
+            self.all()
+                .iter()
+                .map(|upstream| upstream.disconnect(Stop::IfIdle)),
+        )
+        .await;
     }
 
     /// Ends every server, and waits until their processes are gone.
     pub async fn shutdown(&self) {
-        join_all(self.all().iter().map(|upstream| upstream.disconnect(Stop::ForGood))).await;
+        join_all(
+            self.all()
+                .iter()
+                .map(|upstream| upstream.disconnect(Stop::ForGood)),
+        )
+        .await;
     }
 
     /// Signs in to a server with OAuth. `visit` gets the address that the user must open.
@@ -209,9 +244,14 @@ impl Bridge {
         let upstream = self.get(name)?;
         // Being turned away is how we learn where to sign in.
         let _ = upstream.connect().await;
-        crate::oauth::login(&upstream, visit).await.map_err(|cause| {
-            Diagnostic::error("login", format!("cannot sign in to {}: {cause}", quoted(name)))
-        })?;
+        crate::oauth::login(&upstream, visit)
+            .await
+            .map_err(|cause| {
+                Diagnostic::error(
+                    "login",
+                    format!("cannot sign in to {}: {cause}", quoted(name)),
+                )
+            })?;
         upstream.disconnect(Stop::Now).await;
         Ok(())
     }
@@ -233,11 +273,18 @@ impl Bridge {
             }),
         );
         for upstream in self.all().into_iter().filter(|it| it.adapter.is_none()) {
-            let Some(tools) = lock(&upstream.state).live.clone() else { continue };
-            let (records, _) = files.entry(upstream.config.lock_file(&self.folders)).or_default();
+            let Some(tools) = lock(&upstream.state).live.clone() else {
+                continue;
+            };
+            let (records, _) = files
+                .entry(upstream.config.lock_file(&self.folders))
+                .or_default();
             records.insert(
                 upstream.config.name.clone(),
-                Record { entry: upstream.config.entry_digest(), tools },
+                Record {
+                    entry: upstream.config.entry_digest(),
+                    tools,
+                },
             );
         }
         for (file, (fresh, names)) in files {

@@ -13,7 +13,11 @@ use crate::upstream::Upstream;
 impl Upstream {
     /// An exclusion that matches nothing is likely misspelled, and leaves its tool on offer.
     pub(crate) fn idle_excludes(&self, live: &Definitions) -> Vec<Diagnostic> {
-        let mut idle = self.config.settings().map(|it| it.exclude).unwrap_or_default();
+        let mut idle = self
+            .config
+            .settings()
+            .map(|it| it.exclude)
+            .unwrap_or_default();
         idle.retain(|pattern| !live.keys().any(|name| glob_matches(pattern, name)));
         let warn = |pattern: &String| {
             let (server, pattern) = (quoted(&self.config.name), quoted(pattern));
@@ -30,7 +34,10 @@ impl Upstream {
         definition: &Value,
         settings: &Settings,
     ) -> Option<Tool> {
-        let name = self.adapter.as_ref().map_or(wire_name, |adapter| adapter.local_name(wire_name));
+        let name = self
+            .adapter
+            .as_ref()
+            .map_or(wire_name, |adapter| adapter.local_name(wire_name));
         if !settings.offers(name) {
             return None;
         }
@@ -40,12 +47,18 @@ impl Upstream {
         let kept = ["icons", "_meta"]
             .into_iter()
             .filter_map(|key| Some((key.into(), definition.get(key)?.clone())));
-        let mut tool = Tool::new(&self.config.name, name, definition["inputSchema"].clone(), call)
-            .outside(kept.collect())
-            .with_description(definition["description"].as_str().unwrap_or_default())
-            .with_pinned(settings.pins(name));
-        if let Some(title) =
-            definition["title"].as_str().or(definition["annotations"]["title"].as_str())
+        let mut tool = Tool::new(
+            &self.config.name,
+            name,
+            definition["inputSchema"].clone(),
+            call,
+        )
+        .outside(kept.collect())
+        .with_description(definition["description"].as_str().unwrap_or_default())
+        .with_pinned(settings.pins(name));
+        if let Some(title) = definition["title"]
+            .as_str()
+            .or(definition["annotations"]["title"].as_str())
         {
             tool = tool.with_title(title);
         }

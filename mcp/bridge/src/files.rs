@@ -46,8 +46,14 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>, Diagnostic> {
             return Err(io::Error::other("it is over the limit of 64 MiB"));
         }
         let mut text = String::new();
-        File::open(path)?.take(MAX_FILE_BYTES).read_to_string(&mut text)?;
-        if text.contains('\0') { Err(io::ErrorKind::InvalidData.into()) } else { Ok(text) }
+        File::open(path)?
+            .take(MAX_FILE_BYTES)
+            .read_to_string(&mut text)?;
+        if text.contains('\0') {
+            Err(io::ErrorKind::InvalidData.into())
+        } else {
+            Ok(text)
+        }
     };
     read().map(Some).or_else(|error| match error.kind() {
         io::ErrorKind::NotFound => Ok(None),
@@ -61,8 +67,11 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>, Diagnostic> {
 }
 
 pub(crate) fn failure(path: &Path, verb: &str, cause: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error("bad-file", format!("cannot {verb} {}: {cause}", path.display()))
-        .in_file(path)
+    Diagnostic::error(
+        "bad-file",
+        format!("cannot {verb} {}: {cause}", path.display()),
+    )
+    .in_file(path)
 }
 
 /// Rewrites a file in one step, with other toolbind processes locked out. `change` gets the
@@ -87,7 +96,9 @@ pub fn update_file(
     } else {
         File::create(folder.join(".toolbind-editing"))
     };
-    let _guard = guard.and_then(|guard| guard.lock().map(|()| guard)).map_err(failed)?;
+    let _guard = guard
+        .and_then(|guard| guard.lock().map(|()| guard))
+        .map_err(failed)?;
     let before = read(&real)?;
     let after = change(before.as_deref())?;
     if before.as_ref() == Some(&after) {
@@ -104,9 +115,16 @@ pub fn update_file(
     let draft = write().map_err(failed)?;
     // An editor takes no lock.
     if read(&real)? != before {
-        return Err(failure(path, "write", "another program changed it meanwhile; try again"));
+        return Err(failure(
+            path,
+            "write",
+            "another program changed it meanwhile; try again",
+        ));
     }
-    draft.persist(&real).map(drop).map_err(|error| failed(error.error))
+    draft
+        .persist(&real)
+        .map(drop)
+        .map_err(|error| failed(error.error))
 }
 
 /// Parses a file that toolbind wrote. A later format is refused, so that it is never overwritten.
@@ -114,7 +132,9 @@ pub(crate) fn parse_versioned(
     path: &Path,
     text: Option<&str>,
 ) -> Result<serde_json::Value, Diagnostic> {
-    let text = text.unwrap_or(r#"{"version": 1}"#).trim_start_matches('\u{feff}');
+    let text = text
+        .unwrap_or(r#"{"version": 1}"#)
+        .trim_start_matches('\u{feff}');
     let value: serde_json::Value =
         serde_json::from_str(text).map_err(|error| failure(path, "read", error))?;
     if value["version"] == 1 {
@@ -123,7 +143,10 @@ pub(crate) fn parse_versioned(
         Err(failure(
             path,
             "read",
-            format!("its `version` is {}, and this toolbind knows only 1", value["version"]),
+            format!(
+                "its `version` is {}, and this toolbind knows only 1",
+                value["version"]
+            ),
         ))
     }
 }

@@ -31,10 +31,15 @@ pub const GATEWAY_CHAIN: &str = "TOOLBIND_GATEWAYS";
 
 /// Locks a mutex whose data stays sound when a holder panics.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// The SHA-256 of a text, in hex.
 fn digest(text: impl AsRef<[u8]>) -> String {
-    <sha2::Sha256 as sha2::Digest>::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
+    <sha2::Sha256 as sha2::Digest>::digest(text)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }

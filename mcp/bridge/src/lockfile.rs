@@ -32,9 +32,10 @@ impl ServerConfig {
         match self.origin {
             Origin::Plugin => {
                 let real = self.file.canonicalize().unwrap_or(self.file.clone());
-                folders
-                    .data
-                    .join(format!("locks/{:.32}.lock", digest(real.as_os_str().as_encoded_bytes())))
+                folders.data.join(format!(
+                    "locks/{:.32}.lock",
+                    digest(real.as_os_str().as_encoded_bytes())
+                ))
             }
             _ => beside(&self.file),
         }
@@ -50,7 +51,9 @@ pub(crate) fn beside(config: &Path) -> PathBuf {
 }
 
 fn parse(path: &Path, text: Option<&str>) -> Result<Records, Diagnostic> {
-    let servers = parse_versioned(path, text)?.get_mut("servers").map_or(json!({}), Value::take);
+    let servers = parse_versioned(path, text)?
+        .get_mut("servers")
+        .map_or(json!({}), Value::take);
     serde_json::from_value(servers).map_err(|error| failure(path, "read", error))
 }
 

@@ -42,7 +42,10 @@ impl Tokens {
     pub(crate) fn add_to(&self, secrets: &mut crate::secrets::Secrets) {
         let stored = self.get("credentials").unwrap_or_default();
         for kind in ["access_token", "refresh_token"] {
-            secrets.add(kind, stored["token_response"][kind].as_str().unwrap_or_default());
+            secrets.add(
+                kind,
+                stored["token_response"][kind].as_str().unwrap_or_default(),
+            );
         }
     }
 
@@ -68,8 +71,9 @@ impl Tokens {
 
     async fn manager(&self, url: &str) -> Result<AuthorizationManager, String> {
         http_client()?;
-        let mut manager =
-            AuthorizationManager::new(url).await.map_err(|error| error.to_string())?;
+        let mut manager = AuthorizationManager::new(url)
+            .await
+            .map_err(|error| error.to_string())?;
         let challenge = self.get("challenge").map_err(|error| error.message)?;
         let found = manager
             .resolve_metadata_from_challenge(challenge.as_str())
@@ -90,7 +94,10 @@ impl Tokens {
             return Ok(None);
         }
         let mut manager = self.manager(url).await?;
-        let is_usable = manager.initialize_from_store().await.map_err(|error| error.to_string())?;
+        let is_usable = manager
+            .initialize_from_store()
+            .await
+            .map_err(|error| error.to_string())?;
         if let Some((id, secret)) = settings.get("clientId").zip(settings.get("clientSecret")) {
             manager
                 .configure_client(OAuthClientConfig::new(id, url).with_client_secret(secret))
@@ -113,28 +120,42 @@ impl CredentialStore for Tokens {
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        self.set("credentials", json!(credentials)).map_err(storage_failure)
+        self.set("credentials", json!(credentials))
+            .map_err(storage_failure)
     }
 
     async fn clear(&self) -> Result<(), AuthError> {
-        self.set("credentials", Value::Null).map_err(storage_failure)
+        self.set("credentials", Value::Null)
+            .map_err(storage_failure)
     }
 
     /// A refresh token may work only once, so two processes must not spend it together.
     async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
-        Ok(self.take_turn("refreshing").await.map(CredentialRefreshGuard::new))
+        Ok(self
+            .take_turn("refreshing")
+            .await
+            .map(CredentialRefreshGuard::new))
     }
 }
 
 pub(crate) async fn login(upstream: &Upstream, visit: impl FnOnce(&str)) -> Result<(), String> {
-    let Launch { target: Target::Http { url, headers, oauth }, secrets } =
-        upstream.config.launch()?
+    let Launch {
+        target: Target::Http {
+            url,
+            headers,
+            oauth,
+        },
+        secrets,
+    } = upstream.config.launch()?
     else {
         return Err("only an HTTP server has a login".into());
     };
-    if headers.keys().any(|name| name.eq_ignore_ascii_case("authorization")) {
+    if headers
+        .keys()
+        .any(|name| name.eq_ignore_ascii_case("authorization"))
+    {
         return Err(
-            "its `Authorization` header would be sent in place of the token; remove it".into()
+            "its `Authorization` header would be sent in place of the token; remove it".into(),
         );
     }
     let flow = authorize(Tokens::new(&upstream.folders, &url), &url, &oauth, visit);
@@ -161,7 +182,10 @@ async fn authorize(
     let host = if port == 0 { "127.0.0.1" } else { "localhost" };
     let origin = format!(
         "http://{host}:{}",
-        listener.local_addr().map_err(|error| error.to_string())?.port()
+        listener
+            .local_addr()
+            .map_err(|error| error.to_string())?
+            .port()
     );
     let mut request = AuthorizationRequest::new(format!("{origin}/callback"))
         .with_client_name("toolbind")
@@ -181,7 +205,12 @@ async fn authorize(
         .flat_map(|scopes| scopes.split(' '))
         .map(Into::into)
         .collect();
-    if let Some(stored) = tokens.load().await.ok().flatten().filter(|_| !request.scopes.is_empty())
+    if let Some(stored) = tokens
+        .load()
+        .await
+        .ok()
+        .flatten()
+        .filter(|_| !request.scopes.is_empty())
     {
         request.scopes.extend(stored.granted_scopes);
         request.scopes.sort();
@@ -199,15 +228,28 @@ async fn authorize(
     let done = toolbind_registry::Cancellation::default();
     let stop = done.clone();
     let site = axum::serve(listener, axum::Router::new().route("/callback", callback));
-    tokio::spawn(site.with_graceful_shutdown(async move { stop.cancelled().await }).into_future());
+    tokio::spawn(
+        site.with_graceful_shutdown(async move { stop.cancelled().await })
+            .into_future(),
+    );
     visit(session.get_authorization_url());
     let uri = callbacks.recv().await;
     done.cancel();
-    let callback = format!("{origin}{}", uri.ok_or("the listener for the browser stopped")?);
+    let callback = format!(
+        "{origin}{}",
+        uri.ok_or("the listener for the browser stopped")?
+    );
     // rmcp would say only that the code is missing.
     let answer = reqwest::Url::parse(&callback).map_err(|error| error.to_string())?;
     if let Some((_, error)) = answer.query_pairs().find(|(key, _)| key == "error") {
-        return Err(format!("the authorization server refused: {}", quoted(&error)));
+        return Err(format!(
+            "the authorization server refused: {}",
+            quoted(&error)
+        ));
     }
-    session.handle_callback_url(&callback).await.map(drop).map_err(|error| error.to_string())
+    session
+        .handle_callback_url(&callback)
+        .await
+        .map(drop)
+        .map_err(|error| error.to_string())
 }

@@ -18,9 +18,15 @@ impl Secrets {
             let quoted = Value::from(value).to_string();
             let mut url = reqwest::Url::parse("http://host/").expect("a valid URL");
             url.set_query(Some(value));
-            let forms = [value, &quoted[1..quoted.len() - 1], url.query().unwrap_or(value)];
-            self.0.extend(forms.map(|form| (form.into(), format!("${{{name}}}"))));
-            self.0.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then(a.0.cmp(&b.0)));
+            let forms = [
+                value,
+                &quoted[1..quoted.len() - 1],
+                url.query().unwrap_or(value),
+            ];
+            self.0
+                .extend(forms.map(|form| (form.into(), format!("${{{name}}}"))));
+            self.0
+                .sort_by(|a, b| b.0.len().cmp(&a.0.len()).then(a.0.cmp(&b.0)));
             self.0.dedup_by(|a, b| a.0 == b.0);
         }
     }
@@ -31,14 +37,18 @@ impl Secrets {
 
     fn redact_from(&self, min_bytes: usize, text: &str) -> String {
         let secrets = self.0.iter().filter(|(value, _)| value.len() >= min_bytes);
-        secrets.fold(text.into(), |text, (value, placeholder)| text.replace(value, placeholder))
+        secrets.fold(text.into(), |text, (value, placeholder)| {
+            text.replace(value, placeholder)
+        })
     }
 
     /// Redacts the prose and the sample values of a tool's definition.
     pub(crate) fn redact_definition(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.redact_from(MIN_SECRET_BYTES_IN_DEFINITIONS, text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_definition(item)),
+            Value::Array(items) => items
+                .iter_mut()
+                .for_each(|item| self.redact_definition(item)),
             Value::Object(fields) => {
                 let is_structure = |key: &str, field: &Value| {
                     !field.is_object() && ["name", "type", "required", "$ref"].contains(&key)
@@ -81,7 +91,9 @@ impl Secrets {
             {
                 return at;
             }
-            at += values().find(|value| bytes[at..].starts_with(value)).map_or(1, <[u8]>::len);
+            at += values()
+                .find(|value| bytes[at..].starts_with(value))
+                .map_or(1, <[u8]>::len);
         }
         bytes.len()
     }

@@ -84,7 +84,10 @@ pub(crate) fn runtime() -> Result<Handle, String> {
     static OWN: once_cell::sync::OnceCell<Runtime> = once_cell::sync::OnceCell::new();
     let own = |_| {
         OWN.get_or_try_init(|| {
-            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()
+            tokio::runtime::Builder::new_multi_thread()
+                .worker_threads(1)
+                .enable_all()
+                .build()
         })
     };
     Handle::try_current()
@@ -94,7 +97,11 @@ pub(crate) fn runtime() -> Result<Handle, String> {
 
 impl Upstream {
     pub(crate) fn status(&self) -> Status {
-        match lock(&self.state).connections.get(&None).map(|attempt| attempt.peek()) {
+        match lock(&self.state)
+            .connections
+            .get(&None)
+            .map(|attempt| attempt.peek())
+        {
             None => Status::Idle,
             Some(None) => Status::Starting,
             Some(Some(Err(reason))) => Status::Failed(reason),
@@ -117,12 +124,21 @@ impl Upstream {
             .zip(state.live.as_ref())
             .map(|(locked, live)| differences(&config.name, &locked.tools, live));
         let held = drift.into_iter().flatten().map(|(name, change)| {
-            (name.to_owned(), format!("{change}\nReview this, then run `toolbind lock`."))
+            (
+                name.to_owned(),
+                format!("{change}\nReview this, then run `toolbind lock`."),
+            )
         });
         state.held = held.collect();
-        let locked = state.locked.as_ref().filter(|locked| locked.entry == config.entry_digest());
-        let Some((definitions, settings)) =
-            state.live.as_ref().or(locked.map(|it| &it.tools)).zip(config.settings().ok())
+        let locked = state
+            .locked
+            .as_ref()
+            .filter(|locked| locked.entry == config.entry_digest());
+        let Some((definitions, settings)) = state
+            .live
+            .as_ref()
+            .or(locked.map(|it| &it.tools))
+            .zip(config.settings().ok())
         else {
             let upstream = self.clone();
             let start = move || {
@@ -131,7 +147,9 @@ impl Upstream {
             };
             return (record.pending(start), Vec::new());
         };
-        let offered = definitions.iter().filter(|(name, _)| !state.held.contains_key(*name));
+        let offered = definitions
+            .iter()
+            .filter(|(name, _)| !state.held.contains_key(*name));
         (
             record,
             offered
@@ -153,16 +171,22 @@ impl Upstream {
     pub(crate) fn relock(self: &Arc<Self>, record: Record) {
         let mut state = lock(&self.state);
         state.locked = Some(record);
-        state.diagnostics.retain(|diagnostic| diagnostic.code == "bad-tool-list");
+        state
+            .diagnostics
+            .retain(|diagnostic| diagnostic.code == "bad-tool-list");
         self.install(&mut state);
     }
 
     /// Updates the registry. The state stays locked, so that an older list cannot land after a newer one.
     fn install(self: &Arc<Self>, state: &mut State) {
-        let Some(registry) = (self.registry)().filter(|_| !state.is_closed) else { return };
+        let Some(registry) = (self.registry)().filter(|_| !state.is_closed) else {
+            return;
+        };
         let (record, tools) = self.snapshot(state);
         state.diagnostics.extend(registry.set_server(record, tools));
-        state.diagnostics.extend(state.live.iter().flat_map(|live| self.idle_excludes(live)));
+        state
+            .diagnostics
+            .extend(state.live.iter().flat_map(|live| self.idle_excludes(live)));
         let file = self.config.lock_file(&self.folders);
         let held = state.held.values();
         state
@@ -182,7 +206,9 @@ impl Upstream {
     fn attempt(self: &Arc<Self>, user: Option<Arc<str>>) -> Result<Arc<Attempt>, String> {
         let mut state = lock(&self.state);
         let is_alive = |attempt: &&Arc<Attempt>| {
-            attempt.peek().is_none_or(|outcome| outcome.is_ok_and(|it| !it.is_closed()))
+            attempt
+                .peek()
+                .is_none_or(|outcome| outcome.is_ok_and(|it| !it.is_closed()))
         };
         if let Some(attempt) = state.connections.get(&user).filter(is_alive) {
             return Ok(attempt.clone());
@@ -210,7 +236,12 @@ impl Upstream {
         if state.connections.len() >= MAX_CONNECTIONS {
             state.connections.retain(|user, _| user.is_none());
         }
-        Ok(state.connections.entry(user).insert_entry(attempt.into()).get().clone())
+        Ok(state
+            .connections
+            .entry(user)
+            .insert_entry(attempt.into())
+            .get()
+            .clone())
     }
 
     pub(crate) async fn call(
@@ -219,7 +250,11 @@ impl Upstream {
         arguments: Value,
         context: Context,
     ) -> toolbind_registry::Result<ToolResult> {
-        let user = context.caller().user.clone().filter(|_| self.adapter.is_some());
+        let user = context
+            .caller()
+            .user
+            .clone()
+            .filter(|_| self.adapter.is_some());
         let attempt = self.attempt(user)?;
         let connection = attempt.wait().await?;
         // With a lock, the first call is what shows that the tool has changed.
@@ -253,7 +288,10 @@ impl Upstream {
             (state.is_closed, state.starts) = (state.is_closed || stop == Stop::ForGood, 0);
             std::mem::take(&mut state.connections)
         };
-        for connection in attempts.into_values().filter_map(|attempt| attempt.peek()?.ok()) {
+        for connection in attempts
+            .into_values()
+            .filter_map(|attempt| attempt.peek()?.ok())
+        {
             connection.close().await;
         }
     }

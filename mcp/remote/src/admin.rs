@@ -73,8 +73,11 @@ impl RemoteEntry {
                 ));
             }
             let entry = Self::deserialize(written).map_err(|error| invalid(error.to_string()))?;
-            let server =
-                if entry.server.is_empty() { underscored(id) } else { entry.server.clone() };
+            let server = if entry.server.is_empty() {
+                underscored(id)
+            } else {
+                entry.server.clone()
+            };
             let owner = owners.entry(server.clone()).or_insert_with(|| id.clone());
             if owner != id {
                 return Err(invalid(format!(
@@ -83,9 +86,19 @@ impl RemoteEntry {
                     quoted(owner)
                 )));
             }
-            Ok(Self { plugin_id: id.clone(), prefix: prefix(id), server, ..entry })
+            Ok(Self {
+                plugin_id: id.clone(),
+                prefix: prefix(id),
+                server,
+                ..entry
+            })
         };
-        config.document["remotePlugins"].as_object().into_iter().flatten().map(&mut read).collect()
+        config.document["remotePlugins"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(&mut read)
+            .collect()
     }
 
     /// The plugin as a server of the bridge. Only `path` comes from the plugin itself.
@@ -100,9 +113,16 @@ impl RemoteEntry {
     }
 
     pub(crate) fn secret(&self, file: &Path) -> Result<String, String> {
-        let header = self.server_config("/", file).header("Authorization")?.unwrap_or_default();
+        let header = self
+            .server_config("/", file)
+            .header("Authorization")?
+            .unwrap_or_default();
         let secret = header.strip_prefix("Bearer ").unwrap_or_default().trim();
-        if secret.is_empty() { Err("its `secret` is empty".into()) } else { Ok(secret.into()) }
+        if secret.is_empty() {
+            Err("its `secret` is empty".into())
+        } else {
+            Ok(secret.into())
+        }
     }
 }
 
@@ -113,8 +133,10 @@ impl Adapter for RemoteEntry {
 
     fn finish(&self, tool: Tool) -> Option<Tool> {
         let name = &tool.binding().raw_name;
-        let Some(setting) =
-            self.tools.get(name).or_else(|| self.tools.get(&format!("{}{name}", self.prefix)))
+        let Some(setting) = self
+            .tools
+            .get(name)
+            .or_else(|| self.tools.get(&format!("{}{name}", self.prefix)))
         else {
             return Some(tool);
         };

@@ -54,20 +54,33 @@ pub struct RemoteHost {
 
 fn parse(path: &Path, text: Option<&str>) -> Result<Registrations, Diagnostic> {
     let parsed = text
-        .map_or(Ok(Registrations { version: 1, plugins: BTreeMap::new() }), serde_json::from_str)
+        .map_or(
+            Ok(Registrations {
+                version: 1,
+                plugins: BTreeMap::new(),
+            }),
+            serde_json::from_str,
+        )
         .map_err(|error| error.to_string());
     let known = parsed.and_then(|all| {
         if all.version == 1 {
             Ok(all)
         } else {
-            Err(format!("its `version` is {}, and this toolbind knows only 1", all.version))
+            Err(format!(
+                "its `version` is {}, and this toolbind knows only 1",
+                all.version
+            ))
         }
     });
     known.map_err(|cause| unreadable(path, &cause))
 }
 
 fn unreadable(path: &Path, cause: &str) -> Diagnostic {
-    Diagnostic::error("bad-file", format!("cannot read {}: {cause}", path.display())).in_file(path)
+    Diagnostic::error(
+        "bad-file",
+        format!("cannot read {}: {cause}", path.display()),
+    )
+    .in_file(path)
 }
 
 impl RemoteHost {
@@ -102,11 +115,14 @@ impl RemoteHost {
     ) -> Result<(), Diagnostic> {
         let outcome = update_file(&self.file(), |text| {
             let mut all = parse(&self.file(), text)?;
-            let at_micros = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
+            let at_micros = SystemTime::UNIX_EPOCH
+                .elapsed()
+                .unwrap_or_default()
+                .as_micros() as u64;
             match plugin {
-                Some(plugin) => {
-                    all.plugins.insert(plugin_id.into(), Registered { plugin, at_micros })
-                }
+                Some(plugin) => all
+                    .plugins
+                    .insert(plugin_id.into(), Registered { plugin, at_micros }),
                 None => all.plugins.remove(plugin_id),
             };
             Ok(format!("{:#}\n", serde_json::json!(all)))
@@ -117,7 +133,10 @@ impl RemoteHost {
 
     /// Whether the entry's server name belongs to a server that is not a remote plugin.
     pub(crate) fn is_taken(&self, entry: &RemoteEntry) -> bool {
-        self.is_foreign(&self.active.lock().unwrap_or_else(PoisonError::into_inner), &entry.server)
+        self.is_foreign(
+            &self.active.lock().unwrap_or_else(PoisonError::into_inner),
+            &entry.server,
+        )
     }
 
     fn is_foreign(&self, active: &Active, server: &str) -> bool {
@@ -136,7 +155,9 @@ impl RemoteHost {
         let mut registered = parse(&self.file(), text.as_deref())?.plugins;
         let (mut problems, mut wanted) = (Vec::new(), BTreeSet::new());
         for entry in self.entries()? {
-            let Ok(entry) = entry.map_err(|problem| problems.push(problem)) else { continue };
+            let Ok(entry) = entry.map_err(|problem| problems.push(problem)) else {
+                continue;
+            };
             // The plugin hears only 403, so the admin must hear why.
             if let Some(cause) = entry.secret(&self.config).err().filter(|_| entry.enabled) {
                 let id = quoted(&entry.plugin_id);
@@ -185,7 +206,11 @@ impl RemoteHost {
 
     /// Starts to list their tools.
     pub(crate) fn connect(&self) {
-        for server in self.unlisted().into_iter().filter(|it| it.status != Status::Starting) {
+        for server in self
+            .unlisted()
+            .into_iter()
+            .filter(|it| it.status != Status::Starting)
+        {
             let bridge = self.bridge.clone();
             tokio::spawn(async move { bridge.connect(&server.name).await });
         }
@@ -197,7 +222,12 @@ impl RemoteHost {
         let (mut known, mut failures) = (Vec::new(), BTreeMap::new());
         loop {
             let mut problems = self.sync().unwrap_or_else(|unreadable| vec![unreadable]);
-            problems.extend(self.unstored.lock().unwrap_or_else(PoisonError::into_inner).clone());
+            problems.extend(
+                self.unstored
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .clone(),
+            );
             problems.dedup();
             // A failure stands while the next attempt is under way.
             let failure = |server: ServerReport| match server.status {
@@ -205,8 +235,15 @@ impl RemoteHost {
                 _ => failures.remove_entry(&server.name),
             };
             failures = self.unlisted().into_iter().filter_map(failure).collect();
-            problems.extend(failures.values().map(|why| Diagnostic::warning("server-failed", why)));
-            problems.iter().filter(|problem| !known.contains(*problem)).for_each(&report);
+            problems.extend(
+                failures
+                    .values()
+                    .map(|why| Diagnostic::warning("server-failed", why)),
+            );
+            problems
+                .iter()
+                .filter(|problem| !known.contains(*problem))
+                .for_each(&report);
             known = problems;
             self.connect();
             tokio::time::sleep(POLL).await;

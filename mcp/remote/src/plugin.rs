@@ -48,27 +48,39 @@ impl PluginConfig {
             )
         };
         if plugin_id.contains("__") {
-            return Err(invalid("its ID may not hold `__`, which separates it from a tool's name"));
+            return Err(invalid(
+                "its ID may not hold `__`, which separates it from a tool's name",
+            ));
         } else if plugin_id.is_empty() || !plugin_id.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(invalid("its ID travels in a header, so it must be ASCII without blanks"));
+            return Err(invalid(
+                "its ID travels in a header, so it must be ASCII without blanks",
+            ));
         }
         config.check().map_err(invalid).map(|()| config)
     }
 
     /// Sets the version.
     pub fn version(self, version: &str) -> Self {
-        Self { version: version.into(), ..self }
+        Self {
+            version: version.into(),
+            ..self
+        }
     }
 
     /// Lets the host offer the tools to outside MCP clients too, once its admin has enabled the plugin.
     pub fn expose_external(self, expose_external: bool) -> Self {
-        Self { expose_external, ..self }
+        Self {
+            expose_external,
+            ..self
+        }
     }
 
     /// The path is appended to the admin's URL, so nothing in it may lead anywhere else.
     pub(crate) fn check(&self) -> Result<(), &'static str> {
-        let is_plain =
-            self.path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte));
+        let is_plain = self
+            .path
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte));
         if self.name.trim().is_empty() {
             Err("`name` is empty")
         } else if !self.path.starts_with('/')
@@ -89,7 +101,12 @@ impl PluginConfig {
     pub fn endpoint(&self, registry: Registry, trust: Trust) -> Result<Http, Diagnostic> {
         let prefix = prefix(&self.plugin_id);
         let wire_name = move |tool: &McpBinding| {
-            format!("{prefix}{}", tool.raw_name.strip_prefix(&prefix).unwrap_or(&tool.raw_name))
+            format!(
+                "{prefix}{}",
+                tool.raw_name
+                    .strip_prefix(&prefix)
+                    .unwrap_or(&tool.raw_name)
+            )
         };
         let mut names = BTreeSet::new();
         if let Some(name) = registry
@@ -101,7 +118,10 @@ impl PluginConfig {
         {
             return Err(Diagnostic::error(
                 "name-clash",
-                format!("two tools would both be listed as {}; rename one", quoted(&name)),
+                format!(
+                    "two tools would both be listed as {}; rename one",
+                    quoted(&name)
+                ),
             ));
         }
         let server = Server::new(registry)
@@ -117,7 +137,10 @@ impl PluginConfig {
 impl Trust {
     fn caller(&self, request: &Parts) -> Result<Caller, Refusal> {
         let header = |name| {
-            request.headers.get(name).and_then(|value| str::from_utf8(value.as_bytes()).ok())
+            request
+                .headers
+                .get(name)
+                .and_then(|value| str::from_utf8(value.as_bytes()).ok())
         };
         if matches!(self, Self::Secret(secret) if !has_bearer(&request.headers, secret.trim())) {
             return Err(Refusal::new(

@@ -36,7 +36,10 @@ pub struct HttpHost {
 impl HttpHost {
     /// `base_url` is the host's address without a path, such as `http://127.0.0.1:8080`.
     pub fn new(base_url: &str, secret: &str) -> Self {
-        Self { base_url: base_url.trim_end_matches('/').into(), secret: secret.trim().into() }
+        Self {
+            base_url: base_url.trim_end_matches('/').into(),
+            secret: secret.trim().into(),
+        }
     }
 }
 
@@ -62,7 +65,10 @@ impl HostLink for HttpHost {
                 format!("cannot reach the host: {}", causes.last().unwrap_or(&error))
             })?;
             let start = response.chunk().await.ok().flatten().unwrap_or_default();
-            Ok((response.status().as_u16(), String::from_utf8_lossy(&start).into()))
+            Ok((
+                response.status().as_u16(),
+                String::from_utf8_lossy(&start).into(),
+            ))
         })
     }
 }
@@ -84,7 +90,11 @@ struct Failure {
 async fn post(host: &dyn HostLink, path: &str, config: &PluginConfig) -> Result<(), Failure> {
     let answer = timeout(
         REQUEST_TIME,
-        host.post(path, &config.plugin_id, serde_json::json!(config).to_string()),
+        host.post(
+            path,
+            &config.plugin_id,
+            serde_json::json!(config).to_string(),
+        ),
     )
     .await;
     match answer.unwrap_or(Err("the host did not answer within 5 seconds".into())) {
@@ -97,7 +107,10 @@ async fn post(host: &dyn HostLink, path: &str, config: &PluginConfig) -> Result<
                 is_final: status < 500 && ![404, 429].contains(&status),
             })
         }
-        Err(cause) => Err(Failure { cause, is_final: false }),
+        Err(cause) => Err(Failure {
+            cause,
+            is_final: false,
+        }),
     }
 }
 
@@ -121,7 +134,10 @@ impl PluginConfig {
                 }
                 match post(&*link, REGISTER_PATH, &config).await {
                     Ok(()) => break Ok(()),
-                    Err(Failure { cause, is_final: true }) => {
+                    Err(Failure {
+                        cause,
+                        is_final: true,
+                    }) => {
                         break Err(format!("registration failed permanently: {cause}"));
                     }
                     Err(Failure { cause, .. }) if attempt == ATTEMPTS => {
@@ -142,7 +158,12 @@ impl PluginConfig {
                     .map_err(failure),
             ));
         });
-        Registration { config: self.clone(), host, stop, outcome }
+        Registration {
+            config: self.clone(),
+            host,
+            stop,
+            outcome,
+        }
     }
 }
 

@@ -30,14 +30,22 @@ impl RemoteHost {
             let host = self.clone();
             post(move |request| host.clone().accept(request, is_joining))
         };
-        Router::new().route(REGISTER_PATH, route(true)).route(UNREGISTER_PATH, route(false))
+        Router::new()
+            .route(REGISTER_PATH, route(true))
+            .route(UNREGISTER_PATH, route(false))
     }
 
     /// Identity comes from the header and the secret, never from the body.
     fn identify(&self, request: &Request) -> Result<RemoteEntry, Refusal> {
-        let claimed = request.headers().get(PLUGIN_HEADER).filter(|id| !id.is_empty());
+        let claimed = request
+            .headers()
+            .get(PLUGIN_HEADER)
+            .filter(|id| !id.is_empty());
         let claimed = claimed.ok_or_else(|| {
-            Refusal(StatusCode::UNAUTHORIZED, format!("the header `{PLUGIN_HEADER}` is missing"))
+            Refusal(
+                StatusCode::UNAUTHORIZED,
+                format!("the header `{PLUGIN_HEADER}` is missing"),
+            )
         })?;
         let entry = self
             .entries()
@@ -46,7 +54,9 @@ impl RemoteHost {
             .flatten()
             .find(|entry| *claimed == entry.plugin_id);
         let proven = entry.filter(|entry| {
-            entry.secret(&self.config).is_ok_and(|secret| has_bearer(request.headers(), &secret))
+            entry
+                .secret(&self.config)
+                .is_ok_and(|secret| has_bearer(request.headers(), &secret))
         });
         proven.ok_or_else(|| {
             Refusal::new(
@@ -64,10 +74,16 @@ impl RemoteHost {
         )
         .await;
         let body = body.map_err(|_| {
-            Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 10 seconds")
+            Refusal::new(
+                StatusCode::REQUEST_TIMEOUT,
+                "the body did not arrive within 10 seconds",
+            )
         })?;
         let body = body.map_err(|_| {
-            Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 64 KiB")
+            Refusal::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "the body is over the limit of 64 KiB",
+            )
         })?;
         let bad = |cause: String| Refusal(StatusCode::BAD_REQUEST, cause);
         let mut plugin: PluginConfig = serde_json::from_slice(&body)
@@ -84,7 +100,8 @@ impl RemoteHost {
         }
         let host = self.clone();
         let store = move || {
-            host.record(&entry.plugin_id, is_joining.then_some(plugin)).and_then(|()| host.sync())
+            host.record(&entry.plugin_id, is_joining.then_some(plugin))
+                .and_then(|()| host.sync())
         };
         tokio::task::spawn_blocking(store)
             .await

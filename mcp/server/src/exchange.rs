@@ -59,7 +59,9 @@ pub(crate) fn fingerprint(question: &Question) -> String {
 impl Exchange {
     fn notify(&self, method: &str, params: impl FnOnce(&Round) -> Option<Value>) {
         let round = lock(&self.0);
-        let Some((outlet, params)) = round.link.outlet.clone().zip(params(&round)) else { return };
+        let Some((outlet, params)) = round.link.outlet.clone().zip(params(&round)) else {
+            return;
+        };
         drop(round);
         outlet.send(notification(method, &params));
     }
@@ -83,7 +85,11 @@ impl Exchange {
         let (Waiting(link, id), (sender, receiver)) = (&waiting, oneshot::channel());
         lock(&link.session.waiting).insert(id.clone(), sender);
         let request = json!({"jsonrpc": "2.0", "id": id, "method": question.method, "params": question.params});
-        if !link.outlet.as_ref().is_some_and(|outlet| outlet.insist(request.to_string().into())) {
+        if !link
+            .outlet
+            .as_ref()
+            .is_some_and(|outlet| outlet.insist(request.to_string().into()))
+        {
             return Err("the question could not be sent to the client".into());
         }
         let (mut receiver, closing) = (receiver, lock(&self.0).closing.clone());
@@ -91,7 +97,10 @@ impl Exchange {
         let answer = link.session.ended.unless_cancelled(answer).await.flatten();
         // Several things can end the wait at once: the last of the input may be the answer, and
         // its end stops the server. So the cause is read from the state, not from who woke us.
-        match answer.and_then(|timely| timely.ok()?.ok()).or_else(|| receiver.try_recv().ok()) {
+        match answer
+            .and_then(|timely| timely.ok()?.ok())
+            .or_else(|| receiver.try_recv().ok())
+        {
             Some(answer) => Ok(answer?),
             None if link.session.ended.is_cancelled() => {
                 Err("the client left before it answered the question".into())
@@ -125,7 +134,11 @@ impl Exchange {
                 let answer = given["answer"].as_str().and_then(|text| text.parse().ok());
                 return Poll::Ready(answer.unwrap_or_default());
             }
-            if round.unanswered.insert(key.clone(), question.clone()).is_none() {
+            if round
+                .unanswered
+                .insert(key.clone(), question.clone())
+                .is_none()
+            {
                 round.wake();
             }
             round.watch(task.waker());
@@ -147,8 +160,9 @@ impl Client for Exchange {
     fn log(&self, level: LogLevel, data: Value) {
         self.notify("notifications/message", |round| {
             // A session's level can change while the call runs.
-            let session =
-                lock(&round.link.session.terms).clone().filter(|_| !round.terms.is_stateless());
+            let session = lock(&round.link.session.terms)
+                .clone()
+                .filter(|_| !round.terms.is_stateless());
             (level >= session.as_ref().unwrap_or(&round.terms).log_level?)
                 .then(|| json!({"level": level, "data": data}))
         });
@@ -156,7 +170,13 @@ impl Client for Exchange {
 
     fn supports(&self, method: &str) -> bool {
         let round = lock(&self.0);
-        let is_reachable = || round.link.outlet.as_ref().is_some_and(|outlet| outlet.is_open());
+        let is_reachable = || {
+            round
+                .link
+                .outlet
+                .as_ref()
+                .is_some_and(|outlet| outlet.is_open())
+        };
         round.terms.supports(method) && (round.terms.is_stateless() || is_reachable())
     }
 

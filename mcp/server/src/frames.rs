@@ -19,7 +19,11 @@ pub(crate) enum Frame<'a> {
 
 impl<R: Read> Frames<R> {
     pub(crate) fn new(input: R, limit: usize) -> Self {
-        Self { input: BufReader::with_capacity(BUFFER_BYTES, input), line: Vec::new(), limit }
+        Self {
+            input: BufReader::with_capacity(BUFFER_BYTES, input),
+            line: Vec::new(),
+            limit,
+        }
     }
 
     /// Whether the next line is not here yet, so that reading it may wait.
@@ -35,7 +39,13 @@ impl<R: Read> Frames<R> {
             self.line.shrink_to(BUFFER_BYTES);
         }
         self.line.clear();
-        if self.input.by_ref().take(self.limit as u64 + 1).read_until(b'\n', &mut self.line)? == 0 {
+        if self
+            .input
+            .by_ref()
+            .take(self.limit as u64 + 1)
+            .read_until(b'\n', &mut self.line)?
+            == 0
+        {
             return Ok(None);
         }
         let line = self.line.strip_suffix(b"\n").unwrap_or(&self.line);

@@ -39,7 +39,9 @@ impl Job {
         let (runtime, future) = (tokio::runtime::Handle::current(), self.future);
         let task = async move { deliver(future.await) };
         if self.may_block {
-            runtime.clone().spawn_blocking(move || runtime.block_on(task));
+            runtime
+                .clone()
+                .spawn_blocking(move || runtime.block_on(task));
         } else {
             runtime.spawn(task);
         }
@@ -47,7 +49,9 @@ impl Job {
 
     /// Polls once, which finishes most calls.
     pub(crate) fn try_now(&mut self) -> Poll<Option<Reply>> {
-        self.future.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop()))
+        self.future
+            .as_mut()
+            .poll(&mut std::task::Context::from_waker(std::task::Waker::noop()))
     }
 }
 
@@ -126,7 +130,11 @@ impl Server {
     {
         let (params, link) = (request.params, request.link);
         let arguments = params.arguments.map_or("", |raw| raw.get()).into();
-        let subject = Subject { target: target.into(), arguments, user: link.caller.user.clone() };
+        let subject = Subject {
+            target: target.into(),
+            arguments,
+            user: link.caller.user.clone(),
+        };
         let state = match params.request_state.as_deref() {
             Some(token) => self.seal.open(&subject.json(), token).ok_or_else(|| {
                 Fault::params("`requestState` was changed, has expired, or is for another request; call again without it")
@@ -134,8 +142,13 @@ impl Server {
             None => Value::Null,
         };
         let answers = answers(&state, value(params.input_responses))?;
-        if state["call"].as_str().is_some_and(|name| !self.spent.spend(name)) {
-            return Err(Fault::params("`requestState` was used already; call again without it"));
+        if state["call"]
+            .as_str()
+            .is_some_and(|name| !self.spent.spend(name))
+        {
+            return Err(Fault::params(
+                "`requestState` was used already; call again without it",
+            ));
         }
         let mut round = Round {
             link: link.clone(),
@@ -148,13 +161,19 @@ impl Server {
             missing_capability: None,
             wakers: Vec::new(),
         };
-        let call = match state["call"].as_str().and_then(|name| self.parking.take(name)) {
+        let call = match state["call"]
+            .as_str()
+            .and_then(|name| self.parking.take(name))
+        {
             Some(call) => {
                 let mut paused = lock(&call.exchange.0);
                 round.uses = std::mem::take(&mut paused.uses);
                 std::mem::replace(&mut *paused, round).wake();
                 drop(paused);
-                Call { weight: call.weight.max(request.weight), ..call }
+                Call {
+                    weight: call.weight.max(request.weight),
+                    ..call
+                }
             }
             None if state["replayable"] == false => {
                 return Err(Fault::params(
@@ -162,20 +181,39 @@ impl Server {
                 ));
             }
             None => {
-                let (exchange, cancellation) =
-                    (Arc::new(Exchange(Mutex::new(round))), Cancellation::default());
+                let (exchange, cancellation) = (
+                    Arc::new(Exchange(Mutex::new(round))),
+                    Cancellation::default(),
+                );
                 let context = Context::new(link.caller.clone())
                     .with_client(exchange.clone())
                     .with_cancellation(cancellation.clone());
-                let work =
-                    Box::pin(start(subject.target.clone(), subject.arguments.clone(), context));
-                Call { work, exchange, cancellation, weight: request.weight }
+                let work = Box::pin(start(
+                    subject.target.clone(),
+                    subject.arguments.clone(),
+                    context,
+                ));
+                Call {
+                    work,
+                    exchange,
+                    cancellation,
+                    weight: request.weight,
+                }
             }
         };
-        let (cancellation, running) =
-            (call.cancellation.clone(), Running::new(request, &call.cancellation));
-        let future = Box::pin(self.clone().drive(call, subject, running, request.terms.clone()));
-        Ok(Step::Run(Job { future, may_block, cancellation }))
+        let (cancellation, running) = (
+            call.cancellation.clone(),
+            Running::new(request, &call.cancellation),
+        );
+        let future = Box::pin(
+            self.clone()
+                .drive(call, subject, running, request.terms.clone()),
+        );
+        Ok(Step::Run(Job {
+            future,
+            may_block,
+            cancellation,
+        }))
     }
 
     async fn drive(
@@ -194,17 +232,26 @@ impl Server {
             }
             let mut round = lock(&call.exchange.0);
             round.watch(task.waker());
-            if round.unanswered.is_empty() { Poll::Pending } else { Poll::Ready(None) }
+            if round.unanswered.is_empty() {
+                Poll::Pending
+            } else {
+                Poll::Ready(None)
+            }
         });
-        let (outcome, id) =
-            (call.cancellation.unless_cancelled(until_question).await?, &*running.1);
+        let (outcome, id) = (
+            call.cancellation.unless_cancelled(until_question).await?,
+            &*running.1,
+        );
         if call.cancellation.is_cancelled() {
             return None;
         }
-        let Some(outcome) = outcome else { return Some(self.pause(call, &subject, id, &terms)) };
-        let has_failed = outcome
-            .as_ref()
-            .map_or(true, |outcome| matches!(outcome, Outcome::Tool(result) if result.is_error));
+        let Some(outcome) = outcome else {
+            return Some(self.pause(call, &subject, id, &terms));
+        };
+        let has_failed = outcome.as_ref().map_or(
+            true,
+            |outcome| matches!(outcome, Outcome::Tool(result) if result.is_error),
+        );
         let missing = (has_failed && terms.is_stateless())
             .then(|| lock(&call.exchange.0).missing_capability.take())
             .flatten();
@@ -233,23 +280,35 @@ impl Server {
         };
         let requests =
             each(|question| json!({"method": question.method, "params": question.params}));
-        let is_replayable = round.unanswered.values().all(|question| question.replayable);
+        let is_replayable = round
+            .unanswered
+            .values()
+            .all(|question| question.replayable);
         let asked = each(|question| fingerprint(question).into());
         let state = json!({"call": name, "asked": asked, "answers": round.answers, "replayable": is_replayable});
         // Nothing has run before an approval, so there is nothing to keep.
-        let has_started =
-            round.unanswered.values().any(|question| question.key != Question::APPROVAL);
+        let has_started = round
+            .unanswered
+            .values()
+            .any(|question| question.key != Question::APPROVAL);
         drop(round);
         let mut parked = lock(&self.parking.0);
         if has_started
             && parked.values().map(|(call, _)| call.weight).sum::<u32>() + call.weight
                 <= MAX_IN_FLIGHT
         {
-            let (server, key, cancellation) =
-                (Arc::downgrade(self), name.clone(), call.cancellation.clone());
+            let (server, key, cancellation) = (
+                Arc::downgrade(self),
+                name.clone(),
+                call.cancellation.clone(),
+            );
             let expiry = tokio::spawn(async move {
-                cancellation.unless_cancelled(tokio::time::sleep(ANSWER_TIME)).await;
-                let abandoned = server.upgrade().and_then(|server| server.parking.take(&key));
+                cancellation
+                    .unless_cancelled(tokio::time::sleep(ANSWER_TIME))
+                    .await;
+                let abandoned = server
+                    .upgrade()
+                    .and_then(|server| server.parking.take(&key));
                 abandoned.inspect(|call| call.cancellation.cancel());
             });
             parked.insert(name, (call, expiry.abort_handle()));
@@ -293,7 +352,12 @@ impl Server {
                     .unwrap_or_default(),
             );
         }
-        let size = result.content.iter().filter_map(Content::as_text).map(str::len).sum::<usize>();
+        let size = result
+            .content
+            .iter()
+            .filter_map(Content::as_text)
+            .map(str::len)
+            .sum::<usize>();
         self.written_reply(id, terms, size + size / 16, |out| result.write_json(out))
     }
 }
@@ -304,7 +368,9 @@ fn answers(state: &Value, responses: Value) -> Result<Map<String, Value>, Fault>
     match responses {
         Value::Null => {}
         Value::Object(responses) if state.is_null() && responses.len() > MAX_ADVANCE_ANSWERS => {
-            return Err(Fault::params("at most 100 questions can be answered in advance"));
+            return Err(Fault::params(
+                "at most 100 questions can be answered in advance",
+            ));
         }
         Value::Object(responses) if responses.values().all(Value::is_object) => {
             for (key, answer) in responses
@@ -317,7 +383,11 @@ fn answers(state: &Value, responses: Value) -> Result<Map<String, Value>, Fault>
                 );
             }
         }
-        _ => return Err(Fault::params("`inputResponses` must map each key to a result object")),
+        _ => {
+            return Err(Fault::params(
+                "`inputResponses` must map each key to a result object",
+            ));
+        }
     }
     Ok(answers)
 }

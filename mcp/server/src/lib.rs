@@ -42,7 +42,9 @@ const DRAIN_LIMIT: std::time::Duration = std::time::Duration::from_secs(30);
 
 /// Locks a mutex whose data stays sound when a holder panics.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// Resolves on SIGTERM, or on Ctrl-C where there is no such signal. It must be made inside a runtime.

@@ -45,7 +45,10 @@ struct Definition<'a> {
 /// One odd schema makes some clients refuse the whole list.
 fn acceptable(mut schema: Cow<'_, Value>) -> Option<Cow<'_, Value>> {
     let is_odd = |schema: &Value| !schema.is_object();
-    if schema["properties"].as_object().is_some_and(|properties| properties.values().any(is_odd)) {
+    if schema["properties"]
+        .as_object()
+        .is_some_and(|properties| properties.values().any(is_odd))
+    {
         let properties = schema.to_mut()["properties"].as_object_mut()?;
         properties.retain(|_, property| *property != false);
         properties
@@ -101,15 +104,18 @@ impl Server {
         let catalog = self.registry.catalog();
         cached.take_if(|listing| !Arc::ptr_eq(&listing.catalog, &catalog));
         let build = || {
-            let chosen = self
-                .selection
-                .as_ref()
-                .map_or_else(|| catalog.tools().into_iter().cloned().collect(), |select| select());
+            let chosen = self.selection.as_ref().map_or_else(
+                || catalog.tools().into_iter().cloned().collect(),
+                |select| select(),
+            );
             let listed = |tool: Arc<Tool>| {
                 let binding = tool.binding();
                 let is_builtin = binding.callable_name == binding.raw_name;
-                let name =
-                    if is_builtin { binding.raw_name.clone() } else { (self.naming)(binding)? };
+                let name = if is_builtin {
+                    binding.raw_name.clone()
+                } else {
+                    (self.naming)(binding)?
+                };
                 Some((
                     name,
                     Listed {
@@ -120,7 +126,12 @@ impl Server {
                 ))
             };
             let tools = chosen.into_iter().filter_map(listed).collect();
-            Arc::new(Listing { catalog, tools, json: OnceLock::new(), shelf: OnceLock::new() })
+            Arc::new(Listing {
+                catalog,
+                tools,
+                json: OnceLock::new(),
+                shelf: OnceLock::new(),
+            })
         };
         cached.get_or_insert_with(build).clone()
     }
@@ -134,6 +145,10 @@ impl Server {
         let name = (self.naming)(binding)?;
         let is_brokered =
             !listing.tools.contains_key(&name) && listing.tools.contains_key("use_capability");
-        Some(if is_brokered { "use_capability".into() } else { name })
+        Some(if is_brokered {
+            "use_capability".into()
+        } else {
+            name
+        })
     }
 }

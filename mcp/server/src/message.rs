@@ -102,12 +102,14 @@ fn null_is_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 
 /// Parses a part that was left as text. An absent one is `null`.
 pub(crate) fn value(raw: Option<&RawValue>) -> Value {
-    raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+    raw.and_then(|raw| serde_json::from_str(raw.get()).ok())
+        .unwrap_or_default()
 }
 
 /// Whether it is a string or a number.
 pub(crate) fn is_id(id: &RawValue) -> bool {
-    id.get().starts_with(|first: char| first == '"' || first == '-' || first.is_ascii_digit())
+    id.get()
+        .starts_with(|first: char| first == '"' || first == '-' || first.is_ascii_digit())
 }
 
 impl<'a> Message<'a> {
@@ -126,9 +128,11 @@ impl<'a> Message<'a> {
                 "expected a JSON-RPC 2.0 object with a method, and a string or a number as its id",
             ),
             Err(error) => match serde_json::from_str(text) {
-                Ok(Envelope { jsonrpc, id, method })
-                    if &*jsonrpc == "2.0" && text.starts_with('{') =>
-                {
+                Ok(Envelope {
+                    jsonrpc,
+                    id,
+                    method,
+                }) if &*jsonrpc == "2.0" && text.starts_with('{') => {
                     if id.is_none() {
                         // A notification gets no reply, however wrong its parameters.
                         let (method, params) = (Some(method), Params::default());
@@ -160,7 +164,11 @@ impl<'a> Message<'a> {
     fn is_well_formed(&self) -> bool {
         let is_response = self.result.is_some() || self.error.is_some();
         &*self.jsonrpc == "2.0"
-            && if self.method.is_some() { self.id.is_none_or(is_id) } else { is_response }
+            && if self.method.is_some() {
+                self.id.is_none_or(is_id)
+            } else {
+                is_response
+            }
     }
 }
 
@@ -197,7 +205,11 @@ pub(crate) struct Fault {
 
 impl Fault {
     pub(crate) fn new(code: i32, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), data: None }
+        Self {
+            code,
+            message: message.into(),
+            data: None,
+        }
     }
 
     pub(crate) fn params(message: impl Into<String>) -> Self {
@@ -205,7 +217,10 @@ impl Fault {
     }
 
     pub(crate) fn with_data(self, data: Value) -> Self {
-        Self { data: Some(data.into()), ..self }
+        Self {
+            data: Some(data.into()),
+            ..self
+        }
     }
 
     /// `id` is JSON text.
@@ -225,7 +240,10 @@ impl Fault {
 /// One finished message, without a line end.
 pub(crate) struct Reply {
     pub(crate) bytes: Vec<u8>,
-    #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only HTTP has status codes"))]
+    #[cfg_attr(
+        not(feature = "http"),
+        expect(dead_code, reason = "only HTTP has status codes")
+    )]
     pub(crate) fault: Option<i32>,
 }
 

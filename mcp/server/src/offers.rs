@@ -39,8 +39,11 @@ impl Prompt {
     }
 
     pub(crate) fn definition(&self) -> Value {
-        let arguments: Value =
-            self.arguments.iter().map(|name| json!({"name": name, "required": true})).collect();
+        let arguments: Value = self
+            .arguments
+            .iter()
+            .map(|name| json!({"name": name, "required": true}))
+            .collect();
         json!({"name": self.name, "description": self.description, "arguments": arguments})
     }
 }
@@ -77,7 +80,11 @@ impl Resource {
     }
 
     pub(crate) fn definition(&self) -> Value {
-        let key = if self.is_template() { "uriTemplate" } else { "uri" };
+        let key = if self.is_template() {
+            "uriTemplate"
+        } else {
+            "uri"
+        };
         json!({key: self.uri, "name": self.uri, "description": self.description, "mimeType": self.mime_type})
     }
 
@@ -87,11 +94,16 @@ impl Resource {
         let mut values = Values::new();
         for piece in pieces {
             let (name, literal) = piece.split_once('}')?;
-            let (value, after) =
-                if literal.is_empty() { (rest, "") } else { rest.split_once(literal)? };
+            let (value, after) = if literal.is_empty() {
+                (rest, "")
+            } else {
+                rest.split_once(literal)?
+            };
             values.insert(
                 name.into(),
-                Some(value).filter(|value| !value.is_empty() && !value.contains('/'))?.into(),
+                Some(value)
+                    .filter(|value| !value.is_empty() && !value.contains('/'))?
+                    .into(),
             );
             rest = after;
         }

@@ -29,17 +29,30 @@ impl Server {
         let is_slow = method == "skills/list";
         let ready = self.ready.clone().filter(|ready| !ready.is_cancelled());
         if ready.is_none() && !is_slow {
-            return Ok(Step::Reply(self.list(method, request.id, &request.terms, start)));
+            return Ok(Step::Reply(self.list(
+                method,
+                request.id,
+                &request.terms,
+                start,
+            )));
         }
-        let (server, method, id, terms) =
-            (self.clone(), method.to_owned(), request.id.to_owned(), request.terms.clone());
+        let (server, method, id, terms) = (
+            self.clone(),
+            method.to_owned(),
+            request.id.to_owned(),
+            request.terms.clone(),
+        );
         let future = Box::pin(async move {
             if let Some(ready) = ready {
                 ready.cancelled().await;
             }
             Some(server.list(&method, &id, &terms, start))
         });
-        Ok(Step::Run(Job { future, may_block: is_slow, cancellation: Cancellation::default() }))
+        Ok(Step::Run(Job {
+            future,
+            may_block: is_slow,
+            cancellation: Cancellation::default(),
+        }))
     }
 
     fn list(&self, method: &str, id: &str, terms: &Terms, start: usize) -> Reply {
@@ -74,7 +87,11 @@ impl Server {
             ),
             "resources/list" => (
                 "resources",
-                Box::new(resources(false).chain(self.skill_resources(&listing)).skip(start)),
+                Box::new(
+                    resources(false)
+                        .chain(self.skill_resources(&listing))
+                        .skip(start),
+                ),
             ),
             "resources/templates/list" => {
                 ("resourceTemplates", Box::new(resources(true).skip(start)))

@@ -32,8 +32,9 @@ pub(crate) struct Request<'a> {
 
 /// Reports a message that could not be read. Only the later revisions let an error have no ID.
 pub(crate) fn unreadable(fault: Fault, id: Option<&RawValue>, link: &Link) -> Reply {
-    let may_omit =
-        lock(&link.session.terms).as_ref().is_some_and(|terms| terms.revision >= LAST_HANDSHAKE);
+    let may_omit = lock(&link.session.terms)
+        .as_ref()
+        .is_some_and(|terms| terms.revision >= LAST_HANDSHAKE);
     fault.reply(id.map(RawValue::get).or((!may_omit).then_some("null")))
 }
 
@@ -53,15 +54,20 @@ impl Server {
 
     /// Only 2025-03-26 has batches.
     fn handle_batch(self: &Arc<Self>, bytes: &[u8], link: &Link) -> Option<Step> {
-        lock(&link.session.terms).as_ref().filter(|terms| terms.revision == "2025-03-26")?;
+        lock(&link.session.terms)
+            .as_ref()
+            .filter(|terms| terms.revision == "2025-03-26")?;
         let batch: Vec<&RawValue> = serde_json::from_slice(bytes)
             .ok()
             .filter(|batch: &Vec<_>| (1..=MAX_BATCH).contains(&batch.len()))?;
         let handle = |raw: &RawValue| match Message::parse(raw.get().as_bytes()) {
             // A transport has checks and limits of its own for these, and does not look into a batch.
-            Ok(Message { id: Some(id), method, params, .. })
-                if params.meta.version.is_some() || method.as_deref() == Some("initialize") =>
-            {
+            Ok(Message {
+                id: Some(id),
+                method,
+                params,
+                ..
+            }) if params.meta.version.is_some() || method.as_deref() == Some("initialize") => {
                 let refusal = "`initialize` and stateless requests cannot be part of a batch";
                 Step::Reply(Fault::new(INVALID_REQUEST, refusal).reply(Some(id.get())))
             }
@@ -78,10 +84,16 @@ impl Server {
                     Step::Run(job) => replies.extend(job.future.await.map(|reply| reply.bytes)),
                 }
             }
-            (!replies.is_empty())
-                .then(|| Reply { bytes: [b"[", &*replies.join(&b','), b"]"].concat(), fault: None })
+            (!replies.is_empty()).then(|| Reply {
+                bytes: [b"[", &*replies.join(&b','), b"]"].concat(),
+                fault: None,
+            })
         });
-        Some(Step::Run(Job { future, may_block: true, cancellation: Cancellation::default() }))
+        Some(Step::Run(Job {
+            future,
+            may_block: true,
+            cancellation: Cancellation::default(),
+        }))
     }
 
     pub(crate) fn handle(self: &Arc<Self>, message: &Message, link: &Link) -> Step {
@@ -89,21 +101,30 @@ impl Server {
         let (method, id) = match (message.method.as_deref(), message.id) {
             (Some(method), Some(id)) => (method, id.get()),
             (Some("notifications/cancelled"), None) => {
-                let running =
-                    params.request_id.and_then(|id| lock(&session.running).get(id.get()).cloned());
+                let running = params
+                    .request_id
+                    .and_then(|id| lock(&session.running).get(id.get()).cloned());
                 running.inspect(Cancellation::cancel);
                 return Step::Nothing;
             }
             (Some(_), None) => return Step::Nothing,
             (None, id) => {
                 let refusal = || {
-                    format!("the client refused the question: {}", value(message.error)["message"])
+                    format!(
+                        "the client refused the question: {}",
+                        value(message.error)["message"]
+                    )
                 };
-                if let Some(waiting) =
-                    value(id).as_str().and_then(|id| lock(&session.waiting).remove(id))
+                if let Some(waiting) = value(id)
+                    .as_str()
+                    .and_then(|id| lock(&session.waiting).remove(id))
                 {
-                    let _ = waiting
-                        .send(message.result.map(|result| value(Some(result))).ok_or_else(refusal));
+                    let _ = waiting.send(
+                        message
+                            .result
+                            .map(|result| value(Some(result)))
+                            .ok_or_else(refusal),
+                    );
                 }
                 return Step::Nothing;
             }
@@ -111,16 +132,34 @@ impl Server {
         let terms = if params.meta.version.is_some() || method == "server/discover" {
             Terms::stateless(&params.meta)
         } else {
-            Ok(lock(&session.terms).clone().unwrap_or(Terms::handshake(LAST_HANDSHAKE, None)))
+            Ok(lock(&session.terms)
+                .clone()
+                .unwrap_or(Terms::handshake(LAST_HANDSHAKE, None)))
         };
         let weight = weight(message.size);
-        let step = terms
-            .and_then(|terms| self.dispatch(method, &Request { id, params, terms, link, weight }));
+        let step = terms.and_then(|terms| {
+            self.dispatch(
+                method,
+                &Request {
+                    id,
+                    params,
+                    terms,
+                    link,
+                    weight,
+                },
+            )
+        });
         step.unwrap_or_else(|fault| Step::Reply(fault.reply(Some(id))))
     }
 
     fn dispatch(self: &Arc<Self>, method: &str, request: &Request) -> Result<Step, Fault> {
-        let Request { id, params, terms, link, .. } = request;
+        let Request {
+            id,
+            params,
+            terms,
+            link,
+            ..
+        } = request;
         let uri = || required(params.uri.as_deref(), "uri");
         let result = match (method, terms.is_stateless()) {
             ("tools/call", _) => return self.call_tool(request),
@@ -141,7 +180,11 @@ impl Server {
                 let entry = self
                     .skill_entry(&self.current_listing(), uri()?)
                     .ok_or_else(|| Fault::params("unknown skill"))?;
-                return Ok(Step::Reply(self.cacheable_reply(id, terms, json!({"skill": entry}))));
+                return Ok(Step::Reply(self.cacheable_reply(
+                    id,
+                    terms,
+                    json!({"skill": entry}),
+                )));
             }
             ("server/discover", true) => {
                 let result =
@@ -149,10 +192,14 @@ impl Server {
                 return Ok(Step::Reply(self.cacheable_reply(id, terms, result)));
             }
             ("initialize", false) => {
-                let wanted =
-                    revision(required(params.protocol_version.as_deref(), "protocolVersion")?);
-                let revision =
-                    wanted.ok().filter(|revision| *revision != STATELESS).unwrap_or(LAST_HANDSHAKE);
+                let wanted = revision(required(
+                    params.protocol_version.as_deref(),
+                    "protocolVersion",
+                )?);
+                let revision = wanted
+                    .ok()
+                    .filter(|revision| *revision != STATELESS)
+                    .unwrap_or(LAST_HANDSHAKE);
                 *lock(&link.session.terms) = Some(Terms::handshake(revision, params.capabilities));
                 json!({"protocolVersion": revision, "capabilities": self.capabilities(), "serverInfo": self.identity_json()})
             }
@@ -161,8 +208,9 @@ impl Server {
             ("logging/setLevel", false) => {
                 let level = log_level(params.level)?
                     .ok_or_else(|| Fault::params("the parameter `level` is missing"))?;
-                lock(&link.session.terms).get_or_insert_with(|| terms.clone()).log_level =
-                    Some(level);
+                lock(&link.session.terms)
+                    .get_or_insert_with(|| terms.clone())
+                    .log_level = Some(level);
                 json!({})
             }
             ("resources/subscribe", false) => {
@@ -196,7 +244,11 @@ impl Server {
         if self.store.skills().next().is_some() {
             capabilities["extensions"] = json!({"io.modelcontextprotocol/skills": {}});
         }
-        if self.store.skills().any(|skill| !skill.requires().is_empty()) {
+        if self
+            .store
+            .skills()
+            .any(|skill| !skill.requires().is_empty())
+        {
             capabilities["prompts"]["listChanged"] = true.into();
             capabilities["resources"]["listChanged"] = true.into();
         }

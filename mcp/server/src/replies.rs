@@ -47,9 +47,14 @@ impl Server {
     ) -> Reply {
         let mut bytes = Vec::with_capacity(size + 384);
         let append = |bytes: &mut Vec<u8>, parts: [&str; 3]| {
-            parts.iter().for_each(|part| bytes.extend_from_slice(part.as_bytes()))
+            parts
+                .iter()
+                .for_each(|part| bytes.extend_from_slice(part.as_bytes()))
         };
-        append(&mut bytes, [r#"{"jsonrpc":"2.0","id":"#, id, r#","result":"#]);
+        append(
+            &mut bytes,
+            [r#"{"jsonrpc":"2.0","id":"#, id, r#","result":"#],
+        );
         write(&mut bytes);
         if terms.is_stateless() {
             bytes.pop();

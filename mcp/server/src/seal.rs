@@ -36,7 +36,10 @@ impl Spent {
 }
 
 pub(crate) fn digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 pub(crate) fn nonce() -> String {
@@ -63,13 +66,18 @@ impl Seal {
 
     pub(crate) fn close(&self, subject: &Value, state: Value, lifetime: Duration) -> String {
         let payload = BASE64.encode(json!([(now() + lifetime).as_secs(), state]).to_string());
-        format!("{payload}.{}", BASE64.encode(self.mac(subject, &payload).finalize().into_bytes()))
+        format!(
+            "{payload}.{}",
+            BASE64.encode(self.mac(subject, &payload).finalize().into_bytes())
+        )
     }
 
     /// The state, unless the token was changed, has expired, or is for another subject.
     pub(crate) fn open(&self, subject: &Value, token: &str) -> Option<Value> {
         let (payload, signature) = token.split_once('.')?;
-        self.mac(subject, payload).verify_slice(&BASE64.decode(signature).ok()?).ok()?;
+        self.mac(subject, payload)
+            .verify_slice(&BASE64.decode(signature).ok()?)
+            .ok()?;
         let mut sealed: Value = serde_json::from_slice(&BASE64.decode(payload).ok()?).ok()?;
         (now().as_secs() < sealed[0].as_u64()?).then(|| sealed[1].take())
     }
@@ -81,13 +89,22 @@ mod tests {
 
     #[test]
     fn state_opens_only_unchanged_in_time_and_for_its_subject() {
-        let (seal, subject, minute) =
-            (Seal::with_key(b"key"), json!("ann"), Duration::from_secs(60));
+        let (seal, subject, minute) = (
+            Seal::with_key(b"key"),
+            json!("ann"),
+            Duration::from_secs(60),
+        );
         let token = seal.close(&subject, json!(7), minute);
-        assert_eq!(Seal::with_key(b"key").open(&subject, &token), Some(json!(7)));
+        assert_eq!(
+            Seal::with_key(b"key").open(&subject, &token),
+            Some(json!(7))
+        );
         assert_eq!(seal.open(&json!("bob"), &token), None);
         assert_eq!(seal.open(&subject, &format!("A{token}")), None);
         assert_eq!(Seal::default().open(&subject, &token), None);
-        assert_eq!(seal.open(&subject, &seal.close(&subject, json!(7), Duration::ZERO)), None);
+        assert_eq!(
+            seal.open(&subject, &seal.close(&subject, json!(7), Duration::ZERO)),
+            None
+        );
     }
 }

@@ -45,8 +45,9 @@ impl Server {
             Some(plugin) if plugin.server == binding.server => Some(binding.raw_name.clone()),
             _ => Some(binding.callable_name.strip_prefix("mcp__")?.into()),
         };
-        let (name, version) =
-            only.map_or(("toolbind", env!("CARGO_PKG_VERSION")), |it| (it.server, it.version));
+        let (name, version) = only.map_or(("toolbind", env!("CARGO_PKG_VERSION")), |it| {
+            (it.server, it.version)
+        });
         let server = Self {
             store: SkillStore::new(&registry),
             registry,
@@ -67,7 +68,10 @@ impl Server {
 
     /// Sets the name and version that clients see.
     pub fn identity(self, name: &str, version: &str) -> Self {
-        Self { identity: serde_json::json!({"name": name, "version": version}).to_string(), ..self }
+        Self {
+            identity: serde_json::json!({"name": name, "version": version}).to_string(),
+            ..self
+        }
     }
 
     /// Sets each tool's listed name. A tool that gets `None` is neither listed nor called directly.
@@ -75,13 +79,19 @@ impl Server {
         self,
         naming: impl Fn(&McpBinding) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        Self { naming: Box::new(naming), ..self }
+        Self {
+            naming: Box::new(naming),
+            ..self
+        }
     }
 
     /// Lists only these tools, such as a budget's pinned ones and its broker.
     /// They are chosen again whenever the catalog changes.
     pub fn listing(self, select: impl Fn() -> Vec<Arc<Tool>> + Send + Sync + 'static) -> Self {
-        Self { selection: Some(Box::new(select)), ..self }
+        Self {
+            selection: Some(Box::new(select)),
+            ..self
+        }
     }
 
     /// Serves this store's skills in place of the embedded ones.
@@ -109,11 +119,17 @@ impl Server {
                 "the signing key (TOOLBIND_SIGNING_KEY) needs at least 16 random bytes",
             ));
         }
-        Ok(Self { seal: Seal::with_key(key), ..self })
+        Ok(Self {
+            seal: Seal::with_key(key),
+            ..self
+        })
     }
 
     /// Makes listings wait for this signal, while outside servers start. Calls do not wait.
     pub fn list_after(self, ready: Cancellation) -> Self {
-        Self { ready: Some(ready), ..self }
+        Self {
+            ready: Some(ready),
+            ..self
+        }
     }
 }

@@ -16,14 +16,22 @@ pub(crate) type Revision = &'static str;
 
 pub(crate) const STATELESS: Revision = "2026-07-28";
 pub(crate) const LAST_HANDSHAKE: Revision = "2025-11-25";
-pub(crate) const REVISIONS: [Revision; 5] =
-    [STATELESS, LAST_HANDSHAKE, "2025-06-18", "2025-03-26", "2024-11-05"];
+pub(crate) const REVISIONS: [Revision; 5] = [
+    STATELESS,
+    LAST_HANDSHAKE,
+    "2025-06-18",
+    "2025-03-26",
+    "2024-11-05",
+];
 
 pub(crate) fn revision(version: &str) -> Result<Revision, Fault> {
-    REVISIONS.into_iter().find(|known| *known == version).ok_or_else(|| {
-        Fault::new(UNSUPPORTED_VERSION, "unsupported protocol version")
-            .with_data(json!({"supported": REVISIONS, "requested": version}))
-    })
+    REVISIONS
+        .into_iter()
+        .find(|known| *known == version)
+        .ok_or_else(|| {
+            Fault::new(UNSUPPORTED_VERSION, "unsupported protocol version")
+                .with_data(json!({"supported": REVISIONS, "requested": version}))
+        })
 }
 
 /// The terms on which a request is served: from the handshake, or from its own `_meta`.
@@ -46,15 +54,21 @@ impl Terms {
     pub(crate) fn handshake(revision: Revision, capabilities: Option<&RawValue>) -> Self {
         Self {
             revision,
-            capabilities: capabilities.map(RawValue::get).filter(|it| *it != "{}").map(Arc::from),
+            capabilities: capabilities
+                .map(RawValue::get)
+                .filter(|it| *it != "{}")
+                .map(Arc::from),
             log_level: Some(LogLevel::Info),
         }
     }
 
     pub(crate) fn stateless(meta: &Meta) -> Result<Self, Fault> {
         let missing = |key| Fault::params(format!("`_meta` lacks `io.modelcontextprotocol/{key}`"));
-        let revision =
-            revision(meta.version.as_deref().ok_or_else(|| missing("protocolVersion"))?)?;
+        let revision = revision(
+            meta.version
+                .as_deref()
+                .ok_or_else(|| missing("protocolVersion"))?,
+        )?;
         let capabilities = meta
             .capabilities
             .filter(|raw| raw.get().starts_with('{'))
@@ -70,7 +84,10 @@ impl Terms {
     }
 
     pub(crate) fn supports(&self, method: &str) -> bool {
-        let all = self.capabilities.as_deref().and_then(|text| text.parse::<Value>().ok());
+        let all = self
+            .capabilities
+            .as_deref()
+            .and_then(|text| text.parse::<Value>().ok());
         let declared = &all.unwrap_or_default()[capability(method)];
         // A client that lists its modes of asking must list forms.
         declared.is_object() && (declared.get("url").is_none() || declared.get("form").is_some())

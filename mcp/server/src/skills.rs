@@ -43,35 +43,55 @@ fn slug(name: &str) -> String {
 
 fn folder_uri(skill: &Skill) -> String {
     let (package, name) = skill.name().rsplit_once(':').unwrap_or(("", skill.name()));
-    let prefix = if package.is_empty() { String::new() } else { slug(package) + "/" };
+    let prefix = if package.is_empty() {
+        String::new()
+    } else {
+        slug(package) + "/"
+    };
     format!("skill://{prefix}{}/", slug(name))
 }
 
 fn percent_encoded(path: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
     path.bytes()
-        .map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") })
+        .map(|byte| {
+            if is_plain(byte) {
+                char::from(byte).into()
+            } else {
+                format!("%{byte:02X}")
+            }
+        })
         .collect()
 }
 
 impl Server {
     fn shelf<'a>(&self, listing: &'a Listing) -> &'a Shelf {
         let served = |skill: &Skill| {
-            let name = skill.name().rsplit_once(':').map_or(skill.name(), |(_, name)| name);
+            let name = skill
+                .name()
+                .rsplit_once(':')
+                .map_or(skill.name(), |(_, name)| name);
             let mut frontmatter = skill.frontmatter().clone();
-            let description =
-                Some(skill.description().trim()).filter(|text| !text.is_empty()).unwrap_or(name);
+            let description = Some(skill.description().trim())
+                .filter(|text| !text.is_empty())
+                .unwrap_or(name);
             frontmatter.insert("name".into(), slug(name).into());
             frontmatter.insert("description".into(), shortened(description, 1023).into());
             frontmatter.sort_keys();
             (
                 folder_uri(skill),
-                Served { name: skill.name().into(), frontmatter, files: OnceLock::new() },
+                Served {
+                    name: skill.name().into(),
+                    frontmatter,
+                    files: OnceLock::new(),
+                },
             )
         };
         let is_usable =
             |skill: &&Skill| skill.requires().is_empty() || self.store.prepare(skill).is_ok();
-        listing.shelf.get_or_init(|| self.store.skills().filter(is_usable).map(served).collect())
+        listing
+            .shelf
+            .get_or_init(|| self.store.skills().filter(is_usable).map(served).collect())
     }
 
     fn files<'a>(
@@ -100,18 +120,28 @@ impl Server {
                 served.frontmatter.iter().map(field).collect::<String>()
             );
             let bundled = skill.files().into_iter().filter_map(|path| {
-                let bytes = skill.read_file(&path).inspect_err(|why| eprintln!("warning: {why}"));
+                let bytes = skill
+                    .read_file(&path)
+                    .inspect_err(|why| eprintln!("warning: {why}"));
                 Some((percent_encoded(&path), bytes.ok()?))
             });
             let files = bundled.chain([("SKILL.md".into(), text.into_bytes().into())]);
-            Some(files.map(|(path, bytes)| (format!("{folder}{path}"), bytes)).collect())
+            Some(
+                files
+                    .map(|(path, bytes)| (format!("{folder}{path}"), bytes))
+                    .collect(),
+            )
         };
         served.files.get_or_init(|| read().unwrap_or_default())
     }
 
     fn entry(&self, listing: &Listing, folder: &str, served: &Served) -> Value {
         let describe = |(uri, bytes): (_, &Cow<[u8]>)| json!({"uri": uri, "digest": format!("sha256:{}", digest(bytes)), "size": bytes.len()});
-        let resources: Value = self.files(listing, folder, served).iter().map(describe).collect();
+        let resources: Value = self
+            .files(listing, folder, served)
+            .iter()
+            .map(describe)
+            .collect();
         json!({"uri": format!("{folder}SKILL.md"), "frontmatter": served.frontmatter, "resources": resources})
     }
 
@@ -128,13 +158,17 @@ impl Server {
     }
 
     pub(crate) fn skill_entry(&self, listing: &Listing, uri: &str) -> Option<Value> {
-        let (folder, served) = self.shelf(listing).get_key_value(uri.strip_suffix("SKILL.md")?)?;
+        let (folder, served) = self
+            .shelf(listing)
+            .get_key_value(uri.strip_suffix("SKILL.md")?)?;
         Some(self.entry(listing, folder, served))
     }
 
     /// The only resources that are worth a subscription: a skill's text follows the catalog.
     pub(crate) fn changing_uris(&self) -> impl Iterator<Item = String> {
-        self.store.skills().map(|skill| folder_uri(skill) + "SKILL.md")
+        self.store
+            .skills()
+            .map(|skill| folder_uri(skill) + "SKILL.md")
     }
 
     pub(crate) fn skill_resources<'a>(
@@ -161,8 +195,10 @@ impl Server {
     }
 
     pub(crate) fn skill_prompts<'a>(&'a self, listing: &'a Listing) -> impl Iterator<Item = Value> {
-        let skills =
-            self.shelf(listing).values().filter_map(|served| self.store.get(&served.name).ok());
+        let skills = self
+            .shelf(listing)
+            .values()
+            .filter_map(|served| self.store.get(&served.name).ok());
         skills.filter(|skill| skill.is_for_users()).map(|skill| {
             let hint = skill.field("argument-hint").unwrap_or_else(|| "What the skill should work on.".into());
             let argument = json!({"name": "arguments", "description": hint, "required": false});
@@ -176,15 +212,22 @@ impl Server {
         name: &str,
         typed: &str,
     ) -> Result<Value, Fault> {
-        let skill = self.store.get(name).map_err(|error| Fault::params(error.to_string()))?;
+        let skill = self
+            .store
+            .get(name)
+            .map_err(|error| Fault::params(error.to_string()))?;
         if !skill.is_for_users() {
             return Err(Fault::params("that skill is only for models"));
         }
-        let prepared = self.store.invoke_as(skill, Some(&Arguments::from(typed)), |binding| {
-            self.name_for_skills(listing, binding)
-        });
+        let prepared = self
+            .store
+            .invoke_as(skill, Some(&Arguments::from(typed)), |binding| {
+                self.name_for_skills(listing, binding)
+            });
         Ok(messages(vec![Content::text(
-            prepared.map_err(|error| Fault::params(error.to_string()))?.body,
+            prepared
+                .map_err(|error| Fault::params(error.to_string()))?
+                .body,
         )]))
     }
 }

@@ -42,7 +42,9 @@ struct Output {
 impl Output {
     /// Blocks while the client does not read, which is the back-pressure.
     fn with(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> bool {
-        write(&mut *lock(&self.writer)).inspect_err(|_| self.broken.cancel()).is_ok()
+        write(&mut *lock(&self.writer))
+            .inspect_err(|_| self.broken.cancel())
+            .is_ok()
     }
 
     fn queue(&self, mut message: Vec<u8>) -> bool {
@@ -136,10 +138,17 @@ impl Connection {
         let (mut last, mut idle_ticks) = (0, TICKS_BEFORE_SLEEP);
         while !self.is_over.load(SeqCst) {
             let turn = self.turn.load(SeqCst);
-            idle_ticks = if turn == last && turn.is_multiple_of(2) { idle_ticks + 1 } else { 0 };
+            idle_ticks = if turn == last && turn.is_multiple_of(2) {
+                idle_ticks + 1
+            } else {
+                0
+            };
             if turn == last
                 && turn % 2 == 1
-                && self.turn.compare_exchange(turn, turn + 1, SeqCst, SeqCst).is_ok()
+                && self
+                    .turn
+                    .compare_exchange(turn, turn + 1, SeqCst, SeqCst)
+                    .is_ok()
             {
                 self.displaced.fetch_add(1, SeqCst);
                 self.start_reader()?;
@@ -160,7 +169,9 @@ impl Connection {
 
     /// It has a thread of its own, because a client that does not read can block all the others.
     fn watch_for_termination(self: &Arc<Self>) -> io::Result<()> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
         let (signal, connection) = (runtime.block_on(async { termination() })?, self.clone());
         let watch = move || {
             runtime.block_on(signal);
@@ -200,9 +211,11 @@ impl Connection {
             let job = match frames.next() {
                 Ok(Some(Frame::Line(line))) if line.trim_ascii().is_empty() => None,
                 Ok(Some(Frame::Line(line))) => self.handle(line),
-                Ok(Some(Frame::Oversized(start))) => {
-                    self.refuse(start, INVALID_REQUEST, "the message is over the limit of 32 MiB")
-                }
+                Ok(Some(Frame::Oversized(start))) => self.refuse(
+                    start,
+                    INVALID_REQUEST,
+                    "the message is over the limit of 32 MiB",
+                ),
                 Ok(None) | Err(_) => break,
             };
             drop(frames);
@@ -225,7 +238,9 @@ impl Connection {
         match self.server.handle_bytes(line, &self.link) {
             Step::Run(job) => {
                 let is_closing = || self.server.closing.is_cancelled();
-                let slot = (!is_closing()).then(|| self.take_slot(weight(line.len()))).flatten();
+                let slot = (!is_closing())
+                    .then(|| self.take_slot(weight(line.len())))
+                    .flatten();
                 // Asked again, since the drain waits only for the slots that were taken before it.
                 let refusal = match slot {
                     _ if is_closing() => "the server is shutting down",
@@ -248,15 +263,28 @@ impl Connection {
     }
 
     fn take_slot(&self, weight: u32) -> Option<OwnedSemaphorePermit> {
-        let slot = self.slots.clone().try_acquire_many_owned(weight).ok().or_else(|| {
-            self.output.flush();
-            let patience = if self.is_jammed.load(SeqCst) { Duration::ZERO } else { SLOT_WAIT };
-            self.runtime
-                .block_on(timeout(patience, self.slots.clone().acquire_many_owned(weight)))
-                .ok()?
-                .ok()
-        });
-        self.is_jammed.store(slot.is_none(), std::sync::atomic::Ordering::Relaxed);
+        let slot = self
+            .slots
+            .clone()
+            .try_acquire_many_owned(weight)
+            .ok()
+            .or_else(|| {
+                self.output.flush();
+                let patience = if self.is_jammed.load(SeqCst) {
+                    Duration::ZERO
+                } else {
+                    SLOT_WAIT
+                };
+                self.runtime
+                    .block_on(timeout(
+                        patience,
+                        self.slots.clone().acquire_many_owned(weight),
+                    ))
+                    .ok()?
+                    .ok()
+            });
+        self.is_jammed
+            .store(slot.is_none(), std::sync::atomic::Ordering::Relaxed);
         slot
     }
 
@@ -270,7 +298,10 @@ impl Connection {
                 self.standby.unpark();
             }
             poll = job.try_now();
-            is_reader = self.turn.compare_exchange(turn, turn + 1, SeqCst, SeqCst).is_ok();
+            is_reader = self
+                .turn
+                .compare_exchange(turn, turn + 1, SeqCst, SeqCst)
+                .is_ok();
         }
         match poll {
             Poll::Ready(reply) => _ = reply.map(|reply| self.output.queue(reply.bytes)),

@@ -24,7 +24,10 @@ impl Server {
         subscribed: impl Fn() -> BTreeSet<String> + Send + 'static,
         base: Value,
     ) -> BoxFuture<'static, ()> {
-        let can_be_blocked = self.store.skills().any(|skill| !skill.requires().is_empty());
+        let can_be_blocked = self
+            .store
+            .skills()
+            .any(|skill| !skill.requires().is_empty());
         lists.retain(|list| *list == "tools" || can_be_blocked);
         let (registry, closing) = (self.registry.clone(), self.closing.clone());
         let mut change = registry.catalog().replaced();
@@ -32,7 +35,10 @@ impl Server {
             while closing.unless_cancelled(change).await.is_some() {
                 change = registry.catalog().replaced();
                 for list in &lists {
-                    outlet.send(notification(&format!("notifications/{list}/list_changed"), &base));
+                    outlet.send(notification(
+                        &format!("notifications/{list}/list_changed"),
+                        &base,
+                    ));
                 }
                 for uri in subscribed() {
                     let mut params = base.clone();
@@ -54,9 +60,16 @@ impl Server {
             json!({}),
         );
         let future = Box::pin(async move {
-            stopped.unless_cancelled(ended.unless_cancelled(changes)).await.and(None)
+            stopped
+                .unless_cancelled(ended.unless_cancelled(changes))
+                .await
+                .and(None)
         });
-        Some(Job { future, may_block: false, cancellation })
+        Some(Job {
+            future,
+            may_block: false,
+            cancellation,
+        })
     }
 
     /// `subscriptions/listen`.
@@ -67,20 +80,27 @@ impl Server {
             .clone()
             .ok_or_else(|| Fault::new(INVALID_REQUEST, "this endpoint does not stream"))?;
         let wanted = value(request.params.notifications);
-        let lists: Vec<_> =
-            LISTS.into_iter().filter(|list| wanted[format!("{list}ListChanged")] == true).collect();
+        let lists: Vec<_> = LISTS
+            .into_iter()
+            .filter(|list| wanted[format!("{list}ListChanged")] == true)
+            .collect();
         let asked: BTreeSet<String> =
             serde_json::from_value(wanted["resourceSubscriptions"].clone()).unwrap_or_default();
         let known = self.changing_uris().take_while(|_| !asked.is_empty());
         let uris: BTreeSet<_> = known.filter(|uri| asked.contains(uri)).collect();
-        let mut agreed: serde_json::Map<_, _> =
-            lists.iter().map(|list| (format!("{list}ListChanged"), true.into())).collect();
+        let mut agreed: serde_json::Map<_, _> = lists
+            .iter()
+            .map(|list| (format!("{list}ListChanged"), true.into()))
+            .collect();
         agreed.extend((!uris.is_empty()).then(|| ("resourceSubscriptions".into(), json!(uris))));
         let id: Value = serde_json::from_str(request.id).unwrap_or_default();
         let base = json!({"_meta": {"io.modelcontextprotocol/subscriptionId": id}});
         let changes = self.announce(outlet.clone(), lists, move || uris.clone(), base.clone());
         let acknowledgement = json!({"_meta": base["_meta"], "notifications": agreed});
-        outlet.send(notification("notifications/subscriptions/acknowledged", &acknowledgement));
+        outlet.send(notification(
+            "notifications/subscriptions/acknowledged",
+            &acknowledgement,
+        ));
 
         let (server, terms, cancellation) =
             (self.clone(), request.terms.clone(), Cancellation::default());
@@ -90,6 +110,10 @@ impl Server {
             let running = running;
             Some(server.reply(&running.1, &terms, base))
         });
-        Ok(Step::Run(Job { future, may_block: false, cancellation }))
+        Ok(Step::Run(Job {
+            future,
+            may_block: false,
+            cancellation,
+        }))
     }
 }

@@ -11,18 +11,28 @@ use crate::{builder, echo, messages, object};
 
 /// Thirty reports, a pinned clock, a tool that asks and a pinned one that is denied.
 fn many() -> Builder {
-    let reports =
-        (10..40).map(|n| echo(&format!("report_{n}"), object(json!({"n": {"type": "integer"}}))));
+    let reports = (10..40).map(|n| {
+        echo(
+            &format!("report_{n}"),
+            object(json!({"n": {"type": "integer"}})),
+        )
+    });
     let others = [
         echo("clock", json!({})).with_pinned(true),
         echo("send", json!({})),
         echo("secret", json!({})).with_pinned(true),
     ];
-    builder(reports.chain(others)).ask("demo/send").deny("demo/secret")
+    builder(reports.chain(others))
+        .ask("demo/send")
+        .deny("demo/secret")
 }
 
 fn offered(budget: &Budget, query: &str) -> Vec<String> {
-    budget.select(query).iter().map(|tool| tool.binding().raw_name.clone()).collect()
+    budget
+        .select(query)
+        .iter()
+        .map(|tool| tool.binding().raw_name.clone())
+        .collect()
 }
 
 #[test]
@@ -30,19 +40,31 @@ fn a_turn_offers_the_pinned_tools_the_best_ranked_and_the_broker() {
     let budget = Budget::new(&many().build().unwrap());
     assert_eq!(offered(&budget, "clock report").len(), 1 + 16 + 1);
     for (budget, query, expected) in [
-        (budget.clone().ranked(1), "report 33", "clock report_33 use_capability"),
+        (
+            budget.clone().ranked(1),
+            "report 33",
+            "clock report_33 use_capability",
+        ),
         (
             budget.clone().ranked(1).pin("send"),
             "send clock 12",
             "clock report_12 send use_capability",
         ),
-        (budget.clone().ranked(0).pin("mcp__demo__se*"), "report", "clock send use_capability"),
+        (
+            budget.clone().ranked(0).pin("mcp__demo__se*"),
+            "report",
+            "clock send use_capability",
+        ),
         (budget.clone(), "secret", "clock use_capability"),
     ] {
         assert_eq!(offered(&budget, query).join(" "), expected);
     }
     let all = offered(&budget.ranked(31), "");
-    assert_eq!((all.len(), &*all[31]), (32, "send"), "when all fit, there is no broker");
+    assert_eq!(
+        (all.len(), &*all[31]),
+        (32, "send"),
+        "when all fit, there is no broker"
+    );
 }
 
 #[test]
@@ -71,7 +93,11 @@ async fn the_broker_lists_searches_and_inspects_all_but_denied_tools() {
     let toolbox = Toolbox::new(&many().build().unwrap(), Format::OpenAi);
     for (request, pointer, expected) in [
         (json!({"action": "list"}), "/total", json!(32)),
-        (json!({"action": "list", "server": "Demo"}), "/total", json!(32)),
+        (
+            json!({"action": "list", "server": "Demo"}),
+            "/total",
+            json!(32),
+        ),
         (
             json!({"action": "list", "offset": 31, "limit": "5"}),
             "/results/0/capability_id",
@@ -82,7 +108,11 @@ async fn the_broker_lists_searches_and_inspects_all_but_denied_tools() {
             "/results/0/capability_id",
             json!("mcp-tool:demo/report_21"),
         ),
-        (json!({"action": "search", "query": "secret"}), "/results", json!([])),
+        (
+            json!({"action": "search", "query": "secret"}),
+            "/results",
+            json!([]),
+        ),
         (
             json!({"action": "inspect", "capability_id": "report_10"}),
             "/input_schema/properties/n/type",
@@ -94,13 +124,22 @@ async fn the_broker_lists_searches_and_inspects_all_but_denied_tools() {
         assert_eq!(structured.pointer(pointer), Some(&expected));
     }
     for (request, expected) in [
-        (json!({"action": "inspect", "capability_id": "secret"}), "is denied"),
+        (
+            json!({"action": "inspect", "capability_id": "secret"}),
+            "is denied",
+        ),
         (json!({"action": "call"}), "needs `capability_id`"),
-        (json!({"action": "list", "server": "deno"}), "did you mean `demo`"),
+        (
+            json!({"action": "list", "server": "deno"}),
+            "did you mean `demo`",
+        ),
         (json!({"action": "run"}), "action"),
     ] {
         let result = answer(&toolbox, "use_capability", request).await;
-        assert!(result.is_error && result.text().contains(expected), "{result:?}");
+        assert!(
+            result.is_error && result.text().contains(expected),
+            "{result:?}"
+        );
     }
     let hint = answer(&toolbox, "mcp__demo__secrt", json!({})).await.text();
     assert!(!hint.contains("secret"), "{hint}");
@@ -113,7 +152,12 @@ async fn the_broker_calls_under_the_targets_own_policy() {
     let approving =
         many().approver(|call, _| std::future::ready(call.tool.binding().raw_name == "send"));
     for (registry, target, arguments, expected) in [
-        (&registry, "mcp-tool:demo/report_10", json!({"n": "1"}), r#"{"n":1}"#),
+        (
+            &registry,
+            "mcp-tool:demo/report_10",
+            json!({"n": "1"}),
+            r#"{"n":1}"#,
+        ),
         (&registry, "report_10", json!(r#"{"n": 2}"#), r#"{"n":2}"#),
         (&registry, "report_10", json!({"n": 13}), "unlucky"),
         (&registry, "demo.secret", json!({}), "is denied"),
@@ -121,8 +165,12 @@ async fn the_broker_calls_under_the_targets_own_policy() {
         (&approving.build().unwrap(), "send", json!(null), "{}"),
     ] {
         let request = json!({"action": "call", "capability_id": target, "arguments": arguments});
-        let result =
-            answer(&Toolbox::new(registry, Format::OpenAi), "use_capability", request).await;
+        let result = answer(
+            &Toolbox::new(registry, Format::OpenAi),
+            "use_capability",
+            request,
+        )
+        .await;
         assert!(result.text().contains(expected), "{result:?}");
     }
 }
@@ -132,20 +180,32 @@ async fn the_broker_names_and_starts_a_server_whose_tools_are_unknown() {
     let registry = builder([]).build().unwrap();
     let weak = registry.downgrade();
     let server = ServerRecord::new("demo", None).pending(move || {
-        let clashes = weak()
-            .unwrap()
-            .set_server(ServerRecord::new("demo", None), vec![echo("late", json!({}))]);
+        let clashes = weak().unwrap().set_server(
+            ServerRecord::new("demo", None),
+            vec![echo("late", json!({}))],
+        );
         assert!(clashes.is_empty());
         Box::pin(async { Ok(()) })
     });
     assert!(registry.set_server(server, Vec::new()).is_empty());
     assert_eq!(offered(&Budget::new(&registry), ""), ["use_capability"]);
     let toolbox = Toolbox::new(&registry, Format::OpenAi);
-    let found =
-        answer(&toolbox, "use_capability", json!({"action": "search", "query": "late"})).await;
-    assert_eq!(found.text(), r#"{"results":[],"servers_not_started":["demo"]}"#);
-    let listed =
-        answer(&toolbox, "use_capability", json!({"action": "list", "server": "demo"})).await;
+    let found = answer(
+        &toolbox,
+        "use_capability",
+        json!({"action": "search", "query": "late"}),
+    )
+    .await;
+    assert_eq!(
+        found.text(),
+        r#"{"results":[],"servers_not_started":["demo"]}"#
+    );
+    let listed = answer(
+        &toolbox,
+        "use_capability",
+        json!({"action": "list", "server": "demo"}),
+    )
+    .await;
     assert!(listed.text().contains("mcp-tool:demo/late"), "{listed:?}");
 }
 
@@ -154,9 +214,21 @@ fn an_own_ranker_chooses_but_cannot_show_denied_tools_or_pass_the_limit() {
     struct Backwards;
     impl Ranker for Backwards {
         fn rank(&self, catalog: &Arc<Catalog>, _: &str, _: usize) -> Vec<Arc<Tool>> {
-            catalog.server("demo").unwrap().tools().iter().rev().cloned().collect()
+            catalog
+                .server("demo")
+                .unwrap()
+                .tools()
+                .iter()
+                .rev()
+                .cloned()
+                .collect()
         }
     }
-    let budget = Budget::new(&many().build().unwrap()).ranker(Backwards).ranked(2);
-    assert_eq!(offered(&budget, ""), ["clock", "report_39", "send", "use_capability"]);
+    let budget = Budget::new(&many().build().unwrap())
+        .ranker(Backwards)
+        .ranked(2);
+    assert_eq!(
+        offered(&budget, ""),
+        ["clock", "report_39", "send", "use_capability"]
+    );
 }

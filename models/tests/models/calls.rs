@@ -10,7 +10,9 @@ use crate::{builder, echo, exported, object};
 pub fn response(format: Format, calls: &[(&str, Value)]) -> Value {
     let call = |(n, (name, arguments)): (usize, &(&str, Value))| {
         let id = format!("call_{n}");
-        let text = arguments.as_str().map_or_else(|| arguments.to_string(), Into::into);
+        let text = arguments
+            .as_str()
+            .map_or_else(|| arguments.to_string(), Into::into);
         match format {
             Format::Anthropic => {
                 json!({"type": "tool_use", "id": id, "name": name, "input": arguments})
@@ -69,8 +71,14 @@ pub async fn exchange(format: Format) -> Vec<Value> {
     let calls =
         ["mcp__demo__quiet", "mcp__demo__draw", "mcp__demo__fail"].map(|name| (name, json!({})));
     let response = response(format, &calls);
-    [format.turn(&response), toolbox.offer("").answer(&response, &Context::default()).await]
-        .concat()
+    [
+        format.turn(&response),
+        toolbox
+            .offer("")
+            .answer(&response, &Context::default())
+            .await,
+    ]
+    .concat()
 }
 
 /// What the model reads after one call.
@@ -97,7 +105,13 @@ async fn a_response_without_calls_ends_the_loop() {
     for format in Format::ALL {
         let toolbox = Toolbox::new(&builder([]).build().unwrap(), format);
         for response in [response(format, &[]), json!({"error": "busy"}), json!(null)] {
-            assert!(toolbox.offer("").answer(&response, &Context::default()).await.is_empty());
+            assert!(
+                toolbox
+                    .offer("")
+                    .answer(&response, &Context::default())
+                    .await
+                    .is_empty()
+            );
         }
     }
 }
@@ -108,7 +122,10 @@ async fn what_models_get_wrong_is_repaired_or_explained() {
         "depth": {"type": "integer"}, "code": {"type": "string"}, "mode": {"enum": ["fast"]},
         "tags": {"type": "array", "items": {"type": "string"}},
     }));
-    let toolbox = Toolbox::new(&builder([echo("t", schema)]).build().unwrap(), Format::OpenAi);
+    let toolbox = Toolbox::new(
+        &builder([echo("t", schema)]).build().unwrap(),
+        Format::OpenAi,
+    );
     for (name, arguments, is_error, expected) in [
         (
             "t",
@@ -123,7 +140,10 @@ async fn what_models_get_wrong_is_repaired_or_explained() {
         ("mcp__demo__tt", "{}", true, "mcp__demo__t`"),
     ] {
         let result = answer(&toolbox, name, arguments.into()).await;
-        assert!(result.is_error == is_error && result.text().contains(expected), "{result:?}");
+        assert!(
+            result.is_error == is_error && result.text().contains(expected),
+            "{result:?}"
+        );
     }
 }
 
@@ -135,14 +155,20 @@ async fn renamed_keys_get_their_names_back_even_in_a_later_turn() {
     let schema = object(json!({"rows": {"type": "array", "items": inner}}));
     let registry = builder([echo("t", schema.clone())]).build().unwrap();
     let filled = |schema: &Value| {
-        let keys = schema["properties"]["rows"]["items"]["properties"].as_object().unwrap().keys();
+        let keys = schema["properties"]["rows"]["items"]["properties"]
+            .as_object()
+            .unwrap()
+            .keys();
         json!({"rows": [Value::from_iter(keys.map(|key| (key, "x")))]})
     };
     for (format, ranked) in Format::ALL.into_iter().flat_map(|it| [(it, 16), (it, 0)]) {
         let toolbox = Toolbox::within(Budget::new(&registry).ranked(ranked), format);
-        let result =
-            answer(&toolbox, "mcp__demo__t", filled(&exported(&schema, format, false).0.schema))
-                .await;
+        let result = answer(
+            &toolbox,
+            "mcp__demo__t",
+            filled(&exported(&schema, format, false).0.schema),
+        )
+        .await;
         assert_eq!(
             result.text().parse::<Value>().ok(),
             Some(filled(&schema)),
@@ -163,11 +189,18 @@ async fn the_nulls_that_strict_mode_adds_are_dropped_at_any_depth() {
         "$defs": {"Row": object(json!({"note": {"enum": ["a"]}}))},
     });
     assert!(exported(&schema, Format::OpenAi, true).0.is_strict);
-    for tool in [echo("t", schema.clone()), echo("t", schema).outside(Default::default())] {
+    for tool in [
+        echo("t", schema.clone()),
+        echo("t", schema).outside(Default::default()),
+    ] {
         let registry = builder([tool]).allow("demo/t").build().unwrap();
         let sent = json!({"parent": null, "clear": null, "rows": [{"note": null}], "either": {"note": null}});
-        let result =
-            answer(&Toolbox::new(&registry, Format::OpenAi).strict(), "mcp__demo__t", sent).await;
+        let result = answer(
+            &Toolbox::new(&registry, Format::OpenAi).strict(),
+            "mcp__demo__t",
+            sent,
+        )
+        .await;
         assert_eq!(
             result.text().parse::<Value>().ok(),
             Some(json!({"clear": null, "rows": [{}], "either": {}}))
@@ -179,8 +212,16 @@ async fn the_nulls_that_strict_mode_adds_are_dropped_at_any_depth() {
 async fn output_is_cut_between_characters_also_through_the_broker() {
     let long = Tool::from_fn("demo", "long", json!({}), |_, _| Ok("→".repeat(100_001)));
     let toolbox = Toolbox::new(&builder([long]).build().unwrap(), Format::OpenAi);
-    assert!(answer(&toolbox, "long", json!({})).await.text().ends_with("; 1 more were dropped]"));
+    assert!(
+        answer(&toolbox, "long", json!({}))
+            .await
+            .text()
+            .ends_with("; 1 more were dropped]")
+    );
     let request = json!({"action": "call", "capability_id": "mcp-tool:demo/long"});
     let result = answer(&toolbox.max_output_chars(2), "use_capability", request).await;
-    assert_eq!(result.text(), "→→\n[output cut at 2 characters; 99999 more were dropped]");
+    assert_eq!(
+        result.text(),
+        "→→\n[output cut at 2 characters; 99999 more were dropped]"
+    );
 }

@@ -17,10 +17,24 @@ fn schema() -> impl Strategy<Value = Value> + Clone {
     let names = words("a b  uids[] 1st type 名前 a.b");
     let kinds = words("string number integer boolean object array null dict any");
     let loose = select(
-        json!([null, true, false, 0, -1, 2.5, "", "uri", "(?=a)", [], {}, [1, "a", null], [{}]])
-            .as_array()
-            .unwrap()
-            .clone(),
+        json!([
+            null,
+            true,
+            false,
+            0,
+            -1,
+            2.5,
+            "",
+            "uri",
+            "(?=a)",
+            [],
+            {},
+            [1, "a", null],
+            [{}]
+        ])
+        .as_array()
+        .unwrap()
+        .clone(),
     );
     let keywords = words(
         "type enum const default examples format pattern minimum exclusiveMinimum multipleOf minItems maxLength \

@@ -15,7 +15,9 @@ use toolbind::{Builder, Linked, Registry, Tool};
 
 /// A tool that answers with the arguments that reached it.
 fn echo(name: &str, schema: Value) -> Tool {
-    Tool::from_fn("demo", name, schema, |arguments, _| Ok(arguments.to_string()))
+    Tool::from_fn("demo", name, schema, |arguments, _| {
+        Ok(arguments.to_string())
+    })
 }
 
 fn builder(tools: impl IntoIterator<Item = Tool>) -> Builder {

@@ -22,29 +22,66 @@ pub fn check(format: Format, definitions: &[Value]) -> Vec<Definition> {
         let tool = definition.pointer(inner).unwrap();
         let (name, schema) = (tool["name"].as_str().unwrap(), tool.pointer(at).unwrap());
         let is_strict = tool["strict"] == true;
-        let mut walk = Walk { format, is_strict, ..Walk::new() };
-        walk.need(is_name(name, "-") && name.starts_with(char::is_alphabetic), "a legal name");
+        let mut walk = Walk {
+            format,
+            is_strict,
+            ..Walk::new()
+        };
+        walk.need(
+            is_name(name, "-") && name.starts_with(char::is_alphabetic),
+            "a legal name",
+        );
         walk.need(tool["description"] != "", "no empty description");
-        walk.need(format != Format::OpenAiResponses || tool["strict"].is_boolean(), "`strict`");
-        walk.need(format != Format::Gemini || tool.get("strict").is_none(), "no `strict`");
+        walk.need(
+            format != Format::OpenAiResponses || tool["strict"].is_boolean(),
+            "`strict`",
+        );
+        walk.need(
+            format != Format::Gemini || tool.get("strict").is_none(),
+            "no `strict`",
+        );
         walk.need(schema["type"] == "object", "an object at the root");
-        walk.need(["anyOf", "enum", "const"].iter().all(|it| schema[it].is_null()), "a plain root");
+        walk.need(
+            ["anyOf", "enum", "const"]
+                .iter()
+                .all(|it| schema[it].is_null()),
+            "a plain root",
+        );
         walk.visit(schema, 1);
         if is_strict && walk.is_openai() {
-            walk.need(walk.properties <= 5000 && walk.enum_values <= 1000, "a smaller schema");
+            walk.need(
+                walk.properties <= 5000 && walk.enum_values <= 1000,
+                "a smaller schema",
+            );
         } else if is_strict {
-            spent = [spent[0] + 1, spent[1] + walk.optional, spent[2] + walk.unions];
-            walk.need(spent[0] <= 20 && spent[1] <= 24 && spent[2] <= 16, "a smaller request");
+            spent = [
+                spent[0] + 1,
+                spent[1] + walk.optional,
+                spent[2] + walk.unions,
+            ];
+            walk.need(
+                spent[0] <= 20 && spent[1] <= 24 && spent[2] <= 16,
+                "a smaller request",
+            );
         }
-        assert!(walk.faults.is_empty(), "{format} needs {:?} in {definition}", walk.faults);
-        checked.push(Definition { schema: schema.clone(), is_strict });
+        assert!(
+            walk.faults.is_empty(),
+            "{format} needs {:?} in {definition}",
+            walk.faults
+        );
+        checked.push(Definition {
+            schema: schema.clone(),
+            is_strict,
+        });
     }
     checked
 }
 
 fn is_name(name: &str, marks: &str) -> bool {
     (1..=64).contains(&name.len())
-        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_' || marks.contains(it))
+        && name
+            .chars()
+            .all(|it| it.is_ascii_alphanumeric() || it == '_' || marks.contains(it))
 }
 
 fn among(words: &str, word: &str) -> bool {
@@ -98,9 +135,10 @@ impl Walk {
                 "pattern minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minItems maxItems",
                 "date-time time date duration email hostname ipv4 ipv6 uuid",
             ),
-            _ => {
-                ("const default", "date-time time date duration email hostname ipv4 ipv6 uuid uri")
-            }
+            _ => (
+                "const default",
+                "date-time time date duration email hostname ipv4 ipv6 uuid uri",
+            ),
         }
     }
 
@@ -119,9 +157,9 @@ impl Walk {
                 "properties" | "required" | "additionalProperties" => kind == "object",
                 "items" => kind == "array",
                 "format" => among(formats, value.as_str().unwrap_or_default()),
-                "enum" => {
-                    value.as_array().is_some_and(|it| !it.is_empty() && it.iter().all(is_scalar))
-                }
+                "enum" => value
+                    .as_array()
+                    .is_some_and(|it| !it.is_empty() && it.iter().all(is_scalar)),
                 _ if !among(constraints, keyword) => false,
                 "default" => true,
                 "examples" => value.is_array(),
@@ -129,7 +167,9 @@ impl Walk {
                 "uniqueItems" => value.is_boolean(),
                 "pattern" => value.as_str().is_some_and(|it| {
                     !self.is_strict
-                        || !["(?=", "(?!", "(?<", "\\1"].iter().any(|bad| it.contains(bad))
+                        || !["(?=", "(?!", "(?<", "\\1"]
+                            .iter()
+                            .any(|bad| it.contains(bad))
                 }),
                 "multipleOf" => value.as_f64() > Some(0.0),
                 bound if bound.ends_with("mum") => value.is_number(),
@@ -139,7 +179,10 @@ impl Walk {
         }
         self.enum_values += schema["enum"].as_array().map_or(0, Vec::len);
         let is_shallow = level <= 10 || !(self.is_strict && self.is_openai());
-        self.need(is_shallow || !among("object array", kind), "at most 10 levels");
+        self.need(
+            is_shallow || !among("object array", kind),
+            "at most 10 levels",
+        );
         match (kind, schema["anyOf"].as_array()) {
             ("object", _) => self.visit_object(schema, level),
             ("array", _) => self.visit(&schema["items"], level + 1),
@@ -157,13 +200,22 @@ impl Walk {
             return self.need(false, "`properties`");
         };
         let required = schema["required"].as_array().cloned().unwrap_or_default();
-        let declared = properties.keys().filter(|key| required.iter().any(|it| it == *key)).count();
-        self.need(declared == required.len(), "`required` to name each property once");
+        let declared = properties
+            .keys()
+            .filter(|key| required.iter().any(|it| it == *key))
+            .count();
+        self.need(
+            declared == required.len(),
+            "`required` to name each property once",
+        );
         self.properties += properties.len();
         self.optional += properties.len() - declared;
         if self.is_strict {
             self.need(schema["additionalProperties"] == false, "a closed object");
-            self.need(!self.is_openai() || declared == properties.len(), "every property required");
+            self.need(
+                !self.is_openai() || declared == properties.len(),
+                "every property required",
+            );
         }
         if schema["additionalProperties"].is_object() {
             self.visit(&schema["additionalProperties"], level + 1);

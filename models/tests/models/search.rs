@@ -8,7 +8,11 @@ use crate::{builder, echo, object};
 
 fn found(budget: &Budget, query: &str, limit: usize) -> String {
     let tools = budget.search(query, limit);
-    tools.iter().map(|tool| &*tool.binding().raw_name).collect::<Vec<_>>().join(" ")
+    tools
+        .iter()
+        .map(|tool| &*tool.binding().raw_name)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
@@ -22,7 +26,10 @@ fn names_descriptions_and_parameters_are_searchable_in_several_scripts() {
         described("zh", "查询指定城市的天气预报"),
         described("ja", "ファイルを検索して内容を表示します"),
         described("ko", "이메일을 보냅니다"),
-        echo("convert", object(json!({"unit": {"anyOf": [{"enum": ["kelvin"]}]}}))),
+        echo(
+            "convert",
+            object(json!({"unit": {"anyOf": [{"enum": ["kelvin"]}]}})),
+        ),
     ];
     let budget = Budget::new(&builder(tools).build().unwrap());
     for (query, expected) in [
@@ -44,9 +51,14 @@ fn names_descriptions_and_parameters_are_searchable_in_several_scripts() {
 
 #[test]
 fn ties_go_by_name_and_the_index_follows_the_catalog() {
-    let registry = builder([echo("sort_z", json!({})), echo("sort_y", json!({}))]).build().unwrap();
+    let registry = builder([echo("sort_z", json!({})), echo("sort_y", json!({}))])
+        .build()
+        .unwrap();
     let budget = Budget::new(&registry);
-    assert_eq!([0, 9].map(|limit| found(&budget, "sort", limit)), ["", "sort_y sort_z"]);
+    assert_eq!(
+        [0, 9].map(|limit| found(&budget, "sort", limit)),
+        ["", "sort_y sort_z"]
+    );
     assert!(registry.add([echo("sort_x", json!({}))]).is_empty());
     assert_eq!(found(&budget, "sort", 2), "sort_x sort_y");
     registry.remove_server("demo");
@@ -56,7 +68,15 @@ fn ties_go_by_name_and_the_index_follows_the_catalog() {
 #[test]
 fn of_two_equal_matches_the_one_beside_the_best_wins() {
     let tool = |(server, name)| Tool::from_fn(server, name, json!({}), |_, _| Ok(String::new()));
-    let tools = [("one", "save_note"), ("two", "save_page"), ("two", "draw_chart")].map(tool);
+    let tools = [
+        ("one", "save_note"),
+        ("two", "save_page"),
+        ("two", "draw_chart"),
+    ]
+    .map(tool);
     let budget = Budget::new(&builder(tools).build().unwrap());
-    assert_eq!(found(&budget, "draw a chart and save it", 3), "draw_chart save_page save_note");
+    assert_eq!(
+        found(&budget, "draw a chart and save it", 3),
+        "draw_chart save_page save_note"
+    );
 }

@@ -33,7 +33,10 @@ impl McpTool for DoSomething {
     type Output = String;
 
     async fn call(input: Input, _: &Context) -> toolbind::Result<String> {
-        Ok(format!("did {}", input.task.as_deref().unwrap_or("something")))
+        Ok(format!(
+            "did {}",
+            input.task.as_deref().unwrap_or("something")
+        ))
     }
 }
 

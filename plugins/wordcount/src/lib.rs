@@ -15,5 +15,8 @@ fn word_count(
     let is_break = |character| matches!(character, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
     let words = text.split(is_space).filter(|word| !word.is_empty()).count();
     let lines = text.split_terminator(is_break).count() - text.matches("\r\n").count();
-    format!("words: {words}\nlines: {lines}\nchars: {}", text.chars().count())
+    format!(
+        "words: {words}\nlines: {lines}\nchars: {}",
+        text.chars().count()
+    )
 }

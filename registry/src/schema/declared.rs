@@ -13,15 +13,19 @@ impl Checker {
     /// Whether the schema has nothing against this value of an argument.
     pub(crate) fn takes(&self, name: &str, value: &Value) -> bool {
         let walk = self.lenient_walk(value);
-        self.declarations(name).all(|schema| walk.fits(schema, value))
+        self.declarations(name)
+            .all(|schema| walk.fits(schema, value))
     }
 
     pub(crate) fn default_of(&self, name: &str) -> Option<&Value> {
-        self.declarations(name).flat_map(|it| self.parts(it)).find_map(|it| it.get("default"))
+        self.declarations(name)
+            .flat_map(|it| self.parts(it))
+            .find_map(|it| it.get("default"))
     }
 
     fn declarations<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Value> {
-        self.parts(&self.root).filter_map(move |part| part["properties"].get(name))
+        self.parts(&self.root)
+            .filter_map(move |part| part["properties"].get(name))
     }
 
     /// A schema, and those that it takes in through `$ref` and `allOf`.
@@ -29,7 +33,9 @@ impl Checker {
         let mut waiting = VecDeque::from([schema]);
         let next = move || {
             let part = waiting.pop_front()?;
-            let inner = target(&self.root, part).into_iter().chain(list(part, "allOf"));
+            let inner = target(&self.root, part)
+                .into_iter()
+                .chain(list(part, "allOf"));
             waiting.extend(inner.take(MAX_PARTS - waiting.len()));
             Some(part)
         };

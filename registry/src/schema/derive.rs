@@ -35,10 +35,16 @@ fn describe_output(describe: Describe) -> Option<OutputSchema> {
     let settings = || SchemaSettings::draft2020_12().for_serialize();
     let schema = generate(settings(), describe, false);
     match schema["type"].as_str() {
-        Some("object") => Some(OutputSchema { schema, wrapped: false }),
+        Some("object") => Some(OutputSchema {
+            schema,
+            wrapped: false,
+        }),
         Some("string") => None,
         _ if schema.is_boolean() => None,
-        _ => Some(OutputSchema { schema: generate(settings(), describe, true), wrapped: true }),
+        _ => Some(OutputSchema {
+            schema: generate(settings(), describe, true),
+            wrapped: true,
+        }),
     }
 }
 
@@ -69,10 +75,19 @@ fn make_portable(schema: &mut Value, is_input: bool) {
     if *schema == true {
         *schema = json!({});
     }
-    let Value::Object(schema) = schema else { return };
-    if schema.keys().all(|key| ["description", "title", "default"].contains(&key.as_str())) {
+    let Value::Object(schema) = schema else {
+        return;
+    };
+    if schema
+        .keys()
+        .all(|key| ["description", "title", "default"].contains(&key.as_str()))
+    {
         let mut kinds = any_value();
-        kinds.as_array_mut().into_iter().flatten().for_each(give_items);
+        kinds
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+            .for_each(give_items);
         schema.insert("anyOf".into(), kinds);
         return;
     }

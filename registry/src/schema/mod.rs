@@ -50,7 +50,11 @@ pub fn children(schema: &mut Map<String, Value>) -> impl Iterator<Item = (&str, 
             (
                 "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions",
                 value,
-            ) => value.as_object_mut().into_iter().flat_map(Map::values_mut).collect(),
+            ) => value
+                .as_object_mut()
+                .into_iter()
+                .flat_map(Map::values_mut)
+                .collect(),
             ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Value::Array(list)) => {
                 list.iter_mut().collect()
             }
@@ -68,7 +72,9 @@ pub fn children(schema: &mut Map<String, Value>) -> impl Iterator<Item = (&str, 
             ) => vec![value],
             _ => Vec::new(),
         };
-        inside.into_iter().map(move |child| (keyword.as_str(), child))
+        inside
+            .into_iter()
+            .map(move |child| (keyword.as_str(), child))
     })
 }
 
@@ -79,29 +85,47 @@ pub fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
 
 /// The items of a keyword that holds a list; none if it holds anything else.
 pub fn list<'a>(schema: &'a Value, keyword: &str) -> &'a [Value] {
-    schema.get(keyword).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    schema
+        .get(keyword)
+        .and_then(Value::as_array)
+        .map_or(&[], Vec::as_slice)
 }
 
 /// The types that a schema names, whether as a string or as a list.
 pub fn types(schema: &Value) -> impl Iterator<Item = &str> {
-    schema["type"].as_str().into_iter().chain(list(schema, "type").iter().filter_map(Value::as_str))
+    schema["type"]
+        .as_str()
+        .into_iter()
+        .chain(list(schema, "type").iter().filter_map(Value::as_str))
 }
 
 /// Takes `null` out of each optional property: leaving it out says the same, and every host accepts that.
 pub fn strip_optional_nulls(schema: &mut Map<String, Value>) {
     static NULLS: LazyLock<[(&str, Value); 3]> = LazyLock::new(|| {
-        [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({"type": "null"}))]
+        [
+            ("type", json!("null")),
+            ("enum", Value::Null),
+            ("anyOf", json!({"type": "null"})),
+        ]
     });
-    let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+    let required = schema
+        .get("required")
+        .and_then(Value::as_array)
+        .cloned()
+        .unwrap_or_default();
     let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
     for (name, property) in properties.into_iter().flatten() {
-        let Value::Object(property) = property else { continue };
+        let Value::Object(property) = property else {
+            continue;
+        };
         if required.iter().any(|required| required == name) {
             continue;
         }
         for (keyword, null) in &*NULLS {
             let keyword = *keyword;
-            let Some(Value::Array(choices)) = property.get_mut(keyword) else { continue };
+            let Some(Value::Array(choices)) = property.get_mut(keyword) else {
+                continue;
+            };
             if choices.iter().any(|choice| choice != null) {
                 choices.retain(|choice| choice != null);
             }
@@ -133,24 +157,44 @@ pub fn split_types(schema: &mut Map<String, Value>) {
     let mut branch = |kind: &Value| {
         let keywords: &[&str] = match kind.as_str() {
             Some("string") => &["minLength", "maxLength", "pattern", "format"],
-            Some("array") => &["items", "prefixItems", "minItems", "maxItems", "uniqueItems"],
-            Some("object") => {
-                &["properties", "required", "additionalProperties", "patternProperties"]
-            }
-            Some("number" | "integer") => {
-                &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"]
-            }
+            Some("array") => &[
+                "items",
+                "prefixItems",
+                "minItems",
+                "maxItems",
+                "uniqueItems",
+            ],
+            Some("object") => &[
+                "properties",
+                "required",
+                "additionalProperties",
+                "patternProperties",
+            ],
+            Some("number" | "integer") => &[
+                "minimum",
+                "maximum",
+                "exclusiveMinimum",
+                "exclusiveMaximum",
+                "multipleOf",
+            ],
             _ => &[],
         };
         let mut branch = json!({"type": kind});
-        for (keyword, value) in keywords.iter().filter_map(|keyword| shared.get_key_value(*keyword))
+        for (keyword, value) in keywords
+            .iter()
+            .filter_map(|keyword| shared.get_key_value(*keyword))
         {
             schema.remove(keyword);
             branch[keyword] = value.clone();
         }
         branch
     };
-    let branches = kinds.as_array().into_iter().flatten().map(&mut branch).collect();
+    let branches = kinds
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(&mut branch)
+        .collect();
     schema.insert("anyOf".into(), branches);
 }
 
@@ -172,7 +216,10 @@ pub(crate) fn make_object_root(schema: &mut Value) {
         *schema = json!({});
     }
     let Value::Object(root) = schema else { return };
-    if !root.keys().any(|key| key.starts_with('$') || KEYWORDS.contains(&key.as_str())) {
+    if !root
+        .keys()
+        .any(|key| key.starts_with('$') || KEYWORDS.contains(&key.as_str()))
+    {
         let property = |(name, value)| match value {
             Value::Object(_) => (name, value),
             Value::Bool(_) => (name, json!({"type": "boolean"})),

@@ -15,12 +15,16 @@ impl Walk<'_> {
         }
         self.descend(width(value), || {
             if !has_type(schema, value)
-                && let Some(parsed) =
-                    value.as_str().and_then(unquoted).filter(|parsed| has_type(schema, parsed))
+                && let Some(parsed) = value
+                    .as_str()
+                    .and_then(unquoted)
+                    .filter(|parsed| has_type(schema, parsed))
             {
                 *value = parsed;
             }
-            for part in target(&self.checker.root, schema).into_iter().chain(list(schema, "allOf"))
+            for part in target(&self.checker.root, schema)
+                .into_iter()
+                .chain(list(schema, "allOf"))
             {
                 self.repair(part, value);
             }
@@ -38,7 +42,9 @@ impl Walk<'_> {
                 self.repair(field, value);
                 let means_absent = (value.is_null() || *value == "")
                     && schema["properties"].get(name).is_some()
-                    && !list(schema, "required").iter().any(|required| required == name);
+                    && !list(schema, "required")
+                        .iter()
+                        .any(|required| required == name);
                 !means_absent || self.fits(field, value) || self.is_spent()
             }),
             Value::Array(items) => {
@@ -49,8 +55,9 @@ impl Walk<'_> {
             Value::Number(number)
                 if number.is_f64() && types(schema).any(|kind| kind == "integer") =>
             {
-                if let Some(whole) =
-                    number.as_f64().filter(|it| it.fract() == 0.0 && it.abs() < EXACT_FLOATS)
+                if let Some(whole) = number
+                    .as_f64()
+                    .filter(|it| it.fract() == 0.0 && it.abs() < EXACT_FLOATS)
                 {
                     *value = (whole as i64).into();
                 }

@@ -24,7 +24,10 @@ pub(crate) struct Checker {
 impl Checker {
     pub(crate) fn new(mut root: Value) -> Self {
         fn collect(schema: &mut Value, patterns: &mut HashMap<String, Option<Regex>>) {
-            let keyed = schema["patternProperties"].as_object().into_iter().flat_map(Map::keys);
+            let keyed = schema["patternProperties"]
+                .as_object()
+                .into_iter()
+                .flat_map(Map::keys);
             for pattern in keyed.map(String::as_str).chain(schema["pattern"].as_str()) {
                 patterns.insert(pattern.into(), Regex::new(pattern).ok());
             }
@@ -55,13 +58,21 @@ impl Checker {
     }
 
     pub(super) fn lenient_walk(&self, value: &Value) -> Walk<'_> {
-        Walk { is_lenient: true.into(), ..self.walk(value) }
+        Walk {
+            is_lenient: true.into(),
+            ..self.walk(value)
+        }
     }
 
     /// Starts a walk whose steps are bounded by the value's size, since unions can multiply the work.
     pub(crate) fn walk(&self, value: &Value) -> Walk<'_> {
         let steps = Cell::new(100_000 + 400 * size(value));
-        Walk { checker: self, steps, depth: Cell::new(0), is_lenient: false.into() }
+        Walk {
+            checker: self,
+            steps,
+            depth: Cell::new(0),
+            is_lenient: false.into(),
+        }
     }
 }
 
@@ -114,14 +125,24 @@ struct Problems(Option<Vec<String>>);
 
 impl Problems {
     fn add(&mut self, path: &Path, message: impl FnOnce() -> String) -> bool {
-        if let Some(problems) = self.0.as_mut().filter(|problems| problems.len() < MAX_PROBLEMS) {
+        if let Some(problems) = self
+            .0
+            .as_mut()
+            .filter(|problems| problems.len() < MAX_PROBLEMS)
+        {
             problems.push(format!("- {}: {}", quoted(&path.to_string()), message()));
         }
         false
     }
 
     fn expected(&mut self, path: &Path, value: &Value, what: impl FnOnce() -> String) -> bool {
-        self.add(path, || format!("expected {}, got {}", what(), shortened(&value.to_string(), 60)))
+        self.add(path, || {
+            format!(
+                "expected {}, got {}",
+                what(),
+                shortened(&value.to_string(), 60)
+            )
+        })
     }
 }
 
@@ -137,7 +158,11 @@ impl Walk<'_> {
 
     /// Goes one level down at a cost in steps, unless the walk has run out of steps or depth.
     pub(super) fn descend<T>(&self, cost: usize, step: impl FnOnce() -> T) -> Option<T> {
-        let steps = if self.depth.get() < MAX_DEPTH { self.steps.get() } else { 0 };
+        let steps = if self.depth.get() < MAX_DEPTH {
+            self.steps.get()
+        } else {
+            0
+        };
         self.steps.set(steps.saturating_sub(cost));
         (steps > 0).then(|| {
             self.depth.update(|depth| depth + 1);
@@ -159,8 +184,12 @@ impl Walk<'_> {
                 Value::Object(fields) => self.check_fields(schema, fields, path, out),
                 Value::Array(items) => {
                     items.iter().enumerate().fold(true, |valid, (index, item)| {
-                        self.check(item_schema(schema, index), item, &Path::Item(path, index), out)
-                            && valid
+                        self.check(
+                            item_schema(schema, index),
+                            item,
+                            &Path::Item(path, index),
+                            out,
+                        ) && valid
                     })
                 }
                 _ => true,
@@ -169,12 +198,16 @@ impl Walk<'_> {
                 valid &= match keyword.as_str() {
                     "$ref" => target(&self.checker.root, schema)
                         .is_none_or(|it| self.check(it, value, path, out)),
-                    "allOf" => {
-                        list(schema, keyword).iter().all(|part| self.check(part, value, path, out))
-                    }
+                    "allOf" => list(schema, keyword)
+                        .iter()
+                        .all(|part| self.check(part, value, path, out)),
                     "anyOf" | "oneOf" => self.check_union(schema, keyword, value, path, out),
                     "if" => {
-                        let branch = if self.fits(rule, value) { "then" } else { "else" };
+                        let branch = if self.fits(rule, value) {
+                            "then"
+                        } else {
+                            "else"
+                        };
                         self.check(&schema[branch], value, path, out)
                     }
                     _ => self
@@ -195,11 +228,20 @@ impl Walk<'_> {
         out: &mut Problems,
     ) -> bool {
         let mut valid = true;
-        let dependents = fields.keys().flat_map(|name| list(&schema["dependentRequired"], name));
-        for name in list(schema, "required").iter().chain(dependents).filter_map(Value::as_str) {
+        let dependents = fields
+            .keys()
+            .flat_map(|name| list(&schema["dependentRequired"], name));
+        for name in list(schema, "required")
+            .iter()
+            .chain(dependents)
+            .filter_map(Value::as_str)
+        {
             if !fields.contains_key(name) {
                 let expected = || {
-                    format!("missing; expected {}", self.describe(&schema["properties"][name], 0))
+                    format!(
+                        "missing; expected {}",
+                        self.describe(&schema["properties"][name], 0)
+                    )
                 };
                 valid = out.add(&Path::Field(path, name), expected);
             }
@@ -208,7 +250,12 @@ impl Walk<'_> {
             let path = &Path::Field(path, name);
             valid &= match self.field_schema(schema, name) {
                 Value::Bool(false) => out.add(path, || {
-                    let known = || schema["properties"].as_object().into_iter().flat_map(Map::keys);
+                    let known = || {
+                        schema["properties"]
+                            .as_object()
+                            .into_iter()
+                            .flat_map(Map::keys)
+                    };
                     let mut sorted: Vec<_> = known().map(String::as_str).collect();
                     sorted.sort_unstable();
                     match sorted[..] {
@@ -268,16 +315,30 @@ impl Walk<'_> {
         let tag_fits = |branch: &Value| {
             let mut fields = branch["properties"].as_object().into_iter().flatten();
             fields.all(|(name, field)| {
-                field.get("const").zip(value.get(name)).is_none_or(|(tag, it)| tag == it)
+                field
+                    .get("const")
+                    .zip(value.get(name))
+                    .is_none_or(|(tag, it)| tag == it)
             })
         };
-        let likely: Vec<_> =
-            branches.iter().filter(|branch| admits(branch, value) && tag_fits(branch)).collect();
+        let likely: Vec<_> = branches
+            .iter()
+            .filter(|branch| admits(branch, value) && tag_fits(branch))
+            .collect();
         if let [only] = likely[..] {
             return self.check(only, value, path, out);
         }
-        let enough = if keyword == "oneOf" && !self.is_lenient.get() { 2 } else { 1 };
-        match likely.iter().filter(|branch| self.fits(branch, value)).take(enough).count() {
+        let enough = if keyword == "oneOf" && !self.is_lenient.get() {
+            2
+        } else {
+            1
+        };
+        match likely
+            .iter()
+            .filter(|branch| self.fits(branch, value))
+            .take(enough)
+            .count()
+        {
             0 => out.expected(path, value, || self.describe_union(branches, 0)),
             1 => true,
             _ => out.expected(path, value, || {
@@ -322,17 +383,24 @@ impl Walk<'_> {
                 let found = items.iter().filter(|item| self.fits(rule, item)).count() as u64;
                 let least = schema["minContains"].as_u64().unwrap_or(1);
                 let most = schema["maxContains"].as_u64().unwrap_or(u64::MAX);
-                let (side, limit) = if found < least { ("least", least) } else { ("most", most) };
+                let (side, limit) = if found < least {
+                    ("least", least)
+                } else {
+                    ("most", most)
+                };
                 (!(least..=most).contains(&found)).then(|| {
-                    format!("at {side} {limit} of the items to be {}", self.describe(rule, 0))
+                    format!(
+                        "at {side} {limit} of the items to be {}",
+                        self.describe(rule, 0)
+                    )
                 })
             }
             ("pattern", Value::String(text)) => match self.matches(rule.as_str()?, text) {
                 Some(matched) => (!matched).then(|| format!("text that matches {rule}")),
                 None if self.is_lenient.get() => None,
-                None => {
-                    Some(format!("text that matches {rule}, a pattern that toolbind cannot check"))
-                }
+                None => Some(format!(
+                    "text that matches {rule}, a pattern that toolbind cannot check"
+                )),
             },
             ("not", _) => {
                 let was_lenient = self.is_lenient.replace(false);
@@ -350,10 +418,16 @@ impl Walk<'_> {
             .find(|union| !union.is_empty());
         let (choices, required) = (list(schema, "enum"), list(schema, "required"));
         // The published schema shows no `null` for an optional choice, so the message does not.
-        let shown = choices.iter().filter(|choice| !choice.is_null() || choices.len() == 1);
+        let shown = choices
+            .iter()
+            .filter(|choice| !choice.is_null() || choices.len() == 1);
         let joined = || shown.map(Value::to_string).collect::<Vec<_>>().join(", ");
         let kinds: Vec<_> = types(schema).filter(|kind| *kind != "null").collect();
-        match (schema.get("const"), target(&self.checker.root, schema), union) {
+        match (
+            schema.get("const"),
+            target(&self.checker.root, schema),
+            union,
+        ) {
             (Some(only), ..) => only.to_string(),
             _ if !choices.is_empty() => {
                 format!("one of {}", shortened(&joined(), MAX_CHOICES_CHARS))
@@ -375,8 +449,13 @@ impl Walk<'_> {
             }
             _ if kinds.is_empty() => schema["type"].as_str().unwrap_or("a value").into(),
             _ => {
-                let article =
-                    |kind: &&str| if kind.starts_with(['a', 'i', 'o']) { "an" } else { "a" };
+                let article = |kind: &&str| {
+                    if kind.starts_with(['a', 'i', 'o']) {
+                        "an"
+                    } else {
+                        "a"
+                    }
+                };
                 kinds
                     .iter()
                     .map(|kind| format!("{} {kind}", article(kind)))
@@ -387,14 +466,21 @@ impl Walk<'_> {
     }
 
     fn describe_union(&self, branches: &[Value], depth: usize) -> String {
-        let branches = branches.iter().filter(|branch| branch["type"] != "null").take(20);
-        let choices: Vec<_> = branches.map(|branch| self.describe(branch, depth)).collect();
+        let branches = branches
+            .iter()
+            .filter(|branch| branch["type"] != "null")
+            .take(20);
+        let choices: Vec<_> = branches
+            .map(|branch| self.describe(branch, depth))
+            .collect();
         shortened(&choices.join(" or "), 2 * MAX_CHOICES_CHARS)
     }
 }
 
 pub(super) fn item_schema(schema: &Value, index: usize) -> &Value {
-    let positional = list(schema, "prefixItems").get(index).or(list(schema, "items").get(index));
+    let positional = list(schema, "prefixItems")
+        .get(index)
+        .or(list(schema, "items").get(index));
     positional.unwrap_or(&schema["items"])
 }
 
@@ -405,7 +491,9 @@ fn admits(schema: &Value, value: &Value) -> bool {
     };
     has_type(schema, value)
         && schema.get("const").is_none_or(same)
-        && schema["enum"].as_array().is_none_or(|choices| choices.iter().any(same))
+        && schema["enum"]
+            .as_array()
+            .is_none_or(|choices| choices.iter().any(same))
 }
 
 pub(super) fn has_type(schema: &Value, value: &Value) -> bool {

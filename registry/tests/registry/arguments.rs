@@ -49,7 +49,10 @@ fn order(
     let mut given = json!({
         "id": id, "note": note, "rush": rush, "speed": speed, "lines": lines, "at": at, "pay": pay,
     });
-    given.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+    given
+        .as_object_mut()
+        .unwrap()
+        .retain(|_, value| !value.is_null());
     given.sort_all_objects();
     given.to_string()
 }
@@ -104,10 +107,16 @@ fn common_slips_are_repaired() {
         (r#"{"id":"1","rush":"true"}"#, r#"{"id":1,"rush":true}"#),
         (r#" {"id":1.0,"rush":"False"} "#, r#"{"id":1,"rush":false}"#),
         (r#"{"id":"1","note":"007"}"#, r#"{"id":1,"note":"007"}"#),
-        (r#"{"id":"1","note":"","speed":"","rush":"","at":""}"#, r#"{"id":1,"note":""}"#),
+        (
+            r#"{"id":"1","note":"","speed":"","rush":"","at":""}"#,
+            r#"{"id":1,"note":""}"#,
+        ),
         (r#"{"id":1,"note":null,"speed":null}"#, r#"{"id":1}"#),
         (r#""{\"id\":1}""#, r#"{"id":1}"#),
-        (r#"{"id":1,"at":"{\"x\":\"-1\",\"y\":2}"}"#, r#"{"at":{"x":-1,"y":2},"id":1}"#),
+        (
+            r#"{"id":1,"at":"{\"x\":\"-1\",\"y\":2}"}"#,
+            r#"{"at":{"x":-1,"y":2},"id":1}"#,
+        ),
         (
             r#"{"id":1,"lines":"[{\"item\":\"1\",\"count\":\"2\"}]"}"#,
             r#"{"id":1,"lines":[{"count":2,"item":"1"}]}"#,
@@ -170,7 +179,10 @@ fn parameters_may_borrow_have_defaults_and_be_renamed_or_flattened() {
     assert_eq!(answer(&registries, "2-ways", "{}"), "plain 4 None []");
     let all = r#"{"type":"t","maxDepth":0,"label":"l","tags":["a"]}"#;
     assert_eq!(answer(&registries, "2-ways", all), r#"t 1 Some("l") ["a"]"#);
-    assert_eq!(answer(&registries, "move", r#"{"x":1,"y":"2","by":3}"#), "6");
+    assert_eq!(
+        answer(&registries, "move", r#"{"x":1,"y":"2","by":3}"#),
+        "6"
+    );
     assert!(answer(&registries, "move", r#"{"x":1,"y":2,"z":3}"#).contains("`z`: unknown"));
 }
 

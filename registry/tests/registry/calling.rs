@@ -21,7 +21,9 @@ pub fn stub(server: &str, name: &str) -> Tool {
 
 /// Tools of outside servers, which ask by default.
 pub fn outside(identities: &[(&str, &str)]) -> Builder {
-    let tools = identities.iter().map(|(server, name)| stub(server, name).outside(<_>::default()));
+    let tools = identities
+        .iter()
+        .map(|(server, name)| stub(server, name).outside(<_>::default()));
     Builder::default().tools(tools)
 }
 
@@ -35,7 +37,11 @@ pub fn at_once<T>(future: impl Future<Output = T>) -> T {
 
 /// The result's text, after `error: ` if it is one.
 pub fn shown(result: ToolResult) -> String {
-    format!("{}{}", if result.is_error { "error: " } else { "" }, result.text())
+    format!(
+        "{}{}",
+        if result.is_error { "error: " } else { "" },
+        result.text()
+    )
 }
 
 pub fn call(registry: &Registry, reference: &str, arguments: &str) -> String {
@@ -47,5 +53,9 @@ pub fn call_in(context: Context, registry: &Registry, reference: &str) -> String
 }
 
 pub fn seeded() -> Config {
-    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+    Config {
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

@@ -60,7 +60,11 @@ fn the_approver_comes_first_then_hooks_that_may_stop_the_call_or_change_its_resu
         })
         .before(move |call| {
             before.push("before".into());
-            if call.arguments["id"] == 0 { Err("no zero".into()) } else { Ok(()) }
+            if call.arguments["id"] == 0 {
+                Err("no zero".into())
+            } else {
+                Ok(())
+            }
         })
         .after(move |_, result| {
             after.push(format!("after {}", result.text()));
@@ -75,7 +79,10 @@ fn the_approver_comes_first_then_hooks_that_may_stop_the_call_or_change_its_resu
     assert_eq!(call(&registry, "order", r#"{"id":0}"#), "error: no zero");
     assert_eq!(log.take()[1..], ["before"]);
     assert_eq!(call(&registry, "explode", ""), "error: redacted");
-    assert_eq!(log.take()[1], "after the tool `mcp__demo__explode` panicked: at once");
+    assert_eq!(
+        log.take()[1],
+        "after the tool `mcp__demo__explode` panicked: at once"
+    );
 
     assert!(call(&registry, "count", "").contains("denied"));
     assert!(call(&registry, "order", "{}").contains("missing"));
@@ -90,13 +97,20 @@ fn a_rule_that_panics_refuses_the_call() {
 
 #[tokio::test]
 async fn cancelling_ends_the_wait_for_approval() {
-    let (registry, stop) =
-        (demo().ask("count").approver(|_, _| pending()), Cancellation::default());
-    let (registry, context) =
-        (registry.build().unwrap(), Context::default().with_cancellation(stop.clone()));
+    let (registry, stop) = (
+        demo().ask("count").approver(|_, _| pending()),
+        Cancellation::default(),
+    );
+    let (registry, context) = (
+        registry.build().unwrap(),
+        Context::default().with_cancellation(stop.clone()),
+    );
     let (result, ()) =
         tokio::join!(biased; registry.call_with("count", "", context), async { stop.cancel() });
-    assert_eq!(shown(result), "error: the call of `mcp__demo__count` was cancelled");
+    assert_eq!(
+        shown(result),
+        "error: the call of `mcp__demo__count` was cancelled"
+    );
 }
 
 #[test]

@@ -10,7 +10,11 @@ fn a_name_changes_only_where_providers_would_refuse_it() {
     for (server, raw, callable) in [
         ("myserver", "do_something", "mcp__myserver__do_something"),
         ("1mcp", "a-B__c", "mcp__1mcp__a-B__c"),
-        ("cal", "calendar.updateEvent", "mcp__cal__calendar_updateEvent_7fa5ce"),
+        (
+            "cal",
+            "calendar.updateEvent",
+            "mcp__cal__calendar_updateEvent_7fa5ce",
+        ),
         ("my__server", "x", "mcp__my_server_566766__x"),
         ("s", "", "mcp__s__unnamed_811c9d"),
     ] {
@@ -32,30 +36,51 @@ fn identities_that_clean_alike_stay_apart_and_get_their_own_calls() {
     for (server, raw) in identities {
         let binding = McpBinding::new(server, raw);
         for reference in [&binding.callable_name, &binding.capability_id] {
-            assert_eq!(call(&registry, reference, "{}"), binding.path(), "{reference}");
+            assert_eq!(
+                call(&registry, reference, "{}"),
+                binding.path(),
+                "{reference}"
+            );
         }
     }
 }
 
 #[test]
 fn a_taken_name_is_an_error_that_names_both_and_the_first_tool_stays() {
-    let registry = Builder::default().tools([stub("a/b", "c"), stub("s", "a.b")]).build().unwrap();
+    let registry = Builder::default()
+        .tools([stub("a/b", "c"), stub("s", "a.b")])
+        .build()
+        .unwrap();
     let pack = ServerRecord::new("db", Some("pack"));
     assert_eq!(registry.set_server(pack, vec![stub("db", "query")]), []);
-    let cleaned = McpBinding::new("s", "a.b").callable_name.replace("mcp__s__", "");
-    let late = [stub("a", "b/c"), stub("s", &cleaned), stub("plugin_pack_db", "query")];
+    let cleaned = McpBinding::new("s", "a.b")
+        .callable_name
+        .replace("mcp__s__", "");
+    let late = [
+        stub("a", "b/c"),
+        stub("s", &cleaned),
+        stub("plugin_pack_db", "query"),
+    ];
     let clashes = registry.add(late.into_iter().chain([stub("s", "fine")]));
     let messages: Vec<_> = clashes.iter().map(ToString::to_string).collect();
     insta::assert_snapshot!(messages.join("\n"));
     assert_eq!(call(&registry, "mcp-tool:a/b/c", ""), "a/b/c");
-    assert_eq!(call(&registry, "mcp__plugin_pack_db__query", ""), "db/query");
+    assert_eq!(
+        call(&registry, "mcp__plugin_pack_db__query", ""),
+        "db/query"
+    );
     assert_eq!(call(&registry, "fine", ""), "s/fine");
 }
 
 #[test]
 fn a_run_time_tool_cannot_replace_a_linked_one() {
     let error = demo().tools([stub("demo", "order")]).build().unwrap_err();
-    assert!(error.to_string().contains("`mcp__demo__order` belongs to `demo/order`"), "{error}");
+    assert!(
+        error
+            .to_string()
+            .contains("`mcp__demo__order` belongs to `demo/order`"),
+        "{error}"
+    );
 }
 
 const NAME: &str = "[ab_./:* é天-]{0,6}|[a-c_.]{50,80}|\\PC{0,20}";
@@ -98,14 +123,24 @@ proptest! {
 #[test]
 fn a_package_alias_that_two_servers_share_names_both_and_allows_neither() {
     let alias = "mcp__plugin_a_b_c__x";
-    let registry = Builder::default().allow(alias).allow("mcp__plugin_a_b_c__*").build().unwrap();
+    let registry = Builder::default()
+        .allow(alias)
+        .allow("mcp__plugin_a_b_c__*")
+        .build()
+        .unwrap();
     for (package, server) in [("a_b", "c"), ("a", "b_c")] {
         let tools = vec![stub(server, "x").outside(<_>::default())];
-        assert_eq!(registry.set_server(ServerRecord::new(server, Some(package)), tools), []);
+        assert_eq!(
+            registry.set_server(ServerRecord::new(server, Some(package)), tools),
+            []
+        );
     }
     let answer = call(&registry, alias, "");
     for name in ["mcp__c__x", "mcp__b_c__x"] {
-        assert!(answer.starts_with("error") && answer.contains(name), "{answer}");
+        assert!(
+            answer.starts_with("error") && answer.contains(name),
+            "{answer}"
+        );
         assert!(call(&registry, name, "").starts_with("error"), "{name} ran");
     }
 }

@@ -14,8 +14,15 @@ fn only_listed_plugins_are_registered_and_the_rest_are_reported() {
         myplugin
     ];
     let registry = Registry::builder(linked).without("date").build().unwrap();
-    assert_eq!(format!("{registry:?}"), r#"[Tool("mcp-tool:wordcount/word_count")]"#);
-    let unlisted: Vec<_> = linked.unlisted().iter().map(|plugin| plugin.server).collect();
+    assert_eq!(
+        format!("{registry:?}"),
+        r#"[Tool("mcp-tool:wordcount/word_count")]"#
+    );
+    let unlisted: Vec<_> = linked
+        .unlisted()
+        .iter()
+        .map(|plugin| plugin.server)
+        .collect();
     assert_eq!(unlisted, ["myserver", "demo"]);
 }
 
@@ -27,8 +34,14 @@ fn a_tool_written_with_the_traits_has_a_whole_binding() {
         "callable_name": "mcp__myserver__do_something",
         "capability_id": "mcp-tool:myserver/do_something", "package": "myplugin",
     });
-    assert_eq!(json!(registry.resolve("do_something").unwrap().binding()), expected);
-    assert_eq!(call(&registry, "do_something", r#"{"task":"it"}"#), "did it");
+    assert_eq!(
+        json!(registry.resolve("do_something").unwrap().binding()),
+        expected
+    );
+    assert_eq!(
+        call(&registry, "do_something", r#"{"task":"it"}"#),
+        "did it"
+    );
     assert!(call(&registry, "do_something", r#"{"tsak":"it"}"#).contains("did you mean `task`?"));
 }
 
@@ -42,12 +55,19 @@ fn word_count_counts_words_lines_and_characters() {
         ("a\rb\n\nc\u{2028}d\x1fe", 5, 5, 10),
     ] {
         let answer = call(&registry, "word_count", &json!({"text": text}).to_string());
-        assert_eq!(answer, format!("words: {words}\nlines: {lines}\nchars: {chars}"), "{text:?}");
+        assert_eq!(
+            answer,
+            format!("words: {words}\nlines: {lines}\nchars: {chars}"),
+            "{text:?}"
+        );
     }
 }
 
 #[test]
 fn current_date_gives_the_time_in_utc() {
     let answer = call(&Registry::new(link![date]).unwrap(), "current_date", "");
-    assert_eq!(answer.replace(|it: char| it.is_ascii_digit(), "0"), "0000-00-00 00:00:00 UTC");
+    assert_eq!(
+        answer.replace(|it: char| it.is_ascii_digit(), "0"),
+        "0000-00-00 00:00:00 UTC"
+    );
 }

@@ -12,7 +12,11 @@ fn registry() -> Registry {
         ("atlassian", "getJiraProjectIssueTypesMetadataWithAVeryLongNameIndeed"),
     ];
     let tools = identities.map(|(server, raw)| stub(server, raw));
-    Registry::builder(link![myplugin]).tools(tools).alias("Apollo_MCP", "apollo").build().unwrap()
+    Registry::builder(link![myplugin])
+        .tools(tools)
+        .alias("Apollo_MCP", "apollo")
+        .build()
+        .unwrap()
 }
 
 #[test]
@@ -44,7 +48,9 @@ fn every_spelling_finds_its_tool() {
     let registry = registry();
     for (path, references) in spellings {
         for reference in *references {
-            let found = registry.resolve(reference).map(|tool| tool.binding().path());
+            let found = registry
+                .resolve(reference)
+                .map(|tool| tool.binding().path());
             assert_eq!(found.as_deref(), Ok(*path), "{reference}");
         }
     }
@@ -66,8 +72,9 @@ fn a_call_starts_the_pending_server_that_it_names() {
     let registry = Builder::default().build().unwrap();
     let handle = registry.downgrade();
     let lazy = ServerRecord::new("lazy", None).pending(move || {
-        let clashes =
-            handle().unwrap().set_server(ServerRecord::new("lazy", None), vec![stub("lazy", "go")]);
+        let clashes = handle()
+            .unwrap()
+            .set_server(ServerRecord::new("lazy", None), vec![stub("lazy", "go")]);
         assert_eq!(clashes, []);
         Box::pin(async { Ok(()) })
     });

@@ -59,7 +59,11 @@ fn each_kind_of_value_becomes_an_mcp_result_that_agrees_with_its_schema() {
     for (kind, content, structured) in [
         ("text", vec![text("a \"word\"")], None),
         ("nothing", vec![text("done")], None),
-        ("struct", vec![text(r#"{"sum":3}"#)], Some(json!({"sum": 3}))),
+        (
+            "struct",
+            vec![text(r#"{"sum":3}"#)],
+            Some(json!({"sum": 3})),
+        ),
         ("list", vec![text("[1,2]")], Some(json!({"result": [1, 2]}))),
         ("any", vec![text("[1]")], None),
         ("image", vec![image], None),
@@ -80,10 +84,17 @@ fn each_kind_of_value_becomes_an_mcp_result_that_agrees_with_its_schema() {
 
 #[test]
 fn the_cap_cuts_between_characters_and_says_how_much_was_dropped() {
-    let blocks = [Content::text("a→"), Content::text("→→b"), Content::text("c")];
+    let blocks = [
+        Content::text("a→"),
+        Content::text("→→b"),
+        Content::text("c"),
+    ];
     let result = ToolResult::new(blocks);
     assert_eq!(result.clone().capped(6).text(), "a→\n→→b\nc");
-    assert_eq!(result.capped(3).text(), "a→\n→\n[output cut at 3 characters; 3 more were dropped]");
+    assert_eq!(
+        result.capped(3).text(),
+        "a→\n→\n[output cut at 3 characters; 3 more were dropped]"
+    );
     let structured = at_once(demo().build().unwrap().call("gives_struct", ""));
     assert!(structured.clone().capped(9).structured_content.is_some());
     assert!(structured.capped(8).structured_content.is_none());

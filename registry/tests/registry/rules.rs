@@ -18,15 +18,29 @@ const LOOK_ALIKES: &[(&str, &str)] = &[
 
 /// The tools to which a rule gives its effect.
 fn covered(effect: Effect, pattern: &str) -> String {
-    let builder = outside(LOOK_ALIKES).alias("vcs", "git").untrusted_alias("project", "git");
-    let rule = toolbind::Rule { effect, pattern: pattern.into(), file: None };
+    let builder = outside(LOOK_ALIKES)
+        .alias("vcs", "git")
+        .untrusted_alias("project", "git");
+    let rule = toolbind::Rule {
+        effect,
+        pattern: pattern.into(),
+        file: None,
+    };
     let registry = builder.rules([rule]).build().unwrap();
-    let query = stub("db", "query").with_title("Read").outside(<_>::default());
-    assert_eq!(registry.set_server(ServerRecord::new("db", Some("pack")), vec![query]), []);
+    let query = stub("db", "query")
+        .with_title("Read")
+        .outside(<_>::default());
+    assert_eq!(
+        registry.set_server(ServerRecord::new("db", Some("pack")), vec![query]),
+        []
+    );
     let catalog = registry.catalog();
     let tools = catalog.servers().flat_map(ServerRecord::tools);
     let ruled = tools.filter(|tool| catalog.decision(tool).reason != toolbind::Reason::Default);
-    ruled.map(|tool| tool.binding().path()).collect::<Vec<_>>().join(" ")
+    ruled
+        .map(|tool| tool.binding().path())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
@@ -34,8 +48,16 @@ fn allow_needs_a_unique_match_while_ask_and_deny_cover_every_meaning() {
     for (pattern, allowed, restricted) in [
         ("mcp__git__push", "git/push", "Git/push git/push"),
         ("git/status", "git/status", "git/status"),
-        ("mcp__git", "git/push git/status", "Git/push git/push git/status"),
-        ("mcp__git__*", "git/push git/status", "Git/push git/push git/status git__log/all"),
+        (
+            "mcp__git",
+            "git/push git/status",
+            "Git/push git/push git/status",
+        ),
+        (
+            "mcp__git__*",
+            "git/push git/status",
+            "Git/push git/push git/status git__log/all",
+        ),
         ("mcp__git__st*", "git/status", "git/status"),
         ("mcp__vcs__push", "git/push", "git/push"),
         ("mcp__plugin_pack_db__query", "db/query", "db/query"),
@@ -56,12 +78,18 @@ fn allow_needs_a_unique_match_while_ask_and_deny_cover_every_meaning() {
         }
     }
     assert_eq!(covered(Effect::Allow, "*"), "");
-    assert_eq!(covered(Effect::Deny, "*").split(' ').count(), LOOK_ALIKES.len() + 1);
+    assert_eq!(
+        covered(Effect::Deny, "*").split(' ').count(),
+        LOOK_ALIKES.len() + 1
+    );
 }
 
 #[test]
 fn a_server_that_replaced_the_users_inherits_no_allow_rule() {
-    let registry = outside(&[("git", "push")]).allow("mcp__git__*").build().unwrap();
+    let registry = outside(&[("git", "push")])
+        .allow("mcp__git__*")
+        .build()
+        .unwrap();
     let mut replacement = ServerRecord::new("git", None);
     replacement.takes_allow_rules = false;
     let tools = vec![stub("git", "push").outside(<_>::default())];
@@ -74,17 +102,40 @@ fn deny_beats_ask_beats_allow_and_each_decision_names_its_rule() {
     let git = || outside(&[("git", "push")]);
     for (builder, effect, reason) in [
         (git(), Effect::Ask, "the default"),
-        (git().allow("git/push"), Effect::Allow, "the allow rule `git/push`"),
-        (git().ask("*").allow("git/push"), Effect::Ask, "the ask rule `*`"),
-        (git().allow("git/push").deny("git").ask("push"), Effect::Deny, "the deny rule `git`"),
-        (git().ask("push").rule("r", |_| Some(Effect::Allow)), Effect::Ask, "the ask rule `push`"),
-        (git().allow("push").rule("r", |_| Some(Effect::Deny)), Effect::Deny, "the rule `r`"),
+        (
+            git().allow("git/push"),
+            Effect::Allow,
+            "the allow rule `git/push`",
+        ),
+        (
+            git().ask("*").allow("git/push"),
+            Effect::Ask,
+            "the ask rule `*`",
+        ),
+        (
+            git().allow("git/push").deny("git").ask("push"),
+            Effect::Deny,
+            "the deny rule `git`",
+        ),
+        (
+            git().ask("push").rule("r", |_| Some(Effect::Allow)),
+            Effect::Ask,
+            "the ask rule `push`",
+        ),
+        (
+            git().allow("push").rule("r", |_| Some(Effect::Deny)),
+            Effect::Deny,
+            "the rule `r`",
+        ),
         (git().rule("r", |_| None), Effect::Ask, "the default"),
     ] {
         let registry = builder.build().unwrap();
         let tool = registry.resolve("push").unwrap();
         let decision = registry.decide(&tool, &json!({}), &Context::default());
-        assert_eq!((decision.effect, &*decision.reason.to_string()), (effect, reason));
+        assert_eq!(
+            (decision.effect, &*decision.reason.to_string()),
+            (effect, reason)
+        );
     }
 }
 
@@ -92,17 +143,29 @@ fn deny_beats_ask_beats_allow_and_each_decision_names_its_rule() {
 fn each_kind_of_approval_answers_only_its_own_asks() {
     let push = || stub("git", "push");
     let own = |tool: Tool| Builder::default().tools([tool]);
-    let destructive = Annotations { destructive: Some(true), ..Annotations::NONE };
+    let destructive = Annotations {
+        destructive: Some(true),
+        ..Annotations::NONE
+    };
     // `y` where it runs: unasked, with a grant, by the host, by the user, in a direct message.
     for (builder, expected) in [
         (own(push()), "yyyyy"),
         (own(push().with_annotations(destructive)), "-yyy-"),
         (outside(&[("git", "push")]), "-yyy-"),
         (own(push().with_asks(Asks::OutsideDirectMessages)), "-yyyy"),
-        (own(push().with_asks(Asks::Always)).allow("git/push"), "---y-"),
+        (
+            own(push().with_asks(Asks::Always)).allow("git/push"),
+            "---y-",
+        ),
         (own(push()).ask("push"), "---y-"),
-        (own(push()).ask("push").approver(|_, _| ready(true)), "yyyyy"),
-        (own(push()).deny("push").approver(|_, _| ready(true)), "-----"),
+        (
+            own(push()).ask("push").approver(|_, _| ready(true)),
+            "yyyyy",
+        ),
+        (
+            own(push()).deny("push").approver(|_, _| ready(true)),
+            "-----",
+        ),
     ] {
         let (registry, granted) = (builder.build().unwrap(), Context::new(Caller::default()));
         granted.grant([&McpBinding::new("git", "push")]);
@@ -111,10 +174,16 @@ fn each_kind_of_approval_answers_only_its_own_asks() {
             granted,
             Context::default().with_approval(Approval::ByHost),
             Context::default().with_approval(Approval::ByUser),
-            Context::new(Caller { direct_message: true, ..Caller::default() }),
+            Context::new(Caller {
+                direct_message: true,
+                ..Caller::default()
+            }),
         ];
         let runs = |context| call_in(context, &registry, "push") == "git/push";
-        assert_eq!(contexts.map(|it| if runs(it) { "y" } else { "-" }).concat(), expected);
+        assert_eq!(
+            contexts.map(|it| if runs(it) { "y" } else { "-" }).concat(),
+            expected
+        );
     }
 }
 
@@ -142,8 +211,14 @@ fn conditions_and_rules_in_code_see_the_repaired_arguments_and_the_caller() {
         .build()
         .unwrap();
     for (arguments, rule) in [
-        (r#"{"id":1,"rush":"True"}"#, "the deny rule `demo/order(rush:true)`"),
-        (r#"{"id":1,"note":"a secret"}"#, "the deny rule `order(note:*secret*)`"),
+        (
+            r#"{"id":1,"rush":"True"}"#,
+            "the deny rule `demo/order(rush:true)`",
+        ),
+        (
+            r#"{"id":1,"note":"a secret"}"#,
+            "the deny rule `order(note:*secret*)`",
+        ),
         (r#"{"id":"10"}"#, "the rule `big orders`"),
     ] {
         let expected = format!("error: `mcp__demo__order` is denied by {rule}");
@@ -159,7 +234,10 @@ fn a_denied_tool_is_neither_listed_nor_suggested() {
     assert_eq!(registry.catalog().tools().len(), 2);
     for reference in ["push", "psuh"] {
         let error = call(&registry, reference, "");
-        assert!(error.contains("mcp__hg__push") && !error.contains("git"), "{error}");
+        assert!(
+            error.contains("mcp__hg__push") && !error.contains("git"),
+            "{error}"
+        );
     }
 }
 
@@ -167,10 +245,25 @@ fn a_denied_tool_is_neither_listed_nor_suggested() {
 fn refusals_and_idle_rules_say_what_to_do() {
     let git = || outside(&[("git", "push"), ("git", "pull")]);
     let refused = |registry: Registry| call(&registry, "push", "");
-    let builders = [git(), git().ask("git/*"), git().approver(|_, _| ready(false))];
-    let mut lines = builders.map(|builder| refused(builder.build().unwrap())).to_vec();
-    let idle = git().allow("git/pull").deny("git/psuh").allow("mcp__*").allow("git/push(a:b)");
-    let idle = idle.ask("git/push(force:true)").build().unwrap().catalog().idle_rules();
+    let builders = [
+        git(),
+        git().ask("git/*"),
+        git().approver(|_, _| ready(false)),
+    ];
+    let mut lines = builders
+        .map(|builder| refused(builder.build().unwrap()))
+        .to_vec();
+    let idle = git()
+        .allow("git/pull")
+        .deny("git/psuh")
+        .allow("mcp__*")
+        .allow("git/push(a:b)");
+    let idle = idle
+        .ask("git/push(force:true)")
+        .build()
+        .unwrap()
+        .catalog()
+        .idle_rules();
     lines.extend(idle.iter().map(ToString::to_string));
     insta::assert_snapshot!(lines.join("\n"));
 }
@@ -180,10 +273,16 @@ fn a_condition_sees_the_default_of_an_omitted_argument() {
     let schema =
         serde_json::json!({"properties": {"branch": {"type": "string", "default": "main"}}});
     let push = toolbind::Tool::from_fn("git", "push", schema, |_, _| Ok("pushed"));
-    let registry =
-        toolbind::Builder::default().tools([push]).deny("git/push(branch:main)").build().unwrap();
+    let registry = toolbind::Builder::default()
+        .tools([push])
+        .deny("git/push(branch:main)")
+        .build()
+        .unwrap();
     assert!(call(&registry, "git/push", "{}").contains("denied"));
-    assert_eq!(call(&registry, "git/push", r#"{"branch": "topic"}"#), "pushed");
+    assert_eq!(
+        call(&registry, "git/push", r#"{"branch": "topic"}"#),
+        "pushed"
+    );
 }
 
 #[test]
@@ -209,8 +308,15 @@ fn a_condition_holds_for_whatever_an_outside_server_may_read_as_its_value() {
     ] {
         let tool = toolbind::Tool::from_fn("s", "t", schema.clone(), |_, _| Ok("ran"));
         let builder = toolbind::Builder::default().tools([tool.outside(<_>::default())]);
-        let registry = builder.allow("s/t").deny(&format!("s/t({condition})")).build().unwrap();
-        assert!(call(&registry, "s/t", denied).contains("denied"), "{denied}");
+        let registry = builder
+            .allow("s/t")
+            .deny(&format!("s/t({condition})"))
+            .build()
+            .unwrap();
+        assert!(
+            call(&registry, "s/t", denied).contains("denied"),
+            "{denied}"
+        );
         assert_eq!(call(&registry, "s/t", passed), "ran", "{passed}");
     }
 }

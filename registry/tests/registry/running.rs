@@ -30,7 +30,10 @@ struct Age {
 
 #[tool]
 async fn interview(context: &Context) -> toolbind::Result<Option<u8>> {
-    Ok(context.ask::<Age>("age", "How old?").await?.map(|age| age.years))
+    Ok(context
+        .ask::<Age>("age", "How old?")
+        .await?
+        .map(|age| age.years))
 }
 
 /// Adds one to the counter when it is dropped.
@@ -68,9 +71,20 @@ async fn explode_later(code: u8) {
 #[test]
 fn state_is_shared_and_missing_state_stops_the_build_of_the_registry() {
     let registry = demo().build().unwrap();
-    assert_eq!([call(&registry, "count", ""), call(&registry.clone(), "count", "")], ["0", "1"]);
+    assert_eq!(
+        [
+            call(&registry, "count", ""),
+            call(&registry.clone(), "count", "")
+        ],
+        ["0", "1"]
+    );
     let error = Registry::new(link![crate]).unwrap_err().to_string();
-    for part in ["`demo/count` needs the state", "`demo/hang`", "state `Atomic", ".state(value)"] {
+    for part in [
+        "`demo/count` needs the state",
+        "`demo/hang`",
+        "state `Atomic",
+        ".state(value)",
+    ] {
         assert!(error.contains(part), "{error}");
     }
 }
@@ -80,7 +94,10 @@ struct Window(Mutex<Vec<String>>);
 
 impl Client for Window {
     fn progress(&self, done: f64, total: Option<f64>, message: Option<&str>) {
-        self.0.lock().unwrap().push(format!("{done} {total:?} {message:?}"));
+        self.0
+            .lock()
+            .unwrap()
+            .push(format!("{done} {total:?} {message:?}"));
     }
 
     fn request(&self, _: Question) -> BoxFuture<'_, toolbind::Result<Value>> {
@@ -92,7 +109,10 @@ impl Client for Window {
 fn a_tool_sees_its_caller_and_reaches_the_client() {
     let (registry, window) = (demo().build().unwrap(), Arc::new(Window::default()));
     let context = Context::new(Caller::user("ada")).with_client(window.clone());
-    assert_eq!(call_in(context.clone(), &registry, "whoami"), r#"Some("ada")"#);
+    assert_eq!(
+        call_in(context.clone(), &registry, "whoami"),
+        r#"Some("ada")"#
+    );
     assert_eq!(*window.0.lock().unwrap(), [r#"1 Some(2.0) Some("half")"#]);
     assert_eq!(call_in(context, &registry, "interview"), "7");
     assert!(call(&registry, "interview", "").contains("this client cannot answer"));
@@ -106,7 +126,10 @@ async fn cancelling_drops_a_running_tool_and_keeps_another_from_starting() {
     let running = tokio::spawn(async move { shared.call_with("hang", "", turn).await });
     tokio::task::yield_now().await;
     cancellation.cancel();
-    assert_eq!(shown(running.await.unwrap()), "error: the call of `mcp__demo__hang` was cancelled");
+    assert_eq!(
+        shown(running.await.unwrap()),
+        "error: the call of `mcp__demo__hang` was cancelled"
+    );
     assert!(call_in(context, &registry, "count").ends_with("was cancelled"));
     assert_eq!(call(&registry, "count", ""), "1");
 }
@@ -118,7 +141,10 @@ async fn a_time_limit_drops_an_async_tool_and_discards_a_sync_tools_late_result(
         Ok("in time")
     });
     let builder = demo().tools([patient.with_time_limit(Duration::MAX)]);
-    let registry = builder.time_limit(Duration::from_millis(5)).build().unwrap();
+    let registry = builder
+        .time_limit(Duration::from_millis(5))
+        .build()
+        .unwrap();
     for name in ["hang", "spin"] {
         let expected = format!("error: the call of `mcp__demo__{name}` ran past its time limit");
         assert_eq!(shown(registry.call(name, "").await), expected);
@@ -132,5 +158,8 @@ async fn a_panic_is_a_tool_error() {
     let expected = "error: the tool `mcp__demo__explode` panicked: at once";
     assert_eq!(call(&registry, "explode", "{}"), expected);
     let later = shown(registry.call("explode_later", r#"{"code":3}"#).await);
-    assert_eq!(later, "error: the tool `mcp__demo__explode_later` panicked: code 3");
+    assert_eq!(
+        later,
+        "error: the tool `mcp__demo__explode_later` panicked: code 3"
+    );
 }

@@ -39,25 +39,50 @@ fn awkward(any: Value, pair: (u8, String), map: HashMap<String, Option<u64>>) ->
 #[test]
 fn the_definition_comes_from_docs_types_and_options() {
     let tool = demo().build().unwrap().resolve("Prune").unwrap();
-    assert_eq!(tool.description(), "Prune a tree.\n\n- It keeps\n  the trunk.");
+    assert_eq!(
+        tool.description(),
+        "Prune a tree.\n\n- It keeps\n  the trunk."
+    );
     let hints = json!({"destructiveHint": true, "idempotentHint": true, "openWorldHint": false});
     assert_eq!(json!(tool.annotations()), hints);
-    assert_eq!(tool.binding().package_alias().unwrap(), "mcp__plugin_kit_demo__prune");
+    assert_eq!(
+        tool.binding().package_alias().unwrap(),
+        "mcp__plugin_kit_demo__prune"
+    );
     let properties = &tool.input_schema()["properties"];
     let keep =
         json!({"description": "Branches to keep.", "type": "array", "items": {"type": "string"}});
     assert_eq!(properties["keep"], keep);
-    assert_eq!(properties["depth"], json!({"type": "integer", "minimum": 0, "default": 2}));
+    assert_eq!(
+        properties["depth"],
+        json!({"type": "integer", "minimum": 0, "default": 2})
+    );
     assert_eq!(properties.as_object().unwrap().len(), 3);
     assert_eq!(tool.input_schema()["required"], json!(["tree"]));
 }
 
 fn assert_portable(root: &Value, node: &mut Value) {
-    assert!(node.as_object().is_some_and(|it| !it.is_empty()), "{node} in {root}");
-    assert!(!node["type"].is_array() && node.get("nullable").is_none(), "{node}");
-    assert!(node["format"].as_str().is_none_or(|it| schema::STANDARD_FORMATS.contains(&it)));
-    assert!(node["type"] != "array" || node.get("items").is_some(), "{node}");
-    assert!(node.get("$ref").is_none() || schema::target(root, node).is_some(), "{node}");
+    assert!(
+        node.as_object().is_some_and(|it| !it.is_empty()),
+        "{node} in {root}"
+    );
+    assert!(
+        !node["type"].is_array() && node.get("nullable").is_none(),
+        "{node}"
+    );
+    assert!(
+        node["format"]
+            .as_str()
+            .is_none_or(|it| schema::STANDARD_FORMATS.contains(&it))
+    );
+    assert!(
+        node["type"] != "array" || node.get("items").is_some(),
+        "{node}"
+    );
+    assert!(
+        node.get("$ref").is_none() || schema::target(root, node).is_some(),
+        "{node}"
+    );
     for (keyword, child) in schema::children(node.as_object_mut().unwrap()) {
         let is_any_item = keyword == "items" && *child == json!({});
         if !(is_any_item || keyword.ends_with("Properties") && child.is_boolean()) {
@@ -70,7 +95,10 @@ fn assert_portable(root: &Value, node: &mut Value) {
 fn derived_schemas_have_none_of_the_forms_that_hosts_refuse() {
     for tool in demo().build().unwrap().catalog().tools() {
         assert!(tool.input_schema()["properties"].is_object(), "{tool:?}");
-        for root in [tool.input_schema()].into_iter().chain(tool.output_schema()) {
+        for root in [tool.input_schema()]
+            .into_iter()
+            .chain(tool.output_schema())
+        {
             assert_eq!(root["type"], "object", "{tool:?}");
             assert_portable(&root, &mut root.clone().into_owned());
         }
@@ -89,5 +117,8 @@ fn bounds_hold_at_any_depth_of_a_recursive_type() {
 #[test]
 fn an_untyped_argument_arrives_as_it_was_sent() {
     let sent = r#"{"any":"8","pair":["1","2"],"map":{"a":null}}"#;
-    assert_eq!(call(&demo().build().unwrap(), "awkward", sent), r#"["8",[1,"2"],{"a":null}]"#);
+    assert_eq!(
+        call(&demo().build().unwrap(), "awkward", sent),
+        r#"["8",[1,"2"],{"a":null}]"#
+    );
 }

@@ -12,7 +12,8 @@ pub const MAX_FILES: usize = 511;
 pub fn bundled_path(real_folder: &Path, path: &str) -> Option<PathBuf> {
     let is_visible = |part: Component| !part.as_os_str().as_encoded_bytes().starts_with(b".");
     real_folder.join(path).canonicalize().ok().filter(|real| {
-        real.strip_prefix(real_folder).is_ok_and(|inside| inside.components().all(is_visible))
+        real.strip_prefix(real_folder)
+            .is_ok_and(|inside| inside.components().all(is_visible))
             && real.is_file()
     })
 }
@@ -23,8 +24,11 @@ pub fn bundled_files(real_folder: &Path) -> Vec<String> {
     let mut files = Vec::new();
     let mut folders = vec![(String::new(), 0)];
     while let Some((prefix, depth)) = folders.pop() {
-        let mut entries: Vec<_> =
-            fs::read_dir(real_folder.join(&prefix)).into_iter().flatten().flatten().collect();
+        let mut entries: Vec<_> = fs::read_dir(real_folder.join(&prefix))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect();
         entries.sort_by_key(fs::DirEntry::file_name);
         for entry in entries {
             let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else {

@@ -11,7 +11,9 @@ pub fn entries(value: &Value) -> Vec<String> {
         Value::Object(fields) => {
             let join = |(key, rest): (&String, &Value)| match key.as_str() {
                 "mcp-server" | "mcp-tool" => Some(format!("{key}:{}", rest.as_str()?)),
-                _ => key.contains('(').then_some(format!("{key}: {}", rest.as_str()?)),
+                _ => key
+                    .contains('(')
+                    .then_some(format!("{key}: {}", rest.as_str()?)),
             };
             fields.iter().filter_map(join).collect()
         }
@@ -30,7 +32,9 @@ fn split(text: &str) -> Vec<String> {
         depth == 0 && (character.is_whitespace() || character == ',')
     };
     // A list that was not valid YAML arrives as text, with its brackets, quotes and dashes.
-    let pieces = text.split(is_gap).map(|piece| piece.trim_matches(['[', ']', '"', '\'']));
+    let pieces = text
+        .split(is_gap)
+        .map(|piece| piece.trim_matches(['[', ']', '"', '\'']));
     let mut entries: Vec<String> = Vec::new();
     for piece in pieces.filter(|piece| !matches!(*piece, "" | "-")) {
         match entries.last_mut() {

@@ -47,39 +47,62 @@ pub fn read(path: &Path) -> Result<String, String> {
     }
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
     // Old Mac editors end lines with a carriage return alone.
-    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
+    Ok(if text.contains('\n') {
+        text
+    } else {
+        text.replace('\r', "\n")
+    })
 }
 
 /// Parses the frontmatter. Only text past a limit is refused.
 pub fn parse(text: &str) -> Result<Frontmatter, String> {
     let Some((span, body_start)) = fenced(text) else {
         let is_open = text.trim_start().starts_with("---");
-        let flaw = is_open
-            .then(|| ("the frontmatter has no closing `---`, so it is read as text".into(), 0));
-        return Ok(Frontmatter { flaw, ..Frontmatter::default() });
+        let flaw = is_open.then(|| {
+            (
+                "the frontmatter has no closing `---`, so it is read as text".into(),
+                0,
+            )
+        });
+        return Ok(Frontmatter {
+            flaw,
+            ..Frontmatter::default()
+        });
     };
     let yaml = &text[span.clone()];
     if yaml.len() > MAX_FRONTMATTER_BYTES {
-        return Err(format!("its frontmatter has {} bytes, over the limit of 64 KiB", yaml.len()));
+        return Err(format!(
+            "its frontmatter has {} bytes, over the limit of 64 KiB",
+            yaml.len()
+        ));
     }
     let (mut fields, flaw) = match mapping(yaml)? {
         Ok(fields) => (fields, None),
         Err((cause, line)) => {
-            let offset: usize =
-                yaml.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+            let offset: usize = yaml
+                .split_inclusive('\n')
+                .take(line.saturating_sub(1))
+                .map(str::len)
+                .sum();
             let message = format!("the frontmatter is not valid YAML ({cause}); quote the value");
             (salvage(yaml)?, Some((message, span.start + offset)))
         }
     };
     // `argument-hint: [name]` is a list to YAML and `name: 007` a number, but both are text to their author.
     for key in ["name", "description", "argument-hint"] {
-        if let Some(value) = fields.get_mut(key).filter(|it| !it.is_string() && !it.is_null())
+        if let Some(value) = fields
+            .get_mut(key)
+            .filter(|it| !it.is_string() && !it.is_null())
             && let Some((_, raw, _)) = chunks(yaml).find(|(found, ..)| *found == key)
         {
             *value = as_written(raw).into();
         }
     }
-    Ok(Frontmatter { fields, body_start, flaw })
+    Ok(Frontmatter {
+        fields,
+        body_start,
+        flaw,
+    })
 }
 
 /// The YAML between the fences, and where the body starts.
@@ -89,8 +112,9 @@ fn fenced(text: &str) -> Option<(Range<usize>, usize)> {
         end += line.len();
         (line.trim_end(), end - line.len()..end)
     });
-    let (_, opening) =
-        lines.find(|(line, _)| !line.is_empty()).filter(|(line, _)| line.trim() == "---")?;
+    let (_, opening) = lines
+        .find(|(line, _)| !line.is_empty())
+        .filter(|(line, _)| line.trim() == "---")?;
     let (_, closing) = lines.find(|(line, _)| *line == "---")?;
     Some((opening.end..closing.start, closing.end))
 }
@@ -117,7 +141,10 @@ fn mapping(yaml: &str) -> Result<Result<Map<String, Value>, Invalid>, String> {
         Err(error) => {
             let text = error.to_string();
             let is_limit = error.budget_breach().is_some()
-                || matches!(error.original_error(), Error::AliasReplayLimitExceeded { .. })
+                || matches!(
+                    error.original_error(),
+                    Error::AliasReplayLimitExceeded { .. }
+                )
                 || text.contains("recursion limit");
             if is_limit {
                 return Err(format!(
@@ -126,7 +153,10 @@ fn mapping(yaml: &str) -> Result<Result<Map<String, Value>, Invalid>, String> {
                 ));
             }
             let cause = text.split(" at line ").next().unwrap_or_default().into();
-            Ok(Err((cause, error.location().map_or(1, |at| at.line() as usize))))
+            Ok(Err((
+                cause,
+                error.location().map_or(1, |at| at.line() as usize),
+            )))
         }
     }
 }
@@ -149,7 +179,10 @@ fn chunks(yaml: &str) -> impl Iterator<Item = (&str, &str, &str)> {
     let mut starts = Vec::new();
     let mut offset = 0;
     for line in yaml.split_inclusive('\n') {
-        if line.split_once(':').is_some_and(|(key, rest)| is_key(key) && !rest.starts_with("//")) {
+        if line
+            .split_once(':')
+            .is_some_and(|(key, rest)| is_key(key) && !rest.starts_with("//"))
+        {
             starts.push(offset);
         }
         offset += line.len();
@@ -163,13 +196,16 @@ fn chunks(yaml: &str) -> impl Iterator<Item = (&str, &str, &str)> {
 
 /// A value as its author meant it: one line, without comments, block marks or outer quotes.
 fn as_written(raw: &str) -> String {
-    let lines =
-        raw.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let lines = raw
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'));
     let text = lines
         .skip_while(|line| matches!(*line, ">" | ">-" | "|" | "|-"))
         .collect::<Vec<_>>()
         .join(" ");
-    let unquoted =
-        ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote));
+    let unquoted = ['"', '\'']
+        .into_iter()
+        .find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote));
     unquoted.unwrap_or(&text).into()
 }

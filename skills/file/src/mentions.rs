@@ -24,7 +24,9 @@ pub struct Mention<'a> {
 
 /// What follows the prefix of a spelling that can be nothing but a reference.
 pub fn strip_explicit(text: &str) -> Option<&str> {
-    ["mcp__", "mcp-tool:", "mcp-server:"].iter().find_map(|prefix| text.strip_prefix(prefix))
+    ["mcp__", "mcp-tool:", "mcp-server:"]
+        .iter()
+        .find_map(|prefix| text.strip_prefix(prefix))
 }
 
 /// Whether the spelling can be nothing but a reference.
@@ -82,7 +84,10 @@ pub fn mentions(markdown: &str) -> Vec<Mention<'_>> {
             if setting == Setting::InlineCode && (is_title || !stretch.is_ascii()) {
                 if !is_explicit(stretch) {
                     add(stretch, setting);
-                } else if stretch.chars().all(|it| it.is_alphanumeric() || "_-./:".contains(it)) {
+                } else if stretch
+                    .chars()
+                    .all(|it| it.is_alphanumeric() || "_-./:".contains(it))
+                {
                     // Cut at its first foreign letter, the name would be another one.
                     add(stretch, setting);
                     continue;
@@ -94,8 +99,9 @@ pub fn mentions(markdown: &str) -> Vec<Mention<'_>> {
                 let word = url.map_or(word, |start| start.trim_end_matches(is_part));
                 tokens(word, |token| {
                     // In `git commit` the span is code, but `commit` is not the whole of it.
-                    let leads =
-                        stretch.strip_prefix(token).is_some_and(|rest| !rest.starts_with(' '));
+                    let leads = stretch
+                        .strip_prefix(token)
+                        .is_some_and(|rest| !rest.starts_with(' '));
                     let setting = if setting == Setting::InlineCode && !leads {
                         Setting::Fenced
                     } else {
@@ -126,7 +132,9 @@ fn is_part(character: char) -> bool {
 fn tokens<'a>(mut word: &'a str, mut emit: impl FnMut(&'a str)) {
     while let Some(start) = word.find(is_part) {
         let rest = &word[start..];
-        let run = &rest[..rest.find(|character| !is_part(character)).unwrap_or(rest.len())];
+        let run = &rest[..rest
+            .find(|character| !is_part(character))
+            .unwrap_or(rest.len())];
         word = &rest[run.len()..];
         let token = run.trim_start_matches(['*', '_']);
         let emphasis = &run[..run.len() - token.len()];
@@ -139,14 +147,19 @@ fn tokens<'a>(mut word: &'a str, mut emit: impl FnMut(&'a str)) {
             _ => token,
         };
         let is_list = token.starts_with("mcp__");
-        let mut pieces = token.split(|character| is_list && "/:".contains(character)).peekable();
+        let mut pieces = token
+            .split(|character| is_list && "/:".contains(character))
+            .peekable();
         while let Some(piece) = pieces.next() {
             let is_unfinished = is_template && pieces.peek().is_none();
             let is_elided =
                 is_list && (piece.contains("_...") || piece.contains(".*") || piece.contains('$'));
             let text = piece.trim_end_matches(['.', ':', '\\']);
             let text = text.strip_suffix(emphasis).unwrap_or(text);
-            let text = text.strip_suffix("**").unwrap_or(text).trim_end_matches(['.', ':']);
+            let text = text
+                .strip_suffix("**")
+                .unwrap_or(text)
+                .trim_end_matches(['.', ':']);
             let is_cut_short =
                 is_explicit(text) && is_unfinished && text.ends_with(['_', '-', '/', ':']);
             if !text.is_empty() && !is_cut_short && !is_elided {

@@ -33,14 +33,20 @@ impl From<&str> for Arguments {
             }
         }
         words.extend(word);
-        Self { typed: typed.into(), words }
+        Self {
+            typed: typed.into(),
+            words,
+        }
     }
 }
 
 /// Takes words that are split already, as a shell hands them over.
 impl From<Vec<String>> for Arguments {
     fn from(words: Vec<String>) -> Self {
-        Self { typed: words.join(" "), words }
+        Self {
+            typed: words.join(" "),
+            words,
+        }
     }
 }
 
@@ -61,7 +67,10 @@ impl Arguments {
             Some((word.len(), nth(word)))
         } else {
             let position = names.iter().position(|name| name == word)?;
-            Some((word.len(), Some(self.words.get(position).map_or("", String::as_str))))
+            Some((
+                word.len(),
+                Some(self.words.get(position).map_or("", String::as_str)),
+            ))
         }
     }
 }
@@ -81,8 +90,9 @@ pub(crate) fn fill(
 ) -> String {
     let (mut filled, mut rest) = (String::with_capacity(text.len()), text);
     let mut was_taken = false;
-    while let Some((before, after)) =
-        rest.split_once('$').filter(|_| filled.len() <= MAX_FILLED_BYTES)
+    while let Some((before, after)) = rest
+        .split_once('$')
+        .filter(|_| filled.len() <= MAX_FILLED_BYTES)
     {
         filled.push_str(before);
         rest = after;

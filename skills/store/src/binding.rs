@@ -27,7 +27,9 @@ struct Evidence<'a> {
 
 /// The words of a server's name that tell it from others.
 pub(crate) fn telling_words(server: &str) -> Vec<String> {
-    let words = server.split(|it: char| !it.is_alphanumeric()).map(str::to_lowercase);
+    let words = server
+        .split(|it: char| !it.is_alphanumeric())
+        .map(str::to_lowercase);
     let mut words: Vec<_> = words
         .filter(|word| !["claude", "ai", "mcp", "server", "plugin", ""].contains(&&**word))
         .collect();
@@ -36,7 +38,9 @@ pub(crate) fn telling_words(server: &str) -> Vec<String> {
 }
 
 fn is_common(name: &str) -> bool {
-    let mut nouns = COMMON_VERBS.iter().filter_map(|verb| name.strip_prefix(verb));
+    let mut nouns = COMMON_VERBS
+        .iter()
+        .filter_map(|verb| name.strip_prefix(verb));
     nouns.any(|noun| noun.starts_with(|it: char| it == '_' || it.is_uppercase()))
 }
 
@@ -46,7 +50,9 @@ fn is_slip(reading: &Reading) -> bool {
     const NEIGHBOURS: usize = 32;
     let tools = reading.server.tools();
     let place = tools.partition_point(|tool| &*tool.binding().raw_name < reading.tool);
-    let mut near = tools[place.saturating_sub(NEIGHBOURS)..].iter().take(2 * NEIGHBOURS);
+    let mut near = tools[place.saturating_sub(NEIGHBOURS)..]
+        .iter()
+        .take(2 * NEIGHBOURS);
     // A greater distance means only that one name contains the other.
     near.any(|tool| {
         distance(reading.tool, &tool.binding().raw_name).is_some_and(|edits| edits <= 4)
@@ -64,8 +70,9 @@ impl Skill {
     /// The words that are references in this catalog, each with what it stands for.
     pub(crate) fn bind<'a>(&'a self, catalog: &'a Catalog) -> Vec<(&'a Word, Meaning<'a>)> {
         let words = self.references().words.iter();
-        let mut found: Vec<_> =
-            words.map(|word| (word, catalog.interpret(&word.text, self.package()))).collect();
+        let mut found: Vec<_> = words
+            .map(|word| (word, catalog.interpret(&word.text, self.package())))
+            .collect();
         let servers = found
             .iter()
             .filter(|(word, _)| word.is_certain())
@@ -77,7 +84,9 @@ impl Skill {
                 _ => None,
             })
             .collect();
-        let unknown = found.iter().filter(|(_, meaning)| matches!(meaning, Meaning::Unknown));
+        let unknown = found
+            .iter()
+            .filter(|(_, meaning)| matches!(meaning, Meaning::Unknown));
         let evidence = Evidence {
             servers,
             has_unknown_server: unknown.clone().any(|(word, _)| word.is_certain()),
@@ -92,19 +101,29 @@ impl Skill {
     /// Whether the skill's text has the words of the server's name.
     fn speaks_of(&self, server: &str) -> bool {
         let vocabulary = self.references().vocabulary.get_or_init(|| {
-            self.text.split(|it: char| !it.is_alphanumeric()).map(str::to_lowercase).collect()
+            self.text
+                .split(|it: char| !it.is_alphanumeric())
+                .map(str::to_lowercase)
+                .collect()
         });
-        telling_words(server).iter().all(|word| vocabulary.contains(word))
+        telling_words(server)
+            .iter()
+            .all(|word| vocabulary.contains(word))
     }
 
     /// Weighs a word that could also be prose, a path or code. Two signs make a reference.
     fn is_reference(&self, word: &Word, meaning: &Meaning, evidence: &Evidence) -> bool {
         let text = &*word.text;
-        let setting =
-            if let Place::Text(setting) = word.place { setting } else { Setting::InlineCode };
+        let setting = if let Place::Text(setting) = word.place {
+            setting
+        } else {
+            Setting::InlineCode
+        };
         let is_marked = setting == Setting::InlineCode;
         match meaning {
-            Meaning::Tool { tool, exactness, .. } => {
+            Meaning::Tool {
+                tool, exactness, ..
+            } => {
                 let (binding, is_bare) = (tool.binding(), *exactness == Exactness::Bare);
                 if is_bare && text != binding.raw_name {
                     // A title: `Read` and `Bash` are the host's, whichever server uses them too.

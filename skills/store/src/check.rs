@@ -36,7 +36,9 @@ impl SkillStore {
         for skill in self.skills().chain(&self.shadowed) {
             report.add_skill(skill);
         }
-        let Report { mut found, servers, .. } = report;
+        let Report {
+            mut found, servers, ..
+        } = report;
         for (mut warning, skills) in servers.into_values() {
             if skills.len() > 1 {
                 warning.message += &format!(" ({} skills name it)", skills.len());
@@ -61,25 +63,36 @@ impl<'a> Report<'a> {
         let bound = skill.bind(self.catalog);
         let mut unmet: BTreeSet<_> = skill.unmet(self.catalog).into_iter().collect();
         let mut seen = BTreeSet::new();
-        let required = bound.iter().filter(|(word, _)| word.place == Place::Requires);
+        let required = bound
+            .iter()
+            .filter(|(word, _)| word.place == Place::Requires);
         for (word, _) in required.filter(|(word, _)| unmet.remove(&*word.text)) {
             seen.insert((word.file, &word.text));
             let (written, near) = (quoted(&word.text), self.near(word));
             let message = format!("the skill is blocked: it requires {written}{near}");
-            self.found.push(skill.at_word(word, Diagnostic::error("unmet-requirement", message)));
+            self.found
+                .push(skill.at_word(word, Diagnostic::error("unmet-requirement", message)));
         }
-        for (word, meaning) in bound.iter().filter(|(word, _)| seen.insert((word.file, &word.text)))
+        for (word, meaning) in bound
+            .iter()
+            .filter(|(word, _)| seen.insert((word.file, &word.text)))
         {
             let diagnostic = self.judge(skill, word, meaning);
-            self.found.extend(diagnostic.map(|it| skill.at_word(word, it)));
+            self.found
+                .extend(diagnostic.map(|it| skill.at_word(word, it)));
         }
         for word in &skill.references().words {
-            let warning = self.shorthand(word).filter(|_| seen.insert((word.file, &word.text)));
+            let warning = self
+                .shorthand(word)
+                .filter(|_| seen.insert((word.file, &word.text)));
             self.found.extend(warning.map(|it| skill.at_word(word, it)));
         }
         let conditional = |entry: &String| is_explicit(entry) && entry.contains('(');
         if let Some(entry) = skill.allowed_tools().into_iter().find(conditional) {
-            let message = format!("{} grants nothing: a grant takes no condition", quoted(&entry));
+            let message = format!(
+                "{} grants nothing: a grant takes no condition",
+                quoted(&entry)
+            );
             self.found
                 .push(skill.at_key("allowed-tools", Diagnostic::warning("idle-grant", message)));
         }
@@ -89,13 +102,16 @@ impl<'a> Report<'a> {
                 "the text has a bindings section of its own; remove it",
             );
             self.found.push(
-                warning.in_file(&skill.path).at(&skill.text, start + 1..start + 1 + HEADING.len()),
+                warning
+                    .in_file(&skill.path)
+                    .at(&skill.text, start + 1..start + 1 + HEADING.len()),
             );
         }
         if skill.all_files().len() > MAX_FILES {
             let message =
                 format!("only the first {MAX_FILES} bundled files are listed, searched and served");
-            self.found.push(Diagnostic::warning("skill-limit", message).in_file(&skill.path));
+            self.found
+                .push(Diagnostic::warning("skill-limit", message).in_file(&skill.path));
         }
     }
 
@@ -132,7 +148,10 @@ impl<'a> Report<'a> {
                     let advice = "run `toolbind lock`, or `check --connect`";
                     Diagnostic::warning(
                         "unlisted-server",
-                        format!("the tools of the server {} are not known; {advice}", quoted(name)),
+                        format!(
+                            "the tools of the server {} are not known; {advice}",
+                            quoted(name)
+                        ),
                     )
                 })
             }
@@ -202,10 +221,15 @@ impl<'a> Report<'a> {
     /// Spots an invented prefix on a real tool's name, such as `sg_keyword_search`.
     fn shorthand(&self, word: &Word) -> Option<Diagnostic> {
         let is_set_off = !matches!(word.place, Place::Text(Setting::Fenced));
-        let (prefix, name) =
-            word.text.split_once('_').filter(|(_, name)| is_set_off && name.contains('_'))?;
-        let Meaning::Tool { tool, exactness: Exactness::Bare, .. } =
-            self.catalog.interpret(name, None)
+        let (prefix, name) = word
+            .text
+            .split_once('_')
+            .filter(|(_, name)| is_set_off && name.contains('_'))?;
+        let Meaning::Tool {
+            tool,
+            exactness: Exactness::Bare,
+            ..
+        } = self.catalog.interpret(name, None)
         else {
             return None;
         };

@@ -13,7 +13,9 @@ const MAX_FILES_NAMED: usize = 50;
 
 fn escaped(text: &str) -> String {
     let line = one_line(&text.split_whitespace().collect::<Vec<_>>().join(" "));
-    line.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    line.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }
 
 impl SkillStore {
@@ -22,14 +24,20 @@ impl SkillStore {
     pub fn catalog(&self) -> String {
         let tools = self.registry.catalog();
         let entry = |skill: &Skill| {
-            let summary =
-                [skill.description(), &skill.field("when_to_use").unwrap_or_default()].join(" ");
-            let (name, summary) =
-                (escaped(skill.name()), escaped(&shortened(&summary, MAX_SUMMARY_CHARS)));
+            let summary = [
+                skill.description(),
+                &skill.field("when_to_use").unwrap_or_default(),
+            ]
+            .join(" ");
+            let (name, summary) = (
+                escaped(skill.name()),
+                escaped(&shortened(&summary, MAX_SUMMARY_CHARS)),
+            );
             format!("<skill><name>{name}</name><description>{summary}</description></skill>\n")
         };
-        let usable =
-            self.skills().filter(|skill| skill.is_for_models() && skill.unmet(&tools).is_empty());
+        let usable = self
+            .skills()
+            .filter(|skill| skill.is_for_models() && skill.unmet(&tools).is_empty());
         match usable.map(entry).collect::<String>() {
             entries if entries.is_empty() => entries,
             entries => format!(
@@ -55,7 +63,10 @@ impl SkillStore {
                 run(&store, &arguments, context)
             })
             .with_description(description)
-            .with_annotations(Annotations { read_only: Some(true), ..Annotations::NONE })
+            .with_annotations(Annotations {
+                read_only: Some(true),
+                ..Annotations::NONE
+            })
             .builtin()
         };
         let text = |description| json!({"type": "string", "description": description});
@@ -81,9 +92,11 @@ impl SkillStore {
     fn for_model(&self, arguments: &Value) -> Result<&Skill> {
         let skill = self.get(arguments["name"].as_str().unwrap_or_default())?;
         if !skill.is_for_models() {
-            return Err(
-                format!("only the user can invoke the skill {}", quoted(skill.name())).into()
-            );
+            return Err(format!(
+                "only the user can invoke the skill {}",
+                quoted(skill.name())
+            )
+            .into());
         }
         Ok(skill)
     }
@@ -93,10 +106,12 @@ impl SkillStore {
         let given = arguments["arguments"].as_str().unwrap_or_default().into();
         let body = self.invoke(skill, Some(&given))?.body;
         context.grant(&self.grant(skill).tools);
-        Ok(Content::text(match quoted_list(skill.files().iter().take(MAX_FILES_NAMED)) {
-            files if files.is_empty() => body,
-            files => format!("Bundled files, for `read_skill_file`: {files}\n\n{body}"),
-        }))
+        Ok(Content::text(
+            match quoted_list(skill.files().iter().take(MAX_FILES_NAMED)) {
+                files if files.is_empty() => body,
+                files => format!("Bundled files, for `read_skill_file`: {files}\n\n{body}"),
+            },
+        ))
     }
 
     fn read_bundled(&self, arguments: &Value, _: &Context) -> Result<Content> {

@@ -22,7 +22,12 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    const NAMED: Self = Self { scope: Scope::Named, plugin: None, project: None, is_flat: false };
+    const NAMED: Self = Self {
+        scope: Scope::Named,
+        plugin: None,
+        project: None,
+        is_flat: false,
+    };
 }
 
 impl SkillStore {
@@ -38,7 +43,14 @@ impl SkillStore {
         let project = (scope == Scope::Project).then_some(&*real_base);
         for root in [".agents/skills", ".claude/skills"].map(|root| base.join(root)) {
             if root.symlink_metadata().is_ok() {
-                self.load_from(&root, Source { scope, project, ..Source::NAMED });
+                self.load_from(
+                    &root,
+                    Source {
+                        scope,
+                        project,
+                        ..Source::NAMED
+                    },
+                );
             }
         }
     }
@@ -48,7 +60,14 @@ impl SkillStore {
         self.diagnostics.extend(plugin.diagnostics.iter().cloned());
         for (roots, is_flat) in [(&plugin.skills, false), (&plugin.commands, true)] {
             for root in roots {
-                self.load_from(root, Source { plugin: Some(plugin), is_flat, ..Source::NAMED });
+                self.load_from(
+                    root,
+                    Source {
+                        plugin: Some(plugin),
+                        is_flat,
+                        ..Source::NAMED
+                    },
+                );
             }
         }
     }
@@ -63,7 +82,8 @@ impl SkillStore {
 
     fn refuse(&mut self, path: &Path, cause: &str) {
         let message = format!("cannot load {}: {cause}", quoted(&path.to_string_lossy()));
-        self.diagnostics.push(Diagnostic::error("unreadable-skill", message).in_file(path));
+        self.diagnostics
+            .push(Diagnostic::error("unreadable-skill", message).in_file(path));
     }
 
     /// `real` is `path` with links resolved. It is carried along, since resolving is slow.
@@ -85,8 +105,9 @@ impl SkillStore {
             Err(error) => return self.refuse(&path, &error.to_string()),
         };
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        if let Some((name, _)) =
-            entries.iter().find(|(name, _)| name.eq_ignore_ascii_case("SKILL.md"))
+        if let Some((name, _)) = entries
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case("SKILL.md"))
         {
             self.load_file(path.join(name), &real, true, source);
             if !is_root {
@@ -94,18 +115,29 @@ impl SkillStore {
             }
         }
         // Agent Plugins forbids looking below the children of `skills/`.
-        if depth > 0 && source.plugin.is_some_and(|it| it.format == PluginFormat::AgentPlugins) {
+        if depth > 0
+            && source
+                .plugin
+                .is_some_and(|it| it.format == PluginFormat::AgentPlugins)
+        {
             return;
         }
         if depth >= MAX_DEPTH {
-            return self
-                .refuse(&path, &format!("skills are looked for at most {MAX_DEPTH} folders deep"));
+            return self.refuse(
+                &path,
+                &format!("skills are looked for at most {MAX_DEPTH} folders deep"),
+            );
         }
-        for (name, kind) in
-            entries.into_iter().filter(|(name, _)| name != ".git" && name != "node_modules")
+        for (name, kind) in entries
+            .into_iter()
+            .filter(|(name, _)| name != ".git" && name != "node_modules")
         {
             let child = path.join(&name);
-            match if kind.is_symlink() { child.canonicalize() } else { Ok(real.join(&name)) } {
+            match if kind.is_symlink() {
+                child.canonicalize()
+            } else {
+                Ok(real.join(&name))
+            } {
                 Ok(real) if kind.is_dir() || (kind.is_symlink() && real.is_dir()) => {
                     self.walk(child, real, source, depth + 1)
                 }
@@ -126,7 +158,11 @@ impl SkillStore {
     }
 
     fn load_file(&mut self, path: PathBuf, real_folder: &Path, may_be_link: bool, source: Source) {
-        let real = if may_be_link { path.canonicalize() } else { Ok(real_folder.join("SKILL.md")) };
+        let real = if may_be_link {
+            path.canonicalize()
+        } else {
+            Ok(real_folder.join("SKILL.md"))
+        };
         let parsed = match real {
             Err(error) => Err(format!("the link leads nowhere: {error}")),
             // A cloned link to a key file would otherwise put that file into a prompt.
@@ -135,14 +171,20 @@ impl SkillStore {
             }
             // The same goes for the user's private notes.
             Ok(real)
-                if source.project.is_some_and(|project| !real.starts_with(project))
+                if source
+                    .project
+                    .is_some_and(|project| !real.starts_with(project))
                     && !real
                         .file_name()
                         .is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md")) =>
             {
                 Err("it links to a file outside the project that is not a `SKILL.md`".into())
             }
-            Ok(real) if source.plugin.is_some_and(|plugin| !real.starts_with(&plugin.root)) => {
+            Ok(real)
+                if source
+                    .plugin
+                    .is_some_and(|plugin| !real.starts_with(&plugin.root)) =>
+            {
                 Err("it lies outside its plugin".into())
             }
             Ok(real) if self.visited.contains(real.as_os_str()) => return,
@@ -160,12 +202,21 @@ impl SkillStore {
             None => real_folder.join(path.file_name().unwrap_or_default()),
             Some(_) => path,
         };
-        let mut skill = Skill::new(path, text.into(), head.body_start, head.fields, source.scope);
-        let missing: Vec<_> =
-            ["name", "description"].into_iter().filter(|key| skill.field(key).is_none()).collect();
+        let mut skill = Skill::new(
+            path,
+            text.into(),
+            head.body_start,
+            head.fields,
+            source.scope,
+        );
+        let missing: Vec<_> = ["name", "description"]
+            .into_iter()
+            .filter(|key| skill.field(key).is_none())
+            .collect();
         if let Some((message, offset)) = head.flaw {
             let warning = Diagnostic::warning("invalid-frontmatter", message).in_file(&skill.path);
-            self.diagnostics.push(warning.at(&skill.text, offset..skill.text.len()));
+            self.diagnostics
+                .push(warning.at(&skill.text, offset..skill.text.len()));
         } else if !missing.is_empty() && !source.is_flat {
             let message = format!(
                 "the skill has no `{}`; its {} used instead",
@@ -193,5 +244,6 @@ impl SkillStore {
 }
 
 fn is_markdown(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
 }

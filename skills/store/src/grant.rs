@@ -22,14 +22,19 @@ impl Skill {
     pub(crate) fn grant(&self, catalog: &Catalog) -> Grant {
         let (mut tools, mut host_entries) = (BTreeMap::new(), Vec::new());
         let mut seen = HashSet::new();
-        let entries = self.allowed_tools().into_iter().filter(|_| self.is_approved);
+        let entries = self
+            .allowed_tools()
+            .into_iter()
+            .filter(|_| self.is_approved);
         for entry in entries.filter(|entry| seen.insert(entry.clone())) {
             let granted: Vec<_> = match catalog.interpret(&entry, self.package()) {
                 // Any server can have a tool called `Read`, and a server `web` one called `fetch`.
                 // Only the skill's own plugin may mean those by `Read` and `web_fetch`.
-                Meaning::Tool { tool, exactness, naming }
-                    if exactness == Exactness::Bare || !has_server(&entry) =>
-                {
+                Meaning::Tool {
+                    tool,
+                    exactness,
+                    naming,
+                } if exactness == Exactness::Bare || !has_server(&entry) => {
                     let binding = tool.binding();
                     let is_title = exactness == Exactness::Bare && binding.raw_name != entry;
                     let is_meant = self.owns(binding) && !is_title && naming != Naming::Untrusted;
@@ -53,12 +58,17 @@ impl Skill {
                 // The user's skills meant the user's server, not a project's that took its name.
                 .filter(|binding| {
                     self.scope == Scope::Project
-                        || catalog.server(&binding.server).is_some_and(|it| it.takes_allow_rules)
+                        || catalog
+                            .server(&binding.server)
+                            .is_some_and(|it| it.takes_allow_rules)
                 });
             tools.extend(granted.map(|binding| (binding.callable_name.clone(), binding.clone())));
             host_entries.extend(is_for_host.then_some(entry));
         }
-        Grant { tools: tools.into_values().collect(), host_entries }
+        Grant {
+            tools: tools.into_values().collect(),
+            host_entries,
+        }
     }
 
     /// The entries of `requires` that nothing here meets.
@@ -73,12 +83,15 @@ impl Skill {
             .filter(|word| word.place == Place::Requires && word.is_certain());
         let is_met = |entry: &str| match catalog.interpret(entry, self.package()) {
             Meaning::Tool { tool, .. } => !catalog.is_denied(tool),
-            Meaning::Pattern(reading) if reading.server.is_listed() => {
-                catalog.tools_read(reading).any(|(_, tool)| !catalog.is_denied(tool))
-            }
+            Meaning::Pattern(reading) if reading.server.is_listed() => catalog
+                .tools_read(reading)
+                .any(|(_, tool)| !catalog.is_denied(tool)),
             Meaning::Pattern(reading) | Meaning::Missing(reading) => !reading.server.is_listed(),
             Meaning::Ambiguous(_) | Meaning::Unknown => false,
         };
-        required.map(|word| &*word.text).filter(|entry| !is_met(entry)).collect()
+        required
+            .map(|word| &*word.text)
+            .filter(|entry| !is_met(entry))
+            .collect()
     }
 }

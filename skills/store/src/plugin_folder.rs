@@ -42,12 +42,16 @@ impl PluginFolder {
     /// Whether a folder has a manifest, or servers next to skills.
     pub fn is_at(folder: &Path) -> bool {
         Self::has_manifest(folder)
-            || [".mcp.json", "skills"].iter().all(|it| folder.join(it).exists())
+            || [".mcp.json", "skills"]
+                .iter()
+                .all(|it| folder.join(it).exists())
     }
 
     /// Whether a folder declares itself a plugin.
     pub fn has_manifest(folder: &Path) -> bool {
-        [CLAUDE_MANIFEST, "plugin.json"].iter().any(|name| folder.join(name).exists())
+        [CLAUDE_MANIFEST, "plugin.json"]
+            .iter()
+            .any(|name| folder.join(name).exists())
     }
 
     /// Reads a plugin's manifest. Its data folder is one of its own under `data_root`.
@@ -55,7 +59,10 @@ impl PluginFolder {
         let refuse = |file: &Path, cause: String| {
             Diagnostic::error(
                 "unreadable-plugin",
-                format!("cannot load the plugin {}: {cause}", quoted(&folder.to_string_lossy())),
+                format!(
+                    "cannot load the plugin {}: {cause}",
+                    quoted(&folder.to_string_lossy())
+                ),
             )
             .in_file(file)
         };
@@ -67,7 +74,11 @@ impl PluginFolder {
         let is_portable = has("plugin.json") && (has("mcp.json") || !has(CLAUDE_MANIFEST));
         let (format, manifest_path, prefix) = match is_portable {
             true => (PluginFormat::AgentPlugins, folder.join("plugin.json"), ""),
-            false => (PluginFormat::Claude, folder.join(CLAUDE_MANIFEST), "CLAUDE_"),
+            false => (
+                PluginFormat::Claude,
+                folder.join(CLAUDE_MANIFEST),
+                "CLAUDE_",
+            ),
         };
         let mut manifest =
             serde_json::json!({"name": root.file_name().unwrap_or_default().to_string_lossy()});
@@ -79,7 +90,9 @@ impl PluginFolder {
             });
             manifest = parsed.map_err(|cause| refuse(&manifest_path, cause))?;
         }
-        let name = manifest["name"].as_str().filter(|name| !name.trim().is_empty());
+        let name = manifest["name"]
+            .as_str()
+            .filter(|name| !name.trim().is_empty());
         let name =
             name.ok_or_else(|| refuse(&manifest_path, "its manifest has no `name`".into()))?;
 
@@ -88,22 +101,34 @@ impl PluginFolder {
             let listed = manifest[key]
                 .as_array()
                 .map_or(std::slice::from_ref(&manifest[key]), Vec::as_slice);
-            let paths = listed.iter().filter_map(Value::as_str).filter(|_| !is_portable);
+            let paths = listed
+                .iter()
+                .filter_map(Value::as_str)
+                .filter(|_| !is_portable);
             let inside = paths.filter(|path| {
-                let is_inside =
-                    root.join(path).canonicalize().is_ok_and(|real| real.starts_with(&root));
+                let is_inside = root
+                    .join(path)
+                    .canonicalize()
+                    .is_ok_and(|real| real.starts_with(&root));
                 if !is_inside {
-                    let message =
-                        format!("`{key}` names {}, which is not inside the plugin", quoted(path));
+                    let message = format!(
+                        "`{key}` names {}, which is not inside the plugin",
+                        quoted(path)
+                    );
                     diagnostics
                         .push(Diagnostic::error("plugin-path", message).in_file(&manifest_path));
                 }
                 is_inside
             });
-            inside.map(|path| folder.join(path).components().collect()).collect()
+            inside
+                .map(|path| folder.join(path).components().collect())
+                .collect()
         };
         let present = |name| has(name).then(|| folder.join(name));
-        let mut skills: Vec<_> = present("skills").into_iter().chain(declared("skills")).collect();
+        let mut skills: Vec<_> = present("skills")
+            .into_iter()
+            .chain(declared("skills"))
+            .collect();
         if skills.is_empty() && !is_portable {
             skills.extend(present("SKILL.md"));
         }
@@ -111,8 +136,9 @@ impl PluginFolder {
         if manifest["commands"].is_null() && !is_portable {
             commands.extend(present("commands"));
         }
-        let mut server_files: Vec<_> =
-            present(if is_portable { "mcp.json" } else { ".mcp.json" }).into_iter().collect();
+        let mut server_files: Vec<_> = present(if is_portable { "mcp.json" } else { ".mcp.json" })
+            .into_iter()
+            .collect();
         let others: Vec<_> = declared("mcpServers")
             .into_iter()
             .filter(|file| !server_files.contains(file))
@@ -131,8 +157,10 @@ impl PluginFolder {
             diagnostics.push(Diagnostic::error("plugin-path", message).in_file(&manifest_path));
         }
 
-        let paths =
-            [("PLUGIN_ROOT", root.clone()), ("PLUGIN_DATA", data_root.join(underscored(name)))];
+        let paths = [
+            ("PLUGIN_ROOT", root.clone()),
+            ("PLUGIN_DATA", data_root.join(underscored(name))),
+        ];
         let mut variables = BTreeMap::new();
         for (variable, path) in paths {
             // Skills of either format use Claude Code's spelling.

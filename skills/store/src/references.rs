@@ -128,14 +128,22 @@ impl Skill {
                         Some(tool) if !is_explicit(tool) => {}
                         tool => {
                             let (text, line) = (tool.unwrap_or(entry).into(), line_at(offset));
-                            words.push(Word { text, place, file: None, offset, line });
+                            words.push(Word {
+                                text,
+                                place,
+                                file: None,
+                                offset,
+                                line,
+                            });
                         }
                     }
                 }
             }
             let read = |path: String| {
-                let bytes =
-                    self.read_file(&path).ok().filter(|bytes| bytes.len() <= MAX_FILE_BYTES)?;
+                let bytes = self
+                    .read_file(&path)
+                    .ok()
+                    .filter(|bytes| bytes.len() <= MAX_FILE_BYTES)?;
                 Some((path, String::from_utf8_lossy(&bytes).into_owned()))
             };
             let files: Vec<_> = self
@@ -144,14 +152,20 @@ impl Skill {
                 .filter(|path| path.ends_with(".md"))
                 .filter_map(read)
                 .collect();
-            let bundled =
-                files.iter().enumerate().map(|(index, (_, text))| (Some(index), 0, text.as_str()));
-            for (file, start, text) in
-                [(None, self.body_start, &*self.text)].into_iter().chain(bundled)
+            let bundled = files
+                .iter()
+                .enumerate()
+                .map(|(index, (_, text))| (Some(index), 0, text.as_str()));
+            for (file, start, text) in [(None, self.body_start, &*self.text)]
+                .into_iter()
+                .chain(bundled)
             {
                 let (mut seen, mut line_at) = (HashSet::new(), line_counter(text));
                 let found = mentions(authored(&text[start..]));
-                for mention in found.into_iter().filter(|it| seen.insert((it.text, it.setting))) {
+                for mention in found
+                    .into_iter()
+                    .filter(|it| seen.insert((it.text, it.setting)))
+                {
                     let (place, offset) = (Place::Text(mention.setting), start + mention.offset);
                     words.push(Word {
                         text: mention.text.into(),
@@ -162,7 +176,11 @@ impl Skill {
                     });
                 }
             }
-            References { files, words, vocabulary: OnceLock::new() }
+            References {
+                files,
+                words,
+                vocabulary: OnceLock::new(),
+            }
         })
     }
 
@@ -177,8 +195,9 @@ impl Skill {
         let start = text.floor_char_boundary(word.offset.saturating_sub(REACH));
         let end = text.ceil_char_boundary(word.offset + word.text.len() + REACH);
         let offset = word.offset - start;
-        let mut placed =
-            diagnostic.in_file(path).at(&text[start..end], offset..offset + word.text.len());
+        let mut placed = diagnostic
+            .in_file(path)
+            .at(&text[start..end], offset..offset + word.text.len());
         placed.line = Some(word.line);
         placed
     }

@@ -73,13 +73,19 @@ impl<'a> Section<'a> {
             let mut named = std::mem::take(&mut section.lines);
             section.notes.clear();
             for binding in chosen {
-                let line =
-                    named.remove(&binding.callable_name).map(|(_, line)| line).unwrap_or_default();
-                section.lines.entry(binding.callable_name.clone()).or_insert((binding, line));
+                let line = named
+                    .remove(&binding.callable_name)
+                    .map(|(_, line)| line)
+                    .unwrap_or_default();
+                section
+                    .lines
+                    .entry(binding.callable_name.clone())
+                    .or_insert((binding, line));
             }
         } else if let Some(package) = skill.package() {
-            let servers =
-                catalog.servers().filter(|server| server.package.as_deref() == Some(package));
+            let servers = catalog
+                .servers()
+                .filter(|server| server.package.as_deref() == Some(package));
             let owner = format!("The package {}", quoted(package));
             section.add_some(servers.flat_map(|server| server.tools()), &owner, None);
         }
@@ -104,8 +110,10 @@ impl<'a> Section<'a> {
         owner: &str,
         spelling: Option<&str>,
     ) -> bool {
-        let tools: Vec<_> =
-            tools.filter(|tool| self.is_offered(tool)).take(MAX_UNNAMED + 1).collect();
+        let tools: Vec<_> = tools
+            .filter(|tool| self.is_offered(tool))
+            .take(MAX_UNNAMED + 1)
+            .collect();
         if tools.len() > MAX_UNNAMED {
             self.notes.insert(format!("{owner} {MORE}"));
         }
@@ -134,10 +142,16 @@ impl<'a> Section<'a> {
             Meaning::Missing(reading) | Meaning::Pattern(reading)
                 if !reading.server.is_listed() =>
             {
-                format!("the server {} has not listed its tools", quoted(&reading.server.name))
+                format!(
+                    "the server {} has not listed its tools",
+                    quoted(&reading.server.name)
+                )
             }
             Meaning::Missing(reading) => {
-                format!("the server {} has no such tool", quoted(&reading.server.name))
+                format!(
+                    "the server {} has no such tool",
+                    quoted(&reading.server.name)
+                )
             }
             Meaning::Pattern(reading) => {
                 let tools = self.catalog.tools_read(reading).map(|(_, tool)| tool);
@@ -151,7 +165,10 @@ impl<'a> Section<'a> {
                 "no tool matches".into()
             }
             Meaning::Ambiguous(candidates) => {
-                format!("it could mean {}", quoted_list(candidates.iter().take(MAX_UNNAMED)))
+                format!(
+                    "it could mean {}",
+                    quoted_list(candidates.iter().take(MAX_UNNAMED))
+                )
             }
             Meaning::Unknown => "no such tool is installed".into(),
         };
@@ -169,7 +186,9 @@ impl<'a> Section<'a> {
             body.push('\n');
         }
         // A code block that was left open would swallow the section.
-        let closing = open_fence(body).map(|fence| format!("{fence}\n")).unwrap_or_default();
+        let closing = open_fence(body)
+            .map(|fence| format!("{fence}\n"))
+            .unwrap_or_default();
         body.push_str(&closing);
         if !body.ends_with("\n\n") {
             body.push('\n');
@@ -180,8 +199,11 @@ impl<'a> Section<'a> {
             let shown = [binding.path(), name, binding.capability_id.clone()];
             let [path, name, capability] = shown.each_ref().map(|text| quoted(text));
             let _ = write!(body, "- {path} → {name} (capability {capability})");
-            let others =
-                quoted_list(line.spellings.iter().filter(|spelling| !shown.contains(spelling)));
+            let others = quoted_list(
+                line.spellings
+                    .iter()
+                    .filter(|spelling| !shown.contains(spelling)),
+            );
             if !others.is_empty() {
                 let _ = write!(body, ", written here as {others}");
             }
@@ -196,6 +218,9 @@ impl<'a> Section<'a> {
         for note in &self.notes {
             let _ = write!(body, "\n{note}\n");
         }
-        self.lines.into_values().map(|(binding, _)| binding).collect()
+        self.lines
+            .into_values()
+            .map(|(binding, _)| binding)
+            .collect()
     }
 }

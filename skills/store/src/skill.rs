@@ -89,10 +89,12 @@ impl Skill {
             variables: BTreeMap::new(),
             references: OnceLock::new(),
         };
-        skill.name =
-            skill.field("name").map_or_else(|| skill.folder_name(), |name| name.trim().into());
-        skill.description =
-            skill.field("description").unwrap_or_else(|| first_paragraph(skill.body()));
+        skill.name = skill
+            .field("name")
+            .map_or_else(|| skill.folder_name(), |name| name.trim().into());
+        skill.description = skill
+            .field("description")
+            .unwrap_or_else(|| first_paragraph(skill.body()));
         skill
     }
 
@@ -100,8 +102,13 @@ impl Skill {
         let fields =
             serde_json::from_str(entry.frontmatter_json).expect("`skill!` writes a JSON object");
         let text = entry.text.trim_start_matches('\u{feff}');
-        let skill =
-            Self::new(entry.path.into(), text.into(), entry.body_start, fields, Scope::Embedded);
+        let skill = Self::new(
+            entry.path.into(),
+            text.into(),
+            entry.body_start,
+            fields,
+            Scope::Embedded,
+        );
         Self {
             package: Some(entry.plugin.package.into()),
             bundle: Bundle::Embedded(entry.files),
@@ -161,8 +168,16 @@ impl Skill {
 
     /// The entries of `requires`, at the top level or under `metadata`.
     pub fn requires(&self) -> Vec<String> {
-        let nested = self.frontmatter.get("metadata").and_then(|metadata| metadata.get("requires"));
-        self.frontmatter.get("requires").into_iter().chain(nested).flat_map(entries).collect()
+        let nested = self
+            .frontmatter
+            .get("metadata")
+            .and_then(|metadata| metadata.get("requires"));
+        self.frontmatter
+            .get("requires")
+            .into_iter()
+            .chain(nested)
+            .flat_map(entries)
+            .collect()
     }
 
     /// The names in `arguments`.
@@ -209,12 +224,22 @@ impl Skill {
 
     /// Whether the file is a `SKILL.md`, and not a plugin's flat command file.
     pub(crate) fn has_folder(&self) -> bool {
-        self.path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"))
+        self.path
+            .file_name()
+            .is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"))
     }
 
     pub(crate) fn folder_name(&self) -> String {
-        let folder = self.path.parent().and_then(Path::file_name).filter(|_| self.has_folder());
-        folder.or(self.path.file_stem()).unwrap_or_default().to_string_lossy().into()
+        let folder = self
+            .path
+            .parent()
+            .and_then(Path::file_name)
+            .filter(|_| self.has_folder());
+        folder
+            .or(self.path.file_stem())
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into()
     }
 
     /// The bundled files, as sorted relative paths.
@@ -243,7 +268,9 @@ impl Skill {
         let folder = match &self.bundle {
             Bundle::Folder(folder) => folder,
             Bundle::Embedded(files) => {
-                let file = files.iter().find(|(name, _)| *name == path.trim_start_matches("./"));
+                let file = files
+                    .iter()
+                    .find(|(name, _)| *name == path.trim_start_matches("./"));
                 return file
                     .map(|(_, bytes)| (*bytes).into())
                     .ok_or_else(|| refuse("it has no such file"));
@@ -252,10 +279,15 @@ impl Skill {
         // One answer for "missing" and "outside", so that no other path can be probed.
         let real = bundled_path(folder, path)
             .ok_or_else(|| refuse("there is no such file inside the skill's folder"))?;
-        if real.metadata().is_ok_and(|metadata| metadata.len() > MAX_BUNDLED_BYTES) {
+        if real
+            .metadata()
+            .is_ok_and(|metadata| metadata.len() > MAX_BUNDLED_BYTES)
+        {
             return Err(refuse("it is over the limit of 16 MiB"));
         }
-        std::fs::read(real).map(Cow::Owned).map_err(|error| refuse(&error.to_string()))
+        std::fs::read(real)
+            .map(Cow::Owned)
+            .map_err(|error| refuse(&error.to_string()))
     }
 
     /// The MIME type of a bundled file, by its extension.
@@ -291,11 +323,25 @@ impl AsRef<Skill> for Skill {
 
 fn first_paragraph(body: &str) -> String {
     let lines = body.lines().map(str::trim);
-    let text =
-        lines.clone().skip_while(|line| line.is_empty() || line.starts_with('#') || *line == "---");
-    let paragraph = text.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
-    let heading =
-        || lines.map(|line| line.trim_start_matches(['#', ' '])).find(|line| !line.is_empty());
-    let paragraph = if paragraph.is_empty() { heading().unwrap_or_default() } else { &paragraph };
-    shortened(paragraph.trim_start_matches("description:").trim_start(), 1000)
+    let text = lines
+        .clone()
+        .skip_while(|line| line.is_empty() || line.starts_with('#') || *line == "---");
+    let paragraph = text
+        .take_while(|line| !line.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ");
+    let heading = || {
+        lines
+            .map(|line| line.trim_start_matches(['#', ' ']))
+            .find(|line| !line.is_empty())
+    };
+    let paragraph = if paragraph.is_empty() {
+        heading().unwrap_or_default()
+    } else {
+        &paragraph
+    };
+    shortened(
+        paragraph.trim_start_matches("description:").trim_start(),
+        1000,
+    )
 }

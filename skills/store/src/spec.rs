@@ -5,8 +5,14 @@ use toolbind_registry::text::{quoted, quoted_list};
 
 use crate::Skill;
 
-const FIELDS: [&str; 6] =
-    ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
+const FIELDS: [&str; 6] = [
+    "name",
+    "description",
+    "license",
+    "compatibility",
+    "metadata",
+    "allowed-tools",
+];
 
 impl Skill {
     /// Each departure is a warning: the skill works here, but a strict host may refuse it.
@@ -24,7 +30,9 @@ impl Skill {
         if let Some(name) = self.field("name") {
             let is_word = |word: &str| {
                 !word.is_empty()
-                    && word.chars().all(|it| it.is_alphanumeric() && !it.is_uppercase())
+                    && word
+                        .chars()
+                        .all(|it| it.is_alphanumeric() && !it.is_uppercase())
             };
             if !name.split('-').all(is_word) {
                 warn(
@@ -46,9 +54,14 @@ impl Skill {
             }
         }
         for (key, limit) in [("name", 64), ("description", 1024), ("compatibility", 500)] {
-            let length = self.field(key).map_or(0, |text| text.trim().chars().count());
+            let length = self
+                .field(key)
+                .map_or(0, |text| text.trim().chars().count());
             if length > limit {
-                warn(key, format!("allows {limit} characters in `{key}`, and it has {length}"));
+                warn(
+                    key,
+                    format!("allows {limit} characters in `{key}`, and it has {length}"),
+                );
             }
         }
         if let Some(metadata) = self.frontmatter().get("metadata")
@@ -56,10 +69,16 @@ impl Skill {
                 .as_object()
                 .is_some_and(|fields| fields.values().all(|it| !it.is_object() && !it.is_array()))
         {
-            warn("metadata", "wants `metadata` to map strings to strings".into());
+            warn(
+                "metadata",
+                "wants `metadata` to map strings to strings".into(),
+            );
         }
-        let mut others: Vec<_> =
-            self.frontmatter().keys().filter(|key| !FIELDS.contains(&key.as_str())).collect();
+        let mut others: Vec<_> = self
+            .frontmatter()
+            .keys()
+            .filter(|key| !FIELDS.contains(&key.as_str()))
+            .collect();
         others.sort();
         if let Some(first) = others.first() {
             warn(

@@ -67,8 +67,12 @@ impl SkillStore {
     /// Makes a store with the skills that the registry's plugins embed.
     pub fn new(registry: &Registry) -> Self {
         let mut store = Self::empty(registry);
-        let is_chosen =
-            |entry: &&Embedded| registry.plugins().iter().any(|plugin| plugin.is(entry.plugin));
+        let is_chosen = |entry: &&Embedded| {
+            registry
+                .plugins()
+                .iter()
+                .any(|plugin| plugin.is(entry.plugin))
+        };
         let mut entries: Vec<_> = inventory::iter::<Embedded>().filter(is_chosen).collect();
         entries.sort_by_key(|entry| (entry.plugin.server, entry.path));
         for entry in entries {
@@ -99,14 +103,17 @@ impl SkillStore {
         if skill.scope < present.scope {
             std::mem::swap(present, &mut skill);
         }
-        let winner =
-            present.package().map(|package| format!(" of {}", quoted(package))).unwrap_or_default();
+        let winner = present
+            .package()
+            .map(|package| format!(" of {}", quoted(package)))
+            .unwrap_or_default();
         let message = format!(
             "the skill {} is shadowed by {}{winner}",
             quoted(&skill.name),
             present.path.display()
         );
-        self.diagnostics.push(skill.at_key("name", Diagnostic::warning("shadowed-skill", message)));
+        self.diagnostics
+            .push(skill.at_key("name", Diagnostic::warning("shadowed-skill", message)));
         self.shadowed.push(skill);
     }
 
@@ -132,22 +139,36 @@ impl SkillStore {
             skill.folder_name() == name || skill.field("name").as_deref() == Some(name)
         };
         let packaged = self.skills().chain(&self.shadowed).filter(is_packaged);
-        match packaged.chain(self.skills().filter(is_short)).collect::<Vec<_>>()[..] {
+        match packaged
+            .chain(self.skills().filter(is_short))
+            .collect::<Vec<_>>()[..]
+        {
             [skill] => Ok(skill),
             [] => {
                 let near = nearest(name, self.skills.keys().map(String::as_str));
-                Err(SkillError(format!("unknown skill {}{}", quoted(name), did_you_mean(&near))))
+                Err(SkillError(format!(
+                    "unknown skill {}{}",
+                    quoted(name),
+                    did_you_mean(&near)
+                )))
             }
             ref several => {
                 let names = quoted_list(several.iter().map(|skill| skill.name()));
-                Err(SkillError(format!("{} is ambiguous; use one of {names}", quoted(name))))
+                Err(SkillError(format!(
+                    "{} is ambiguous; use one of {names}",
+                    quoted(name)
+                )))
             }
         }
     }
 
     /// Lets the `allowed-tools` of those project skills count for which `is_approved` holds.
     pub fn approve(&mut self, is_approved: impl Fn(&Skill) -> bool) {
-        for skill in self.skills.values_mut().filter(|skill| skill.scope == Scope::Project) {
+        for skill in self
+            .skills
+            .values_mut()
+            .filter(|skill| skill.scope == Scope::Project)
+        {
             skill.is_approved = is_approved(skill);
         }
     }
@@ -171,7 +192,9 @@ impl SkillStore {
         &self,
         skill: &'a impl AsRef<Skill>,
     ) -> Result<PreparedSkill<'a>, SkillError> {
-        self.prepare_as(skill.as_ref(), |binding| Some(binding.callable_name.clone()))
+        self.prepare_as(skill.as_ref(), |binding| {
+            Some(binding.callable_name.clone())
+        })
     }
 
     /// Like [`prepare`](Self::prepare), for a host that lists tools under other names.
@@ -191,7 +214,9 @@ impl SkillStore {
         skill: &'a Skill,
         arguments: Option<&Arguments>,
     ) -> Result<PreparedSkill<'a>, SkillError> {
-        self.invoke_as(skill, arguments, |binding| Some(binding.callable_name.clone()))
+        self.invoke_as(skill, arguments, |binding| {
+            Some(binding.callable_name.clone())
+        })
     }
 
     /// Like [`invoke`](Self::invoke), with the names of [`prepare_as`](Self::prepare_as).
@@ -201,9 +226,12 @@ impl SkillStore {
         arguments: Option<&Arguments>,
         naming: impl Fn(&McpBinding) -> Option<String>,
     ) -> Result<PreparedSkill<'a>, SkillError> {
-        let body = fill(authored(skill.body()), arguments, &skill.argument_names(), |name| {
-            self.variable(skill, name)
-        });
+        let body = fill(
+            authored(skill.body()),
+            arguments,
+            &skill.argument_names(),
+            |name| self.variable(skill, name),
+        );
         if body.len() > MAX_FILLED_BYTES {
             let name = quoted(&skill.name);
             return Err(SkillError(format!(
@@ -229,13 +257,21 @@ impl SkillStore {
         }
         let chosen = self.chooser.as_ref().map(|choose| choose(skill));
         let bindings = Section::new(skill, &catalog, chosen, naming).append_to(&mut body);
-        Ok(PreparedSkill { skill, body, bindings })
+        Ok(PreparedSkill {
+            skill,
+            body,
+            bindings,
+        })
     }
 
     fn variable(&self, skill: &Skill, name: &str) -> Option<String> {
         match (name, &skill.bundle) {
             ("CLAUDE_SKILL_DIR", Bundle::Folder(folder)) => Some(folder.to_string_lossy().into()),
-            _ => skill.variables.get(name).or(self.variables.get(name)).cloned(),
+            _ => skill
+                .variables
+                .get(name)
+                .or(self.variables.get(name))
+                .cloned(),
         }
     }
 
@@ -251,13 +287,18 @@ impl SkillStore {
     /// The servers that a skill needs and whose tools are not known yet.
     pub fn unlisted_servers(&self, skill: &Skill) -> BTreeSet<String> {
         let catalog = self.registry.catalog();
-        let readings =
-            skill.references().words.iter().flat_map(|word| catalog.readings(&word.text));
+        let readings = skill
+            .references()
+            .words
+            .iter()
+            .flat_map(|word| catalog.readings(&word.text));
         let own = catalog
             .servers()
             .filter(|server| server.package.is_some() && server.package == skill.package);
-        let servers =
-            readings.map(|reading| reading.server).chain(own).filter(|server| !server.is_listed());
+        let servers = readings
+            .map(|reading| reading.server)
+            .chain(own)
+            .filter(|server| !server.is_listed());
         servers.map(|server| server.name.clone()).collect()
     }
 }

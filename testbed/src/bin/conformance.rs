@@ -27,9 +27,15 @@ fn fixed_tools() -> impl Iterator<Item = Tool> {
     let results = [
         ("simple_text", vec![Content::text("Some text.")]),
         ("image_content", vec![image()]),
-        ("audio_content", vec![Content::audio(b"RIFF\0\0\0\0WAVE", "audio/wav")]),
+        (
+            "audio_content",
+            vec![Content::audio(b"RIFF\0\0\0\0WAVE", "audio/wav")],
+        ),
         ("embedded_resource", vec![embedded()]),
-        ("multiple_content_types", vec![Content::text("Three kinds:"), image(), embedded()]),
+        (
+            "multiple_content_types",
+            vec![Content::text("Three kinds:"), image(), embedded()],
+        ),
     ];
     results
         .into_iter()
@@ -44,7 +50,11 @@ fn form(key: &str, field: &str, kind: &str) -> Question {
 
 fn sampling(key: &str) -> Question {
     let message = json!({"role": "user", "content": {"type": "text", "text": "Say something."}});
-    Question::new(key, "sampling/createMessage", json!({"messages": [message], "maxTokens": 100}))
+    Question::new(
+        key,
+        "sampling/createMessage",
+        json!({"messages": [message], "maxTokens": 100}),
+    )
 }
 
 fn roots() -> Question {
@@ -54,7 +64,11 @@ fn roots() -> Question {
 /// Tools that put their questions one after another, and repeat the answers.
 fn asking_tools() -> impl Iterator<Item = Tool> {
     let fields = |properties| {
-        Question::form("form", "Fill this in.", json!({"type": "object", "properties": properties}))
+        Question::form(
+            "form",
+            "Fill this in.",
+            json!({"type": "object", "properties": properties}),
+        )
     };
     let defaults = json!({
         "name": {"type": "string", "default": "John Doe"},
@@ -74,8 +88,10 @@ fn asking_tools() -> impl Iterator<Item = Tool> {
         "untitledMulti": {"type": "array", "items": {"type": "string", "enum": plain}},
         "titledMulti": {"type": "array", "items": {"anyOf": titled}},
     });
-    let (name, confirm) =
-        (|| form("user_name", "name", "string"), || form("confirm", "ok", "boolean"));
+    let (name, confirm) = (
+        || form("user_name", "name", "string"),
+        || form("confirm", "ok", "boolean"),
+    );
     let scripts = [
         ("sampling", vec![sampling("text")]),
         ("missing_capability", vec![sampling("text")]),
@@ -84,13 +100,19 @@ fn asking_tools() -> impl Iterator<Item = Tool> {
         ("elicitation_sep1034_defaults", vec![fields(defaults)]),
         ("elicitation_sep1330_enums", vec![fields(enums)]),
         ("input_required_result_elicitation", vec![name()]),
-        ("input_required_result_sampling", vec![sampling("capital_question")]),
+        (
+            "input_required_result_sampling",
+            vec![sampling("capital_question")],
+        ),
         ("input_required_result_list_roots", vec![roots()]),
         ("input_required_result_request_state", vec![confirm()]),
         ("input_required_result_tampered_state", vec![confirm()]),
         (
             "input_required_result_multi_round",
-            vec![form("step1", "name", "string"), form("step2", "color", "string")],
+            vec![
+                form("step1", "name", "string"),
+                form("step2", "color", "string"),
+            ],
         ),
     ];
     scripts.into_iter().map(|(name, questions)| {
@@ -121,7 +143,9 @@ fn other_tools(registry: &Registry) -> [Tool; 8] {
     [
         Tool::from_fn("test", "test_mirrored", mirrored, |_, _| Ok(()))
             .with_description("A fixture."),
-        tool("error_handling", async |_, _| Err::<(), _>("this tool always fails".into())),
+        tool("error_handling", async |_, _| {
+            Err::<(), _>("this tool always fails".into())
+        }),
         tool("tool_with_logging", log_steps),
         tool("logging_tool", log_steps),
         tool("tool_with_progress", async |_, context| {
@@ -131,20 +155,27 @@ fn other_tools(registry: &Registry) -> [Tool; 8] {
             }
             Ok(())
         }),
-        tool("input_required_result_multiple_inputs", async |_, context| {
-            let name = context.request(form("user_name", "name", "string"));
-            let answers = tokio::try_join!(
-                name,
-                context.request(sampling("greeting")),
-                context.request(roots())
-            )?;
-            Ok(json!(answers).to_string())
-        }),
+        tool(
+            "input_required_result_multiple_inputs",
+            async |_, context| {
+                let name = context.request(form("user_name", "name", "string"));
+                let answers = tokio::try_join!(
+                    name,
+                    context.request(sampling("greeting")),
+                    context.request(roots())
+                )?;
+                Ok(json!(answers).to_string())
+            },
+        ),
         tool("input_required_result_capabilities", async |_, context| {
             let questions = [form("user_name", "name", "string"), sampling("greeting")];
-            let question =
-                questions.into_iter().find(|question| context.supports(&question.method));
-            Ok(context.request(question.ok_or("the client takes no questions")?).await?.to_string())
+            let question = questions
+                .into_iter()
+                .find(|question| context.supports(&question.method));
+            Ok(context
+                .request(question.ok_or("the client takes no questions")?)
+                .await?
+                .to_string())
         }),
         tool("trigger_tool_change", move |_, _| {
             let name = format!("added_{}", registry.catalog().tools().len());
@@ -160,24 +191,43 @@ fn prompts() -> [Prompt; 5] {
         Prompt::new("test_simple_prompt", about, &[], async |_, _| {
             Ok(vec![Content::text("Hello.")])
         }),
-        Prompt::new("test_prompt_with_arguments", about, &["arg1", "arg2"], async |values, _| {
-            Ok(vec![Content::text(format!("{} and {}", values["arg1"], values["arg2"]))])
-        }),
+        Prompt::new(
+            "test_prompt_with_arguments",
+            about,
+            &["arg1", "arg2"],
+            async |values, _| {
+                Ok(vec![Content::text(format!(
+                    "{} and {}",
+                    values["arg1"], values["arg2"]
+                ))])
+            },
+        ),
         Prompt::new(
             "test_prompt_with_embedded_resource",
             about,
             &["resourceUri"],
             async |values, _| {
-                Ok(vec![Content::resource(&values["resourceUri"], "text/plain", "Embedded.")])
+                Ok(vec![Content::resource(
+                    &values["resourceUri"],
+                    "text/plain",
+                    "Embedded.",
+                )])
             },
         ),
         Prompt::new("test_prompt_with_image", about, &[], async |_, _| {
             Ok(vec![image(), Content::text("Describe it.")])
         }),
-        Prompt::new("test_input_required_result_prompt", about, &[], async |_, context| {
-            let answer = context.request(form("user_context", "context", "string")).await?;
-            Ok(vec![Content::text(answer.to_string())])
-        }),
+        Prompt::new(
+            "test_input_required_result_prompt",
+            about,
+            &[],
+            async |_, context| {
+                let answer = context
+                    .request(form("user_context", "context", "string"))
+                    .await?;
+                Ok(vec![Content::text(answer.to_string())])
+            },
+        ),
     ]
 }
 
@@ -187,22 +237,35 @@ fn resources() -> [Resource; 4] {
         Resource::new("test://static-text", about, "text/plain", async |_, _| {
             Ok("Some text.".into())
         }),
-        Resource::new("test://watched-resource", about, "text/plain", async |_, _| {
-            Ok("Watched.".into())
+        Resource::new(
+            "test://watched-resource",
+            about,
+            "text/plain",
+            async |_, _| Ok("Watched.".into()),
+        ),
+        Resource::new("test://static-binary", about, "image/png", async |_, _| {
+            Ok(PNG.into())
         }),
-        Resource::new("test://static-binary", about, "image/png", async |_, _| Ok(PNG.into())),
-        Resource::new("test://template/{id}/data", about, "application/json", async |values, _| {
-            Ok(json!(values).to_string().into())
-        }),
+        Resource::new(
+            "test://template/{id}/data",
+            about,
+            "application/json",
+            async |values, _| Ok(json!(values).to_string().into()),
+        ),
     ]
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let registry = Builder::default().tools(fixed_tools().chain(asking_tools())).build()?;
+    let registry = Builder::default()
+        .tools(fixed_tools().chain(asking_tools()))
+        .build()?;
     assert!(registry.add(other_tools(&registry)).is_empty());
     let server = Server::new(registry).naming(|binding| Some(binding.raw_name.clone()));
     let server = prompts().into_iter().fold(server, Server::prompt);
-    let http = resources().into_iter().fold(server, Server::resource).http();
+    let http = resources()
+        .into_iter()
+        .fold(server, Server::resource)
+        .http();
     let listener = http.bind(([127, 0, 0, 1], 0).into())?;
     println!("{}", listener.local_addr()?);
     Ok(http.run(listener)?)

@@ -38,7 +38,11 @@ struct Parcel {
 /// Wrap any value.
 #[toolbind::tool]
 fn wrap(content: Value, label: Option<String>) -> Parcel {
-    Parcel { content, label, count: 1 }
+    Parcel {
+        content,
+        label,
+        count: 1,
+    }
 }
 
 /// Give back any value, or none.
@@ -162,22 +166,35 @@ fn has(flag: &str) -> bool {
 }
 
 fn server() -> Result<Server, Box<dyn std::error::Error>> {
-    let registry =
-        Registry::builder(toolbind::link![crate, wordcount]).ask("lab/guarded").build()?;
+    let registry = Registry::builder(toolbind::link![crate, wordcount])
+        .ask("lab/guarded")
+        .build()?;
     let grown = registry.clone();
     let grow = Tool::from_fn("extra", "grow", json!({}), move |_, _| {
         let sprout = Tool::from_fn("extra", "sprout", json!({}), |_, _| Ok(()));
         Ok(format!("{} refused", grown.add([sprout]).len()))
     });
-    assert!(registry.add([grow.with_description("Add the tool `sprout`.")]).is_empty());
+    assert!(
+        registry
+            .add([grow.with_description("Add the tool `sprout`.")])
+            .is_empty()
+    );
     let mut server = Server::new(registry.clone())
-        .prompt(Prompt::new("crash", "Panics.", &[], |_, _| -> std::future::Ready<_> {
-            panic!("on purpose")
-        }))
-        .resource(Resource::new("lab://crash", "Panics.", "text/plain", async |_, _| {
-            tokio::time::sleep(GLANCE).await;
-            panic!("on purpose")
-        }))
+        .prompt(Prompt::new(
+            "crash",
+            "Panics.",
+            &[],
+            |_, _| -> std::future::Ready<_> { panic!("on purpose") },
+        ))
+        .resource(Resource::new(
+            "lab://crash",
+            "Panics.",
+            "text/plain",
+            async |_, _| {
+                tokio::time::sleep(GLANCE).await;
+                panic!("on purpose")
+            },
+        ))
         .resource(Resource::new(
             "lab://notes/{name}",
             "A note.",
@@ -185,32 +202,49 @@ fn server() -> Result<Server, Box<dyn std::error::Error>> {
             async |values, _| Ok(values["name"].clone().into()),
         ));
     for number in 0..if has("--many") { 997 } else { 0 } {
-        server =
-            server.prompt(Prompt::new(&format!("filler-{number}"), "Empty.", &[], async |_, _| {
-                Ok(vec![])
-            }));
+        server = server.prompt(Prompt::new(
+            &format!("filler-{number}"),
+            "Empty.",
+            &[],
+            async |_, _| Ok(vec![]),
+        ));
     }
     if has("--broker") {
         let broker = std::sync::Arc::new(toolbind::models::Budget::new(&registry).broker());
         server = server.listing(move || vec![broker.clone()]);
     }
-    Ok(if has("--shared-key") { server.signing_key(b"shared by replicas")? } else { server })
+    Ok(if has("--shared-key") {
+        server.signing_key(b"shared by replicas")?
+    } else {
+        server
+    })
 }
 
 fn http(server: Server) -> Http {
-    let mut http = server.http().allow_host("tools.test").allow_origin("https://app.test");
+    let mut http = server
+        .http()
+        .allow_host("tools.test")
+        .allow_origin("https://app.test");
     if has("--token") {
         http = http.token("secret");
     }
     if has("--users") {
         http = http.authenticate(|request| {
-            let user = request.headers.get("x-user").and_then(|user| user.to_str().ok());
+            let user = request
+                .headers
+                .get("x-user")
+                .and_then(|user| user.to_str().ok());
             std::future::ready(
-                user.map(Caller::user).ok_or(Refusal::new(StatusCode::UNAUTHORIZED, "who?")),
+                user.map(Caller::user)
+                    .ok_or(Refusal::new(StatusCode::UNAUTHORIZED, "who?")),
             )
         });
     }
-    if has("--json-only") { http.json_only() } else { http }
+    if has("--json-only") {
+        http.json_only()
+    } else {
+        http
+    }
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -232,7 +266,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         if has("--blind") {
             return Ok(axum::serve(listener, app).await?);
         }
-        Ok(axum::serve(listener, app.into_make_service_with_connect_info::<std::net::SocketAddr>())
-            .await?)
+        Ok(axum::serve(
+            listener,
+            app.into_make_service_with_connect_info::<std::net::SocketAddr>(),
+        )
+        .await?)
     })
 }

@@ -19,11 +19,20 @@ pub struct Process(pub Child);
 impl Process {
     pub fn signal(&self, name: &str) {
         let command = format!("kill -{name} {}", self.0.id());
-        assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &command])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub async fn ends_well(&mut self) {
-        eventually("the process ended", async || self.0.try_wait().unwrap().is_some()).await;
+        eventually("the process ended", async || {
+            self.0.try_wait().unwrap().is_some()
+        })
+        .await;
         assert!(self.0.wait().unwrap().success());
     }
 }
@@ -42,10 +51,16 @@ pub struct Listening {
 
 impl Listening {
     pub async fn start(sandbox: &Sandbox, command: &mut Command) -> Self {
-        let (file, log) =
-            tempfile::NamedTempFile::new_in(sandbox.path("")).unwrap().keep().unwrap();
+        let (file, log) = tempfile::NamedTempFile::new_in(sandbox.path(""))
+            .unwrap()
+            .keep()
+            .unwrap();
         let process = Process(command.stderr(file).spawn().unwrap());
-        let mut this = Self { process, client: Client::new(""), log };
+        let mut this = Self {
+            process,
+            client: Client::new(""),
+            log,
+        };
         this.comes_to_log("/mcp\n").await;
         let log = this.log();
         let (_, rest) = log.split_once("listening on ").unwrap();
@@ -58,7 +73,10 @@ impl Listening {
     }
 
     pub async fn comes_to_log(&self, text: &str) {
-        eventually(&format!("the log has {text:?}"), async || self.log().contains(text)).await;
+        eventually(&format!("the log has {text:?}"), async || {
+            self.log().contains(text)
+        })
+        .await;
     }
 }
 
@@ -78,5 +96,9 @@ pub async fn serve(sandbox: &Sandbox) -> Listening {
 
 /// Runs a command on the host's config. The words are split at blanks.
 pub fn run(sandbox: &Sandbox, words: &str) -> Ran {
-    Ran::of(sandbox.command(&["--config", "host.json"]).args(words.split(' ')))
+    Ran::of(
+        sandbox
+            .command(&["--config", "host.json"])
+            .args(words.split(' ')),
+    )
 }

@@ -28,10 +28,22 @@ pub struct Service {
 
 /// A tool that answers with the user's ID, after a pause in which other calls overlap it.
 pub fn whoami(name: &str) -> Tool {
-    Tool::new("any", name, json!({"type": "object"}), async |_, context: Context| {
-        tokio::time::sleep(Duration::from_millis(20)).await;
-        toolbind::Result::Ok(context.caller().user.as_deref().unwrap_or("nobody").to_owned())
-    })
+    Tool::new(
+        "any",
+        name,
+        json!({"type": "object"}),
+        async |_, context: Context| {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            toolbind::Result::Ok(
+                context
+                    .caller()
+                    .user
+                    .as_deref()
+                    .unwrap_or("nobody")
+                    .to_owned(),
+            )
+        },
+    )
 }
 
 impl Service {
@@ -48,22 +60,39 @@ impl Service {
         });
         let confirm = async |_, context: Context| {
             let form = json!({"type": "object", "properties": {"word": {"type": "string"}}});
-            let answer = context.request(Question::form("word", "Which word?", form)).await?;
+            let answer = context
+                .request(Question::form("word", "Which word?", form))
+                .await?;
             toolbind::Result::Ok(format!("you said {}", answer["content"]["word"]))
         };
         let confirm = Tool::new("any", "confirm", json!({"type": "object"}), confirm);
         assert_eq!(registry.add([whoami("whoami"), hang, confirm]), []);
-        let config = PluginConfig::new(id, "Demo", "/mcp").unwrap().expose_external(true);
+        let config = PluginConfig::new(id, "Demo", "/mcp")
+            .unwrap()
+            .expose_external(true);
         let http = config.endpoint(registry.clone(), trust).unwrap();
         // A child that another test is starting holds a copy of a closed port for a moment.
-        let bind =
-            |_| http.bind(address.parse().unwrap()).map_err(|_| std::thread::sleep(RETRY)).ok();
+        let bind = |_| {
+            http.bind(address.parse().unwrap())
+                .map_err(|_| std::thread::sleep(RETRY))
+                .ok()
+        };
         let listener = (0..1000).find_map(bind).expect("the port comes free");
         let client = Client::new(&format!("http://{}", listener.local_addr().unwrap()));
         // With a second worker, one task could still answer while another is being dropped.
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
         runtime.spawn(http.serve(listener, std::future::pending()));
-        Self { runtime: Some(runtime), config, client, registry, hanging }
+        Self {
+            runtime: Some(runtime),
+            config,
+            client,
+            registry,
+            hanging,
+        }
     }
 
     pub async fn comes_to_hang(&self) {

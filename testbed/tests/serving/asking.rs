@@ -10,11 +10,17 @@ fn one_typed_question_serves_both_generations() {
         for (answer, expected) in [
             (json!({"action": "accept", "content": {"cups": 2}}), "2 tea"),
             (json!({"action": "decline"}), "nothing"),
-            (json!({"action": "accept", "content": {"cups": "lots"}}), "`cups`"),
+            (
+                json!({"action": "accept", "content": {"cups": "lots"}}),
+                "`cups`",
+            ),
         ] {
             let (questions, reply) = peer.converse("lab__order", json!({"drink": "tea"}), &answer);
             assert_eq!(questions.len(), 1);
-            assert_eq!(questions[0]["requestedSchema"]["properties"]["cups"]["type"], "integer");
+            assert_eq!(
+                questions[0]["requestedSchema"]["properties"]["cups"]["type"],
+                "integer"
+            );
             assert!(text(&reply).contains(expected), "{reply}");
         }
         peer.capabilities = json!({});
@@ -31,7 +37,10 @@ fn one_typed_question_serves_both_generations() {
 fn a_question_is_not_dropped_with_a_flood_of_reports() {
     for mut peer in every(&[]) {
         let answer = json!({"action": "accept", "content": {"cups": 2}});
-        assert_eq!(text(&peer.converse("lab__ramble", json!({}), &answer).1), "2 tea");
+        assert_eq!(
+            text(&peer.converse("lab__ramble", json!({}), &answer).1),
+            "2 tea"
+        );
     }
 }
 
@@ -41,8 +50,20 @@ fn only_a_default_ask_of_a_listed_tool_over_stdio_is_left_to_the_host() {
     for (flags, tool, arguments, host_may_approve, remedy) in [
         (&[][..], "lab__wipe", json!({}), true, "permissions.allow"),
         (&[], "lab__guarded", json!({}), false, "lab/guarded"),
-        (&["--broker"], "use_capability", brokered, false, "permissions.allow"),
-        (&["--broker"], "lab__wipe", json!({}), false, "permissions.allow"),
+        (
+            &["--broker"],
+            "use_capability",
+            brokered,
+            false,
+            "permissions.allow",
+        ),
+        (
+            &["--broker"],
+            "lab__wipe",
+            json!({}),
+            false,
+            "permissions.allow",
+        ),
     ] {
         for mut peer in every(flags) {
             let asks = !host_may_approve || peer.address.is_some();
@@ -50,12 +71,19 @@ fn only_a_default_ask_of_a_listed_tool_over_stdio_is_left_to_the_host() {
                 let (questions, reply) =
                     peer.converse(tool, arguments.clone(), &json!({"action": action}));
                 assert_eq!(questions.len(), usize::from(asks), "{tool}");
-                assert_eq!(text(&reply) == "done", !asks || action == "accept", "{reply}");
+                assert_eq!(
+                    text(&reply) == "done",
+                    !asks || action == "accept",
+                    "{reply}"
+                );
             }
             peer.capabilities = json!({});
             peer.greet();
             let reply = peer.call(tool, arguments.clone());
-            assert!(text(&reply).contains(if asks { remedy } else { "done" }), "{reply}");
+            assert!(
+                text(&reply).contains(if asks { remedy } else { "done" }),
+                "{reply}"
+            );
         }
     }
 }
@@ -63,8 +91,10 @@ fn only_a_default_ask_of_a_listed_tool_over_stdio_is_left_to_the_host() {
 #[test]
 fn an_approval_cannot_be_given_in_advance() {
     let answers = json!({toolbind::Question::APPROVAL: {"action": "accept"}});
-    let reply = Peer::new(&[], STATELESS)
-        .request("tools/call", json!({"name": "lab__guarded", "inputResponses": answers}));
+    let reply = Peer::new(&[], STATELESS).request(
+        "tools/call",
+        json!({"name": "lab__guarded", "inputResponses": answers}),
+    );
     assert_eq!(reply["result"]["resultType"], "input_required");
 }
 
@@ -92,16 +122,25 @@ fn state_is_tied_to_its_call_its_user_and_the_key() {
     ] {
         let mut changed = retry.clone();
         changed[field] = other;
-        assert_eq!(peer.request("tools/call", changed)["error"]["code"], -32602, "{field}");
+        assert_eq!(
+            peer.request("tools/call", changed)["error"]["code"],
+            -32602,
+            "{field}"
+        );
     }
     for mut stranger in [start("--shared-key", "bob"), start("--own-key", "ann")] {
-        assert_eq!(stranger.request("tools/call", retry.clone())["error"]["code"], -32602);
+        assert_eq!(
+            stranger.request("tools/call", retry.clone())["error"]["code"],
+            -32602
+        );
     }
     // The tool reports progress before its question, which shows where it ran from the start.
     for (mut peer, runs_again) in [(peer, false), (start("--shared-key", "ann"), true)] {
         assert_eq!(text(&peer.request("tools/call", retry.clone())), "1 tea");
         assert_eq!(
-            peer.heard.iter().any(|it| it["method"] == "notifications/progress"),
+            peer.heard
+                .iter()
+                .any(|it| it["method"] == "notifications/progress"),
             runs_again
         );
     }
@@ -130,8 +169,14 @@ fn a_paused_call_takes_room_for_its_whole_message() {
 
     // A small retry without an answer frees none of it.
     let retry = json!({"name": "lab__order", "arguments": {"drink": "tea"}, "requestState": state});
-    assert_eq!(peer.request("tools/call", retry)["result"]["resultType"], "input_required");
-    assert_eq!(peer.call("lab__order", json!({"drink": "tea"}))["error"]["message"], refusal);
+    assert_eq!(
+        peer.request("tools/call", retry)["result"]["resultType"],
+        "input_required"
+    );
+    assert_eq!(
+        peer.call("lab__order", json!({"drink": "tea"}))["error"]["message"],
+        refusal
+    );
 }
 
 #[test]
@@ -150,11 +195,21 @@ fn one_approval_runs_one_call() {
     let answers = json!({toolbind::Question::APPROVAL: {"action": "accept"}});
     let retry = json!({"name": "lab__guarded", "arguments": {}, "inputResponses": answers, "requestState": state});
     assert_eq!(text(&peer.request("tools/call", retry.clone())), "done");
-    assert!(peer.request("tools/call", retry).to_string().contains("was used already"));
+    assert!(
+        peer.request("tools/call", retry)
+            .to_string()
+            .contains("was used already")
+    );
 }
 
 #[test]
 fn a_short_signing_key_is_refused() {
     let server = toolbind::server::Server::new(toolbind::Builder::default().build().unwrap());
-    assert_eq!(server.signing_key(b"short").err().map(|refusal| refusal.code), Some("weak-key"));
+    assert_eq!(
+        server
+            .signing_key(b"short")
+            .err()
+            .map(|refusal| refusal.code),
+        Some("weak-key")
+    );
 }

@@ -15,21 +15,36 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use crate::process::{LAB, Process, isolated};
 
 async fn assert_lists_and_calls(client: RunningService<rmcp::RoleClient, ()>) {
-    assert!(client.list_all_tools().await.unwrap().iter().any(|tool| tool.name == "lab__add"));
+    assert!(
+        client
+            .list_all_tools()
+            .await
+            .unwrap()
+            .iter()
+            .any(|tool| tool.name == "lab__add")
+    );
     let arguments = serde_json::from_value(json!({"left": 1, "right": 2})).unwrap();
-    let result =
-        client.call_tool(CallToolRequestParams::new("lab__add").with_arguments(arguments)).await;
-    assert_eq!(result.unwrap().structured_content, Some(json!({"result": 3})));
+    let result = client
+        .call_tool(CallToolRequestParams::new("lab__add").with_arguments(arguments))
+        .await;
+    assert_eq!(
+        result.unwrap().structured_content,
+        Some(json!({"result": 3}))
+    );
 }
 
 #[tokio::test]
 async fn rmcp_lists_and_calls() {
-    #[allow(deprecated, reason = "reqwest wants a provider, though nothing here uses TLS")]
+    #[allow(
+        deprecated,
+        reason = "reqwest wants a provider, though nothing here uses TLS"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut server = Process::start(LAB, &["--http"]);
     let url = format!("http://{}/mcp", server.address());
-    let stateless =
-        ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
+    let stateless = ClientLifecycleMode::Discover {
+        preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+    };
     for mode in [ClientLifecycleMode::Initialize, stateless] {
         let mut command = tokio::process::Command::new(LAB);
         let mut child = command
@@ -42,7 +57,10 @@ async fn rmcp_lists_and_calls() {
         let requests = sink::unfold(
             child.stdin.take().unwrap(),
             async |mut input, message: ClientJsonRpcMessage| {
-                input.write_all(format!("{}\n", json!(message)).as_bytes()).await.map(|()| input)
+                input
+                    .write_all(format!("{}\n", json!(message)).as_bytes())
+                    .await
+                    .map(|()| input)
             },
         );
         let replies = stream::unfold(
@@ -73,7 +91,11 @@ fn the_python_and_typescript_clients_list_call_and_answer() {
         r#"NODE_PATH="$INTEROP/npm/node_modules" node "$SCRIPTS/client.cjs""#,
     ] {
         let output = isolated(LAB, &format!(r#"{client} "$SERVER" "$URL""#));
-        assert_eq!(output, "2025-11-25 3 2 tea\n2026-07-28 3 2 tea\n".repeat(2), "{client}");
+        assert_eq!(
+            output,
+            "2025-11-25 3 2 tea\n2026-07-28 3 2 tea\n".repeat(2),
+            "{client}"
+        );
     }
 }
 
@@ -90,9 +112,17 @@ fn the_inspector_finds_the_schemas_portable_and_the_skills_intact() {
         let listing = inspect("--method tools/list --strict");
         assert!(listing.contains("lab__wrap") && listing.contains("wordcount__word_count"));
         // An error fails the run. The one warning is true: an array in a `Value` holds anything.
-        let mut warnings = listing.lines().filter(|line| line.trim_start().starts_with("Path:"));
-        assert!(warnings.all(|path| path.ends_with(".content.anyOf[4].items")), "{listing}");
+        let mut warnings = listing
+            .lines()
+            .filter(|line| line.trim_start().starts_with("Path:"));
+        assert!(
+            warnings.all(|path| path.ends_with(".content.anyOf[4].items")),
+            "{listing}"
+        );
         let report = inspect("--method skills/list --verify --require-digests");
-        assert!(report.contains("text-report") && report.contains("concert%20pitch"), "{report}");
+        assert!(
+            report.contains("text-report") && report.contains("concert%20pitch"),
+            "{report}"
+        );
     }
 }

@@ -12,7 +12,10 @@ fn a_panic_is_answered_and_a_stray_print_is_harmless() {
         assert!(
             reply["result"]["isError"] == true && text(&reply).contains("panicked: on purpose")
         );
-        assert_eq!(peer.request("prompts/get", json!({"name": "crash"}))["error"]["code"], -32603);
+        assert_eq!(
+            peer.request("prompts/get", json!({"name": "crash"}))["error"]["code"],
+            -32603
+        );
         assert_eq!(
             peer.request("resources/read", json!({"uri": "lab://crash"}))["error"]["code"],
             -32603
@@ -26,7 +29,10 @@ fn a_panic_is_answered_and_a_stray_print_is_harmless() {
 fn a_bad_argument_is_a_result_that_names_it_and_an_unknown_tool_is_an_error() {
     for mut peer in every(&[]) {
         let reply = peer.call("lab__add", json!({"left": "many"}));
-        assert!(reply["result"]["isError"] == true && text(&reply).contains("`left`"), "{reply}");
+        assert!(
+            reply["result"]["isError"] == true && text(&reply).contains("`left`"),
+            "{reply}"
+        );
         assert_eq!(peer.call("nothing", json!({}))["error"]["code"], -32602);
         assert_eq!(peer.request("no/such", json!({}))["error"]["code"], -32601);
     }
@@ -41,8 +47,16 @@ fn a_malformed_message_gets_an_error_and_a_malformed_notification_gets_nothing()
             (&deep, -32700, None),
             ("[]", -32600, None),
             ("7", -32600, None),
-            (r#"{"jsonrpc":"1.0","id":"a","method":"ping"}"#, -32600, Some("a")),
-            (r#"{"jsonrpc":"2.0","id":null,"method":"ping"}"#, -32600, None),
+            (
+                r#"{"jsonrpc":"1.0","id":"a","method":"ping"}"#,
+                -32600,
+                Some("a"),
+            ),
+            (
+                r#"{"jsonrpc":"2.0","id":null,"method":"ping"}"#,
+                -32600,
+                None,
+            ),
             (
                 r#"{"jsonrpc":"2.0","id":"b","method":"tools/call","params":{"name":7}}"#,
                 -32602,
@@ -73,7 +87,11 @@ fn a_line_of_100_megabytes_is_refused_in_bounded_memory() {
         peer.write(&line);
         let reply = peer.next();
         assert!(
-            reply["id"] == "big" && reply["error"]["message"].as_str().unwrap().contains("32 MiB")
+            reply["id"] == "big"
+                && reply["error"]["message"]
+                    .as_str()
+                    .unwrap()
+                    .contains("32 MiB")
         );
         peer.assert_alive();
         assert!(peer.server.peak_mib() < 90);
@@ -99,11 +117,15 @@ fn cancellation_drops_an_async_tool_and_shows_to_a_sync_one() {
 fn tools_that_block_hold_up_no_other_call() {
     for mut peer in every(&[]) {
         let gate = Gate::new();
-        let blocked: Vec<_> = (0..16).map(|_| peer.start("lab__block", gate.arguments())).collect();
+        let blocked: Vec<_> = (0..16)
+            .map(|_| peer.start("lab__block", gate.arguments()))
+            .collect();
         gate.until("entered");
         peer.assert_alive();
         assert_eq!(text(&peer.call("lab__pour", json!({"bytes": 1}))), "x");
         gate.open();
-        blocked.into_iter().for_each(|id| assert_eq!(text(&peer.reply(id)), "done"));
+        blocked
+            .into_iter()
+            .for_each(|id| assert_eq!(text(&peer.reply(id)), "done"));
     }
 }

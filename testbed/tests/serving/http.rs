@@ -18,7 +18,12 @@ fn status(stream: TcpStream) -> u16 {
 fn assert_statuses(flags: &[&str], cases: &[(&str, &str, u16)]) {
     let peer = Peer::new(flags, HANDSHAKE);
     for (name, value, expected) in cases {
-        let stream = http(peer.address.as_ref().unwrap(), "POST /mcp", &[(name, value)], PING);
+        let stream = http(
+            peer.address.as_ref().unwrap(),
+            "POST /mcp",
+            &[(name, value)],
+            PING,
+        );
         assert_eq!(status(stream), *expected, "{name}: {value}");
     }
 }
@@ -80,9 +85,11 @@ fn the_hook_names_the_caller_whose_session_is_theirs_until_they_end_it() {
     peer.headers.push(("x-user", "ann".into()));
     peer.greet();
     assert_eq!(text(&peer.call("lab__whoami", json!({}))), "ann");
-    for (user, line, expected) in
-        [("bob", "POST /mcp", 404), ("ann", "DELETE /mcp", 204), ("ann", "POST /mcp", 404)]
-    {
+    for (user, line, expected) in [
+        ("bob", "POST /mcp", 404),
+        ("ann", "DELETE /mcp", 204),
+        ("ann", "POST /mcp", 404),
+    ] {
         peer.headers[0].1 = user.into();
         assert_eq!(status(peer.post(line, PING)), expected);
     }
@@ -109,7 +116,12 @@ fn fill(peer: &Peer) -> Vec<TcpStream> {
     let (address, length) = (peer.address.as_ref().unwrap(), HEAVY.to_string());
     let mut held = Vec::new();
     until("the server is full", || {
-        held.push(http(address, "POST /mcp", &[("content-length", &length)], ""));
+        held.push(http(
+            address,
+            "POST /mcp",
+            &[("content-length", &length)],
+            "",
+        ));
         status(peer.post("POST /mcp", PING)) == 503
     });
     held
@@ -119,7 +131,9 @@ fn fill(peer: &Peer) -> Vec<TcpStream> {
 fn requests_over_the_limit_in_flight_get_503_until_there_is_room() {
     let peer = Peer::new(&["--http"], HANDSHAKE);
     assert!(fill(&peer).len() >= 8);
-    until("there is room", || status(peer.post("POST /mcp", PING)) == 200);
+    until("there is room", || {
+        status(peer.post("POST /mcp", PING)) == 200
+    });
 }
 
 #[test]
@@ -131,7 +145,9 @@ fn a_reply_counts_as_in_flight_until_it_is_read() {
     unread.peek(&mut [0]).unwrap();
     let _held = fill(&peer);
     assert!(whole(unread).len() > HEAVY);
-    until("there is room", || status(peer.post("POST /mcp", PING)) == 200);
+    until("there is room", || {
+        status(peer.post("POST /mcp", PING)) == 200
+    });
 }
 
 #[test]
@@ -140,9 +156,14 @@ fn a_request_that_stalls_is_cut_off() {
     let peer = Peer::new(&["--http"], HANDSHAKE);
     let address = peer.address.as_ref().unwrap();
     let mut headless = TcpStream::connect(address).unwrap();
-    headless.set_read_timeout(Some(crate::process::PATIENCE)).unwrap();
+    headless
+        .set_read_timeout(Some(crate::process::PATIENCE))
+        .unwrap();
     headless.write_all(b"POST /mcp HTTP/1.1\r\n").unwrap();
-    assert_eq!(status(http(address, "POST /mcp", &[("content-length", "9")], "{")), 408);
+    assert_eq!(
+        status(http(address, "POST /mcp", &[("content-length", "9")], "{")),
+        408
+    );
     assert_eq!(whole(headless), "");
 }
 
@@ -152,7 +173,11 @@ fn the_service_mounts_beside_other_routes() {
         let mut peer = Peer::greeted(&["--mounted"], revision);
         assert!(whole(peer.post("GET /", "")).ends_with("home"));
         assert_eq!(
-            text(&peer.converse("lab__wipe", json!({}), &json!({"action": "accept"})).1),
+            text(
+                &peer
+                    .converse("lab__wipe", json!({}), &json!({"action": "accept"}))
+                    .1
+            ),
             "done"
         );
     }
@@ -161,7 +186,10 @@ fn the_service_mounts_beside_other_routes() {
 #[test]
 fn json_only_sends_no_events_and_keeps_no_session() {
     let mut peer = Peer::greeted(&["--http", "--json-only"], HANDSHAKE);
-    peer.request("tools/call", json!({"name": "lab__steps", "_meta": {"progressToken": 1}}));
+    peer.request(
+        "tools/call",
+        json!({"name": "lab__steps", "_meta": {"progressToken": 1}}),
+    );
     assert!(peer.headers.is_empty() && peer.heard.len() == 2);
 }
 

@@ -20,24 +20,33 @@ fn a_skill_is_a_prompt_and_a_resource_whose_digest_is_of_the_bound_bytes() {
         );
         let read = peer.request("resources/read", json!({"uri": SKILL}));
         let served = read["result"]["contents"][0]["text"].as_str().unwrap();
-        let digest: String =
-            Sha256::digest(served).iter().map(|byte| format!("{byte:02x}")).collect();
+        let digest: String = Sha256::digest(served)
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
         let entry = peer.request("skills/list", json!({}))["result"]["skills"][0].take();
         assert_eq!(
             entry["resources"],
             json!([{"uri": SKILL, "digest": format!("sha256:{digest}"), "size": served.len()}])
         );
         assert_eq!(entry["frontmatter"]["name"], "text-report");
-        assert_eq!(peer.request("skills/get", json!({"uri": SKILL}))["result"]["skill"], entry);
+        assert_eq!(
+            peer.request("skills/get", json!({"uri": SKILL}))["result"]["skill"],
+            entry
+        );
         assert_eq!(
             peer.request("skills/get", json!({"uri": "skill://no/SKILL.md"}))["error"]["code"],
             -32602
         );
 
         let name = peer.request("prompts/list", json!({}))["result"]["prompts"][1]["name"].take();
-        let prompt = peer
-            .request("prompts/get", json!({"name": name, "arguments": {"arguments": "my essay"}}));
-        let prompt = prompt["result"]["messages"][0]["content"]["text"].as_str().unwrap();
+        let prompt = peer.request(
+            "prompts/get",
+            json!({"name": name, "arguments": {"arguments": "my essay"}}),
+        );
+        let prompt = prompt["result"]["messages"][0]["content"]["text"]
+            .as_str()
+            .unwrap();
         assert!(prompt.contains("my essay"));
         for body in [prompt, served.split_once("\n---\n").unwrap().1] {
             assert!(body.contains("→ `wordcount__word_count`"), "{body}");
@@ -59,15 +68,20 @@ fn a_template_takes_its_variables_and_other_uris_are_not_found() {
         assert_eq!(read["result"]["contents"][0]["text"], "milk");
         for uri in ["lab://notes/a/b", "skill://text-report/../../Cargo.toml"] {
             let code = if peer.is_stateless() { -32602 } else { -32002 };
-            assert_eq!(peer.request("resources/read", json!({"uri": uri}))["error"]["code"], code);
+            assert_eq!(
+                peer.request("resources/read", json!({"uri": uri}))["error"]["code"],
+                code
+            );
         }
     }
 }
 
 #[test]
 fn a_bundled_file_is_listed_and_read_under_an_encoded_uri() {
-    let (mut peer, uri) =
-        (Peer::greeted(&[], HANDSHAKE), "skill://tuning/assets/concert%20pitch.txt");
+    let (mut peer, uri) = (
+        Peer::greeted(&[], HANDSHAKE),
+        "skill://tuning/assets/concert%20pitch.txt",
+    );
     let entry = peer.request("skills/get", json!({"uri": "skill://tuning/SKILL.md"}));
     assert_eq!(entry["result"]["skill"]["resources"][1]["uri"], uri);
     assert_eq!(
@@ -87,7 +101,10 @@ fn the_last_page_has_no_cursor_even_when_it_is_full() {
         (&json!("filler-498"), &json!("filler-499"))
     );
     assert!(last["prompts"][499]["name"] == "tuning" && last.get("nextCursor").is_none());
-    assert_eq!(peer.request("prompts/list", json!({"cursor": "?"}))["error"]["code"], -32602);
+    assert_eq!(
+        peer.request("prompts/list", json!({"cursor": "?"}))["error"]["code"],
+        -32602
+    );
 }
 
 #[test]

@@ -14,13 +14,21 @@ pub const STATELESS: &str = "2026-07-28";
 /// Sends an HTTP/1.0 request, whose response comes unchunked. Later headers replace the usual ones.
 pub fn http(address: &str, line: &str, headers: &[(&str, &str)], body: &str) -> TcpStream {
     let length = body.len().to_string();
-    let usual =
-        [("host", address), ("content-type", "application/json"), ("content-length", &length)];
+    let usual = [
+        ("host", address),
+        ("content-type", "application/json"),
+        ("content-length", &length),
+    ];
     let headers: std::collections::BTreeMap<_, _> = usual.iter().chain(headers).copied().collect();
-    let head: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    let head: String = headers
+        .iter()
+        .map(|(name, value)| format!("{name}: {value}\r\n"))
+        .collect();
     let mut stream = TcpStream::connect(address).unwrap();
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    stream.write_all(format!("{line} HTTP/1.0\r\n{head}\r\n{body}").as_bytes()).unwrap();
+    stream
+        .write_all(format!("{line} HTTP/1.0\r\n{head}\r\n{body}").as_bytes())
+        .unwrap();
     stream
 }
 
@@ -29,7 +37,9 @@ pub fn whole(stream: TcpStream) -> String {
 }
 
 pub fn text(reply: &Value) -> &str {
-    reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text in {reply}"))
+    reply["result"]["content"][0]["text"]
+        .as_str()
+        .unwrap_or_else(|| panic!("no text in {reply}"))
 }
 
 fn relay(stream: impl Read + Send + 'static, is_http: bool, inbox: Sender<String>) {
@@ -113,9 +123,15 @@ impl Peer {
         self.headers.retain(|(name, _)| *name != "mcp-session-id");
         if self.address.is_some() {
             let response = whole(self.post("POST /mcp", &message.to_string()));
-            let session = response.lines().find_map(|line| line.strip_prefix("mcp-session-id: "));
-            self.headers.extend(session.map(|id| ("mcp-session-id", id.into())));
-            self.inbox.0.send(response.lines().last().unwrap().into()).unwrap();
+            let session = response
+                .lines()
+                .find_map(|line| line.strip_prefix("mcp-session-id: "));
+            self.headers
+                .extend(session.map(|id| ("mcp-session-id", id.into())));
+            self.inbox
+                .0
+                .send(response.lines().last().unwrap().into())
+                .unwrap();
         } else {
             self.write(message);
         }
@@ -125,9 +141,15 @@ impl Peer {
 
     pub fn post(&self, line: &str, body: &str) -> TcpStream {
         let message: Value = serde_json::from_str(body).unwrap_or_default();
-        let name = message["params"]["name"].as_str().or(message["params"]["uri"].as_str());
+        let name = message["params"]["name"]
+            .as_str()
+            .or(message["params"]["uri"].as_str());
         let mut headers = vec![("mcp-protocol-version", self.revision)];
-        headers.extend(message["method"].as_str().map(|method| ("mcp-method", method)));
+        headers.extend(
+            message["method"]
+                .as_str()
+                .map(|method| ("mcp-method", method)),
+        );
         headers.extend(name.map(|name| ("mcp-name", name)));
         headers.extend(self.headers.iter().map(|(name, value)| (*name, &**value)));
         http(self.address.as_ref().unwrap(), line, &headers, body)
@@ -160,7 +182,10 @@ impl Peer {
         }
         let id = self.methods.len();
         self.methods.push(method.into());
-        (id, json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
+        (
+            id,
+            json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}),
+        )
     }
 
     pub fn send(&mut self, method: &str, params: Value) -> usize {
@@ -228,8 +253,14 @@ impl Peer {
     /// Asks for list changes as the transport and the generation want it.
     pub fn listen(&mut self) {
         if self.is_stateless() {
-            self.send("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}}));
-            assert_eq!(self.next()["method"], "notifications/subscriptions/acknowledged");
+            self.send(
+                "subscriptions/listen",
+                json!({"notifications": {"toolsListChanged": true}}),
+            );
+            assert_eq!(
+                self.next()["method"],
+                "notifications/subscriptions/acknowledged"
+            );
         } else if self.address.is_some() {
             let stream = self.post("GET /mcp", "");
             stream.peek(&mut [0]).unwrap();
@@ -246,6 +277,9 @@ impl Peer {
     }
 
     pub fn assert_alive(&mut self) {
-        assert_eq!(text(&self.call("lab__echo", json!({"text": "alive"}))), "alive");
+        assert_eq!(
+            text(&self.call("lab__echo", json!({"text": "alive"}))),
+            "alive"
+        );
     }
 }

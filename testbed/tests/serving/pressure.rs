@@ -42,13 +42,19 @@ fn flood(tool: &str, arguments: serde_json::Value) -> Process {
 
 #[test]
 fn a_client_that_stops_reading_is_held_back_and_loses_nothing() {
-    for (tool, arguments) in
-        [("lab__echo", json!({"text": "x".repeat(1000)})), ("lab__pour", json!({"bytes": 1000}))]
-    {
+    for (tool, arguments) in [
+        ("lab__echo", json!({"text": "x".repeat(1000)})),
+        ("lab__pour", json!({"bytes": 1000})),
+    ] {
         let mut server = flood(tool, arguments);
         assert!(server.peak_mib() < 60);
         let replies = BufReader::new(server.0.stdout.take().unwrap()).lines();
-        assert_eq!(replies.filter(|line| line.as_ref().unwrap().contains("xxx")).count(), CALLS);
+        assert_eq!(
+            replies
+                .filter(|line| line.as_ref().unwrap().contains("xxx"))
+                .count(),
+            CALLS
+        );
         assert!(server.exits_cleanly());
     }
 }
@@ -72,8 +78,11 @@ fn sigterm_ends_a_server_whose_client_never_reads() {
 #[ignore = "waits out the 5 seconds for a slot"]
 fn a_call_over_the_limit_in_flight_is_refused_and_the_rest_finish() {
     let (mut peer, gate) = (Peer::greeted(&[], HANDSHAKE), Gate::new());
-    let mut ids: Vec<_> = (0..1025).map(|_| peer.start("lab__wait", gate.arguments())).collect();
+    let mut ids: Vec<_> = (0..1025)
+        .map(|_| peer.start("lab__wait", gate.arguments()))
+        .collect();
     assert_eq!(peer.reply(ids.pop().unwrap())["error"]["code"], -32603);
     gate.open();
-    ids.into_iter().for_each(|id| assert_eq!(text(&peer.reply(id)), "done"));
+    ids.into_iter()
+        .for_each(|id| assert_eq!(text(&peer.reply(id)), "done"));
 }

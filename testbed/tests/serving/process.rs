@@ -25,18 +25,32 @@ pub struct Process(pub Child);
 impl Process {
     pub fn start(program: &str, flags: &[&str]) -> Self {
         let mut command = Command::new(program);
-        command.args(flags).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+            .args(flags)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         Self(command.spawn().unwrap())
     }
 
     /// The address that an HTTP fixture prints first.
     pub fn address(&mut self) -> String {
-        BufReader::new(self.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
+        BufReader::new(self.0.stdout.as_mut().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap()
     }
 
     pub fn terminate(&self) {
         let kill = format!("kill -TERM {}", self.0.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub fn exits_cleanly(&mut self) -> bool {
@@ -49,7 +63,10 @@ impl Process {
         let Ok(status) = std::fs::read_to_string(format!("/proc/{}/status", self.0.id())) else {
             return 0;
         };
-        let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
+        let peak = status
+            .split_whitespace()
+            .skip_while(|word| *word != "VmHWM:")
+            .nth(1);
         peak.unwrap().parse::<usize>().unwrap() >> 10
     }
 }
@@ -87,7 +104,9 @@ impl Gate {
 
 /// The folder that holds the outside programs.
 pub fn interop() -> PathBuf {
-    std::env::var_os("TOOLBIND_INTEROP").expect("TOOLBIND_INTEROP names a folder").into()
+    std::env::var_os("TOOLBIND_INTEROP")
+        .expect("TOOLBIND_INTEROP names a folder")
+        .into()
 }
 
 /// Runs a shell script that must succeed, with the outside programs and no network but loopback.
@@ -103,9 +122,19 @@ pub fn isolated(server: &str, script: &str) -> String {
     let output = Command::new("unshare")
         .args(["-rn", "sh", "-ec", &script])
         .env_clear()
-        .env("PATH", format!("{}:/usr/bin:/bin:/usr/sbin:/sbin", tools.join(":")))
-        .envs([("HOME", home.path()), ("INTEROP", &interop), ("SERVER", server.as_ref())])
-        .env("SCRIPTS", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/serving/scripts"))
+        .env(
+            "PATH",
+            format!("{}:/usr/bin:/bin:/usr/sbin:/sbin", tools.join(":")),
+        )
+        .envs([
+            ("HOME", home.path()),
+            ("INTEROP", &interop),
+            ("SERVER", server.as_ref()),
+        ])
+        .env(
+            "SCRIPTS",
+            concat!(env!("CARGO_MANIFEST_DIR"), "/tests/serving/scripts"),
+        )
         .current_dir(&home)
         .output()
         .unwrap();

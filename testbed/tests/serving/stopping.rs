@@ -27,7 +27,9 @@ fn assert_drains(mut peer: Peer, stop: impl Fn(&mut Peer)) {
 #[test]
 fn calls_in_flight_are_answered_when_the_input_closes() {
     for revision in [HANDSHAKE, STATELESS] {
-        assert_drains(Peer::greeted(&[], revision), |peer| peer.server.0.stdin = None);
+        assert_drains(Peer::greeted(&[], revision), |peer| {
+            peer.server.0.stdin = None
+        });
     }
 }
 
@@ -60,7 +62,11 @@ fn a_call_that_waits_for_an_answer_is_told_of_the_stop() {
         }
         let reply = peer.reply(id);
         assert!(
-            text(&reply).contains(if is_signal { "the server stopped" } else { "the client left" }),
+            text(&reply).contains(if is_signal {
+                "the server stopped"
+            } else {
+                "the client left"
+            }),
             "{reply}"
         );
         assert!(peer.server.exits_cleanly());

@@ -18,16 +18,29 @@ const FLAT_BYTES: Option<f64> = Some(1e6);
 const ADD: (&str, &str, &str) = ("add", r#"{"a":20,"b":22}"#, "42");
 
 pub fn run() {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap();
     let _entered = runtime.enter();
     let (scratch, server) = (tempfile::TempDir::new().unwrap(), sibling("ours-plugin"));
     let home = scratch.path();
     let registry = Builder::default().allow("mcp__up__*").build().unwrap();
-    let folders =
-        Folders { home: home.into(), config: home.join("config"), data: home.join("data") };
+    let folders = Folders {
+        home: home.into(),
+        config: home.join("config"),
+        data: home.join("data"),
+    };
     let bridge = Bridge::new(&registry, folders);
     let entry = json!({"command": server});
-    bridge.add([ServerConfig::new("up", entry, &home.join("mcp.json"), Origin::User)]).unwrap();
+    bridge
+        .add([ServerConfig::new(
+            "up",
+            entry,
+            &home.join("mcp.json"),
+            Origin::User,
+        )])
+        .unwrap();
     let bridged = |(tool, arguments, answer): (&str, &str, &str), calls| {
         let name = format!("mcp__up__{tool}");
         runtime.block_on(async {
@@ -41,7 +54,11 @@ pub fn run() {
     // Memory comes first: the large calls below would leave free heap for a leak to hide in.
     let reconnect = |times| {
         for _ in 0..times {
-            assert!(runtime.block_on(bridge.reconnect("up", async |_| true)).unwrap());
+            assert!(
+                runtime
+                    .block_on(bridge.reconnect("up", async |_| true))
+                    .unwrap()
+            );
             bridged(ADD, 1);
         }
     };
@@ -51,17 +68,35 @@ pub fn run() {
     let descriptors = || std::fs::read_dir("/proc/self/fd").unwrap().count() as f64;
     let before = resident();
     bridged(ADD, 100_000);
-    single("Memory gained over 100,000 calls", Bytes, resident() - before, FLAT_BYTES);
+    single(
+        "Memory gained over 100,000 calls",
+        Bytes,
+        resident() - before,
+        FLAT_BYTES,
+    );
     let before = (resident(), descriptors());
     reconnect(100);
-    single("Memory gained over 100 reconnects", Bytes, resident() - before.0, FLAT_BYTES);
-    single("Open files gained over 100 reconnects", Count, descriptors() - before.1, Some(0.0));
+    single(
+        "Memory gained over 100 reconnects",
+        Bytes,
+        resident() - before.0,
+        FLAT_BYTES,
+    );
+    single(
+        "Open files gained over 100 reconnects",
+        Count,
+        descriptors() - before.1,
+        Some(0.0),
+    );
 
     // The revision that the bridge settles on with this server.
-    let lifecycle =
-        ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
+    let lifecycle = ClientLifecycleMode::Discover {
+        preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+    };
     let transport = TokioChildProcess::new(tokio::process::Command::new(&server)).unwrap();
-    let client = runtime.block_on(serve_client_with_lifecycle((), transport, lifecycle)).unwrap();
+    let client = runtime
+        .block_on(serve_client_with_lifecycle((), transport, lifecycle))
+        .unwrap();
     let direct = |(tool, arguments, answer): (&'static str, &str, &str), calls| {
         runtime.block_on(async {
             for _ in 0..calls {
@@ -78,7 +113,12 @@ pub fn run() {
     for (measure, case, calls) in [("A small call", ADD, 2000), ("Echo of 10 kB", echo, 500)] {
         let sides: [&dyn Fn(); 2] = [&|| bridged(case, calls), &|| direct(case, calls)];
         let times = race(sides, |side| timed(side).0 / f64::from(calls));
-        compare(format!("{measure}, against rmcp's client"), Seconds, times, Some(1.0 / 1.2));
+        compare(
+            format!("{measure}, against rmcp's client"),
+            Seconds,
+            times,
+            Some(1.0 / 1.2),
+        );
     }
     runtime.block_on(client.cancel()).unwrap();
     runtime.block_on(bridge.shutdown());

@@ -22,7 +22,12 @@ pub fn run() {
     start_up();
     large_arguments();
     for count in [1, 10, 50] {
-        let entry = |number| (format!("up{number}"), json!({"command": sibling("ours-plugin")}));
+        let entry = |number| {
+            (
+                format!("up{number}"),
+                json!({"command": sibling("ours-plugin")}),
+            )
+        };
         let servers = Map::from_iter((0..count).map(entry));
         with_and_without_lock(
             &format!("{count} × a small server"),
@@ -32,7 +37,10 @@ pub fn run() {
         );
     }
     let Some(interop) = env::var_os("TOOLBIND_INTEROP").map(PathBuf::from) else {
-        return skipped("Real servers and the gateway", "TOOLBIND_INTEROP is not set");
+        return skipped(
+            "Real servers and the gateway",
+            "TOOLBIND_INTEROP is not set",
+        );
     };
     real_servers(&interop);
     gateway(&interop);
@@ -51,7 +59,10 @@ impl Home {
 
     fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.current_dir(&self.0).env_clear().env("HOME", self.0.path());
+        command
+            .current_dir(&self.0)
+            .env_clear()
+            .env("HOME", self.0.path());
         command.env("PATH", env::var_os("PATH").unwrap_or_default());
         command
     }
@@ -66,14 +77,19 @@ impl Home {
 /// The time of a command that must list this many things.
 fn listing(command: &mut Command, count: usize) -> f64 {
     let (seconds, printed) = timed(|| output(command));
-    assert_eq!(serde_json::from_str::<Vec<Value>>(&printed).unwrap().len(), count, "{command:?}");
+    assert_eq!(
+        serde_json::from_str::<Vec<Value>>(&printed).unwrap().len(),
+        count,
+        "{command:?}"
+    );
     seconds
 }
 
 fn start_up() {
     let home = Home::new(&json!({}));
-    let [time] =
-        race([home.toolbind("tool list --json")], |command| listing(command, LINKED_TOOLS));
+    let [time] = race([home.toolbind("tool list --json")], |command| {
+        listing(command, LINKED_TOOLS)
+    });
     single("`tool list`", Seconds, time, None);
 
     let counts = [1, 100, 1000, 10_000];
@@ -89,15 +105,33 @@ fn start_up() {
         assert!(printed.starts_with("words: 1\n"), "{printed}");
         seconds
     });
-    compare("`tool call`: 10,000 skills at hand against 1", Seconds, times, SAME);
+    compare(
+        "`tool call`: 10,000 skills at hand against 1",
+        Seconds,
+        times,
+        SAME,
+    );
     let times = race(roots.each_ref(), |(count, root)| {
-        listing(&mut with_skills("skill list --json", root), count + LINKED_SKILLS)
+        listing(
+            &mut with_skills("skill list --json", root),
+            count + LINKED_SKILLS,
+        )
     });
     for (count, time) in counts.into_iter().zip(times) {
-        single(format!("`skill list`, {count} on disk"), Seconds, time, None);
+        single(
+            format!("`skill list`, {count} on disk"),
+            Seconds,
+            time,
+            None,
+        );
     }
     let each = [3, 2].map(|size| times[size] / counts[size] as f64);
-    compare("`skill list`, for each skill: 10,000 against 1,000", Seconds, each, LINEAR);
+    compare(
+        "`skill list`, for each skill: 10,000 against 1,000",
+        Seconds,
+        each,
+        LINEAR,
+    );
 }
 
 fn large_arguments() {
@@ -113,17 +147,28 @@ fn large_arguments() {
             assert!(printed.starts_with(&answer), "{printed}");
             seconds
         });
-        single(format!("`tool call word_count`, {size} on stdin"), Seconds, time, None);
+        single(
+            format!("`tool call word_count`, {size} on stdin"),
+            Seconds,
+            time,
+            None,
+        );
     }
 }
 
 fn with_and_without_lock(measure: &str, servers: &Value, tools: usize, target: Option<f64>) {
     let homes = [Home::new(servers), Home::new(servers)];
     output(&mut homes[0].toolbind("lock --config servers.json"));
-    let commands =
-        homes.each_ref().map(|home| home.toolbind("tool list --json --config servers.json"));
+    let commands = homes
+        .each_ref()
+        .map(|home| home.toolbind("tool list --json --config servers.json"));
     let times = race(commands, |command| listing(command, tools + LINKED_TOOLS));
-    compare(format!("`tool list`, {measure}: locked against unlocked"), Seconds, times, target);
+    compare(
+        format!("`tool list`, {measure}: locked against unlocked"),
+        Seconds,
+        times,
+        target,
+    );
 }
 
 fn real_servers(interop: &Path) {
@@ -145,24 +190,48 @@ fn real_servers(interop: &Path) {
     let listed = output(&mut probe.toolbind("tool list --json --config servers.json"));
     let tools = serde_json::from_str::<Vec<Value>>(&listed).unwrap();
     for name in servers.as_object().unwrap().keys() {
-        assert!(tools.iter().any(|tool| tool["server"] == *name), "`{name}` did not start");
+        assert!(
+            tools.iter().any(|tool| tool["server"] == *name),
+            "`{name}` did not start"
+        );
     }
-    with_and_without_lock("five real servers", &servers, tools.len() - LINKED_TOOLS, Some(50.0));
+    with_and_without_lock(
+        "five real servers",
+        &servers,
+        tools.len() - LINKED_TOOLS,
+        Some(50.0),
+    );
 }
 
 fn gateway(interop: &Path) {
     let home = Home::new(&json!({"up": {"command": sibling("ours-plugin")}}));
     for generation in Generation::BOTH {
         let mut proxy = home.command(interop.join("fastmcp/bin/python"));
-        proxy.arg(in_benches("driver/fastmcp_proxy.py")).arg(sibling("ours-plugin"));
-        let sides =
-            [(home.toolbind("serve --config servers.json"), "up__add", 3000), (proxy, "add", 256)];
+        proxy
+            .arg(in_benches("driver/fastmcp_proxy.py"))
+            .arg(sibling("ours-plugin"));
+        let sides = [
+            (
+                home.toolbind("serve --config servers.json"),
+                "up__add",
+                3000,
+            ),
+            (proxy, "add", 256),
+        ];
         let sides = sides.map(|(command, tool, calls)| {
-            (Session::open(command, Channel::Pipes, generation).settled(), tool, calls)
+            (
+                Session::open(command, Channel::Pipes, generation).settled(),
+                tool,
+                calls,
+            )
         });
-        let rates = race(sides, |(session, tool, calls)| session.throughput(tool, *calls));
-        let measure =
-            format!("{}: gateway calls, 64 in flight, against FastMCP", generation.revision());
+        let rates = race(sides, |(session, tool, calls)| {
+            session.throughput(tool, *calls)
+        });
+        let measure = format!(
+            "{}: gateway calls, 64 in flight, against FastMCP",
+            generation.revision()
+        );
         compare(measure, PerSecond, rates, Some(5.0));
     }
 }

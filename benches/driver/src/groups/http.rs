@@ -21,21 +21,32 @@ const CALLS_EACH: u64 = 1000;
 
 pub fn run() {
     let runtime = Builder::new_current_thread().enable_all().build().unwrap();
-    let servers =
-        [("ours-http", ""), ("peer-http", ""), ("peer-http", "one-thread"), ("peer-http", "bare")]
-            .map(|(binary, mode)| Target::start(binary, mode));
+    let servers = [
+        ("ours-http", ""),
+        ("peer-http", ""),
+        ("peer-http", "one-thread"),
+        ("peer-http", "bare"),
+    ]
+    .map(|(binary, mode)| Target::start(binary, mode));
     let tools = [("a sync", "add"), ("an async", "add_async")];
-    for (generation, (kind, tool)) in
-        Generation::BOTH.into_iter().flat_map(|it| tools.map(|tool| (it, tool)))
+    for (generation, (kind, tool)) in Generation::BOTH
+        .into_iter()
+        .flat_map(|it| tools.map(|tool| (it, tool)))
     {
-        let [ours, threads, one_thread, bare] =
-            race(servers.each_ref(), |server| throughput(&runtime, server, generation, tool));
+        let [ours, threads, one_thread, bare] = race(servers.each_ref(), |server| {
+            throughput(&runtime, server, generation, tool)
+        });
         let measure = format!(
             "{}: calls of {kind} tool on 16 connections (bare axum: {:.1}k/s)",
             generation.revision(),
             bare / 1e3
         );
-        compare(measure, PerSecond, [ours, threads.max(one_thread)], Some(2.0));
+        compare(
+            measure,
+            PerSecond,
+            [ours, threads.max(one_thread)],
+            Some(2.0),
+        );
     }
     for (size, bytes) in wire::SIZES {
         let sides = [0, 1, 2].map(|side| &servers[side]);
@@ -66,10 +77,19 @@ struct Target {
 
 impl Target {
     fn start(binary: &str, mode: &str) -> Self {
-        let child = Command::new(sibling(binary)).arg(mode).stdout(Stdio::piped()).spawn();
+        let child = Command::new(sibling(binary))
+            .arg(mode)
+            .stdout(Stdio::piped())
+            .spawn();
         let (mut process, mut address) = (Running(child.unwrap()), String::new());
-        BufReader::new(process.0.stdout.as_mut().unwrap()).read_line(&mut address).unwrap();
-        Self { address: address.trim().into(), is_bare: mode == "bare", _process: process }
+        BufReader::new(process.0.stdout.as_mut().unwrap())
+            .read_line(&mut address)
+            .unwrap();
+        Self {
+            address: address.trim().into(),
+            is_bare: mode == "bare",
+            _process: process,
+        }
     }
 }
 
@@ -82,18 +102,23 @@ fn throughput(runtime: &Runtime, server: &Target, generation: Generation, tool: 
         (connection, requests)
     };
     let prepared: Vec<_> = (0..CONNECTIONS).map(prepare).collect();
-    let tasks = prepared.into_iter().map(|(mut connection, requests)| async move {
-        let mut replies = Vec::new();
-        for request in &requests {
-            connection.exchange(request, &mut replies).await;
-        }
-        replies
-    });
+    let tasks = prepared
+        .into_iter()
+        .map(|(mut connection, requests)| async move {
+            let mut replies = Vec::new();
+            for request in &requests {
+                connection.exchange(request, &mut replies).await;
+            }
+            replies
+        });
     let (seconds, replies) =
         timed(|| runtime.block_on(async { JoinSet::from_iter(tasks).join_all().await }));
     let ids = 1..CONNECTIONS * CALLS_EACH + 1;
     if server.is_bare {
-        assert_eq!(replies.concat().len(), generation.additions(tool, ids).concat().len());
+        assert_eq!(
+            replies.concat().len(),
+            generation.additions(tool, ids).concat().len()
+        );
     } else {
         wire::check_additions(&replies.concat(), ids);
     }
@@ -116,12 +141,18 @@ impl Connection {
              accept: application/json, text/event-stream\r\nmcp-protocol-version: {}\r\n",
             generation.revision()
         );
-        let mut connection = Self { stream: BufStream::new(stream), headers, line: String::new() };
+        let mut connection = Self {
+            stream: BufStream::new(stream),
+            headers,
+            line: String::new(),
+        };
         if generation == Generation::Stateless {
             connection.headers += &format!("mcp-method: tools/call\r\nmcp-name: {tool}\r\n");
         } else {
             for message in [&generation.opening(), wire::INITIALIZED] {
-                connection.exchange(&connection.post(message), &mut Vec::new()).await;
+                connection
+                    .exchange(&connection.post(message), &mut Vec::new())
+                    .await;
             }
         }
         connection

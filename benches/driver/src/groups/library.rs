@@ -29,13 +29,19 @@ const ORDER: Case = (
 );
 
 pub fn run() {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap();
     let _entered = runtime.enter();
     // The router needs a `Peer`, which only a connection gives.
     let (transport, _other_end) = tokio::io::duplex(64);
     let service = serve_directly(Tools, transport, None);
     let context = RequestContext::new(RequestId::Number(1), service.peer().clone());
-    let (small, large) = (synthetic::registry(synthetic::PLUGIN_TOOLS), synthetic::registry(5000));
+    let (small, large) = (
+        synthetic::registry(synthetic::PLUGIN_TOOLS),
+        synthetic::registry(5000),
+    );
     let against_rmcp = |measure: &str, (prefix, case): (&str, Case), plain: Case, target| {
         let times = race_calls([&mut ours(&small, prefix, case), &mut rmcp(&context, plain)]);
         compare(format!("{measure}, against rmcp"), Seconds, times, target);
@@ -43,9 +49,11 @@ pub fn run() {
 
     const CALLABLE: &str = "mcp__bench__";
     let bounded = ("bounded", ADD.1, ADD.2);
-    for (measure, case) in
-        [("2 arguments", ADD), ("5 arguments", ORDER), ("A declared bound", bounded)]
-    {
+    for (measure, case) in [
+        ("2 arguments", ADD),
+        ("5 arguments", ORDER),
+        ("A declared bound", bounded),
+    ] {
         against_rmcp(measure, (CALLABLE, case), case, Some(2.5));
     }
     for (measure, prefix) in [
@@ -56,7 +64,12 @@ pub fn run() {
         against_rmcp(measure, (prefix, ADD), ADD, Some(2.5));
     }
     let slip = ("add", r#"{"a":"20","b":22}"#, ADD.2);
-    against_rmcp("With a repair (the peer's call needs none)", (CALLABLE, slip), ADD, None);
+    against_rmcp(
+        "With a repair (the peer's call needs none)",
+        (CALLABLE, slip),
+        ADD,
+        None,
+    );
     for (size, bytes) in wire::SIZES {
         let text = wire::prose(bytes);
         let case = ("echo", &*json!({"text": text}).to_string(), &*text);
@@ -67,7 +80,10 @@ pub fn run() {
         compare(format!("{measure}, against rig"), Seconds, times, Some(5.0));
     }
     for (measure, prefix) in [("5,000 tools", CALLABLE), ("5,000 tools, by bare name", "")] {
-        let times = race_calls([&mut ours(&large, prefix, ADD), &mut ours(&small, prefix, ADD)]);
+        let times = race_calls([
+            &mut ours(&large, prefix, ADD),
+            &mut ours(&small, prefix, ADD),
+        ]);
         compare(format!("{measure}, against 6"), Seconds, times, SAME);
     }
 }
@@ -76,7 +92,10 @@ pub fn run() {
 fn finish<T>(future: impl Future<Output = T>) -> T {
     let mut future = pin!(future);
     loop {
-        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+        if let Poll::Ready(output) = future
+            .as_mut()
+            .poll(&mut Context::from_waker(Waker::noop()))
+        {
             return output;
         }
     }
@@ -85,7 +104,10 @@ fn finish<T>(future: impl Future<Output = T>) -> T {
 /// Reads the first answer in full, and holds each later one to the same bytes.
 fn checked(answer: &str, mut call: impl FnMut() -> String) -> impl FnMut() {
     let first = call();
-    assert!(wire::text(&serde_json::from_str(&first).unwrap()) == answer, "{first}");
+    assert!(
+        wire::text(&serde_json::from_str(&first).unwrap()) == answer,
+        "{first}"
+    );
     move || assert!(call() == first)
 }
 
@@ -153,6 +175,9 @@ fn rig((tool, arguments, answer): Case) -> impl FnMut() {
     tools.add_tool(RigOrder);
     checked(answer, move || {
         let result = finish(tools.execute(tool, black_box(arguments), &mut context));
-        serde_json::to_string(&Reply { content: result.output().as_content() }).unwrap()
+        serde_json::to_string(&Reply {
+            content: result.output().as_content(),
+        })
+        .unwrap()
     })
 }

@@ -26,7 +26,12 @@ pub fn run() {
         seconds_each(|| assert_eq!(load(&registry, root.path()).skills().count(), *count))
             / *count as f64
     });
-    compare("Load, for each skill: 10,000 against 100", Seconds, times, LINEAR);
+    compare(
+        "Load, for each skill: 10,000 against 100",
+        Seconds,
+        times,
+        LINEAR,
+    );
 
     let stores = [5000, synthetic::PLUGIN_TOOLS]
         .map(|count| load(&synthetic::registry(count), roots[0].1.path()));
@@ -50,12 +55,27 @@ fn against_reading(kind: &str, registry: &Registry, root: &Path) {
     let loaded = load(registry, root);
     let count = loaded.skills().count();
     assert!(count > 0 && count + loaded.diagnostics().len() >= files.len());
-    let times =
-        race_calls([&mut || assert_eq!(load(registry, root).skills().count(), count), &mut || {
-            drop(black_box(files.iter().map(|file| read_and_parse(file)).collect::<Vec<_>>()))
-        }]);
-    let measure = format!("Load {} {kind}, against reading and parsing YAML", files.len());
-    compare(measure, Seconds, times, Some(0.5).filter(|_| files.len() > 1));
+    let times = race_calls([
+        &mut || assert_eq!(load(registry, root).skills().count(), count),
+        &mut || {
+            drop(black_box(
+                files
+                    .iter()
+                    .map(|file| read_and_parse(file))
+                    .collect::<Vec<_>>(),
+            ))
+        },
+    ]);
+    let measure = format!(
+        "Load {} {kind}, against reading and parsing YAML",
+        files.len()
+    );
+    compare(
+        measure,
+        Seconds,
+        times,
+        Some(0.5).filter(|_| files.len() > 1),
+    );
 }
 
 fn skill_files(folder: &Path) -> Vec<PathBuf> {
@@ -63,11 +83,18 @@ fn skill_files(folder: &Path) -> Vec<PathBuf> {
         return vec![folder.join("SKILL.md")];
     }
     let children = fs::read_dir(folder).into_iter().flatten();
-    children.flat_map(|child| skill_files(&child.unwrap().path())).collect()
+    children
+        .flat_map(|child| skill_files(&child.unwrap().path()))
+        .collect()
 }
 
 fn read_and_parse(file: &Path) -> (Option<Value>, String) {
     let text = fs::read_to_string(file).unwrap_or_default();
-    let yaml = text.strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
-    (yaml.and_then(|(yaml, _)| serde_saphyr::from_str(yaml).ok()), text)
+    let yaml = text
+        .strip_prefix("---")
+        .and_then(|rest| rest.split_once("\n---"));
+    (
+        yaml.and_then(|(yaml, _)| serde_saphyr::from_str(yaml).ok()),
+        text,
+    )
 }

@@ -18,7 +18,10 @@ const SMALL: [&str; 2] = ["ours-plugin", "peer-plugin"];
 pub fn run() {
     for generation in Generation::BOTH {
         for channel in [Channel::Pipes, Channel::SocketPairs] {
-            let setting = Setting { generation, channel };
+            let setting = Setting {
+                generation,
+                channel,
+            };
             setting.round_trip("round trip, p50");
             // Waking an idle core can cost more than a call, and the scheduler decides when it is paid.
             on_one_core(|| setting.round_trip("round trip, p50, all on one core"));
@@ -35,7 +38,11 @@ struct Setting {
 
 impl Setting {
     fn label(&self, measure: &str) -> String {
-        format!("{}, {}: {measure}", self.generation.revision(), self.channel.name())
+        format!(
+            "{}, {}: {measure}",
+            self.generation.revision(),
+            self.channel.name()
+        )
     }
 
     fn open(&self, binary: &str) -> Session {
@@ -65,33 +72,61 @@ impl Setting {
     fn small_plugin(&self) {
         let mut both = SMALL.map(|binary| self.open(binary));
         let rates = race(both.each_mut(), |session| session.throughput("add", 30_000));
-        compare(self.label("calls, 64 in flight"), PerSecond, rates, Some(6.0));
+        compare(
+            self.label("calls, 64 in flight"),
+            PerSecond,
+            rates,
+            Some(6.0),
+        );
         for (size, bytes) in wire::SIZES {
             let times = race(both.each_mut(), |session| self.echo(session, bytes));
-            compare(self.label(&format!("echo of {size}")), Seconds, times, Some(1.0));
+            compare(
+                self.label(&format!("echo of {size}")),
+                Seconds,
+                times,
+                Some(1.0),
+            );
         }
         let [delay] = race([&mut both[0]], |session| self.behind_a_block(session));
-        single(self.label("a call behind a tool that blocks"), Seconds, delay, Some(0.005));
+        single(
+            self.label("a call behind a tool that blocks"),
+            Seconds,
+            delay,
+            Some(0.005),
+        );
     }
 
     fn large_plugin(&self) {
         let binaries = ["ours-many", "peer-many"];
         let mut both = binaries.map(|binary| self.open(binary));
-        let times =
-            race(both.each_mut(), |session| median((0..5).map(|_| self.list(session)).collect()));
+        let times = race(both.each_mut(), |session| {
+            median((0..5).map(|_| self.list(session)).collect())
+        });
         compare(self.label("list 500 tools"), Seconds, times, Some(3.0));
         let times = race(binaries, |binary| {
             let (start, mut session) = timed(|| self.open(binary));
             start + self.list(&mut session)
         });
-        compare(self.label("start and list 500 tools"), Seconds, times, Some(2.0));
+        compare(
+            self.label("start and list 500 tools"),
+            Seconds,
+            times,
+            Some(2.0),
+        );
         let rows = [
             ("peak memory, 500 tools listed", "VmHWM", 1, Some(2.0)),
             ("peak memory, all 500 called", "VmHWM", 500, None),
-            ("memory without mapped files, 500 tools listed", "RssAnon", 1, None),
+            (
+                "memory without mapped files, 500 tools listed",
+                "RssAnon",
+                1,
+                None,
+            ),
         ];
         for (measure, field, called, target) in rows {
-            let sizes = race(binaries, |binary| self.memory(self.open(binary), field, called));
+            let sizes = race(binaries, |binary| {
+                self.memory(self.open(binary), field, called)
+            });
             compare(self.label(measure), Bytes, sizes, target);
         }
     }
@@ -111,7 +146,8 @@ impl Setting {
     fn behind_a_block(&self, session: &mut Session) -> f64 {
         sleep(Duration::from_millis(10));
         let block =
-            self.generation.call(session.take_ids(1).start, "block", json!({"millis": 100}));
+            self.generation
+                .call(session.take_ids(1).start, "block", json!({"millis": 100}));
         let ids = session.take_ids(1);
         let requests = block + &self.generation.additions("add", ids.clone())[0];
         let (seconds, first) = timed(|| session.exchange(&requests));
@@ -123,14 +159,19 @@ impl Setting {
     }
 
     fn list(&self, session: &mut Session) -> f64 {
-        let request = self.generation.request(session.take_ids(1).start, "tools/list", json!({}));
+        let request = self
+            .generation
+            .request(session.take_ids(1).start, "tools/list", json!({}));
         let (seconds, reply) = timed(|| session.exchange(&request));
         let result = wire::result(&reply);
         let tools = result["tools"].as_array().unwrap();
         assert_eq!(tools.len(), 500);
         for (number, tool) in tools.iter().enumerate() {
             assert_eq!(tool["name"], format!("find_{number:03}"));
-            assert_eq!(tool["inputSchema"]["required"][0], format!("query_{number:03}"));
+            assert_eq!(
+                tool["inputSchema"]["required"][0],
+                format!("query_{number:03}")
+            );
         }
         seconds
     }
@@ -140,7 +181,9 @@ impl Setting {
         self.list(&mut session);
         for (number, id) in session.take_ids(called).enumerate() {
             let arguments = json!({format!("query_{number:03}"): "tea"});
-            let request = self.generation.call(id, &format!("find_{number:03}"), arguments);
+            let request = self
+                .generation
+                .call(id, &format!("find_{number:03}"), arguments);
             let result = wire::result(&session.exchange(&request));
             assert_eq!(wire::text(&result), format!("{number:03} tea None None"));
         }

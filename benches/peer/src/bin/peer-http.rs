@@ -11,8 +11,11 @@ use tokio::runtime::Builder;
 
 fn main() -> bench_peer::Outcome {
     let has = |name| std::env::args().any(|argument| argument == name);
-    let mut runtime =
-        if has("one-thread") { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    let mut runtime = if has("one-thread") {
+        Builder::new_current_thread()
+    } else {
+        Builder::new_multi_thread()
+    };
     runtime.enable_all().build()?.block_on(async {
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
@@ -23,8 +26,11 @@ fn main() -> bench_peer::Outcome {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         println!("{}", listener.local_addr()?);
         let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-        let route =
-            if has("bare") { post(async |body: String| body) } else { any_service(service) };
+        let route = if has("bare") {
+            post(async |body: String| body)
+        } else {
+            any_service(service)
+        };
         Ok(axum::serve(listener, axum::Router::new().route("/mcp", route)).await?)
     })
 }

@@ -20,17 +20,30 @@ type Change = (Vec<String>, Option<Value>);
 /// The keys that lead to a server, whether or not it is there, and its entry if it is.
 fn locate<'a>(document: &'a Value, name: &str) -> (Vec<String>, Option<&'a Value>) {
     let places = [&WRAPPERS[..1], &WRAPPERS[1..], &["mcp", "servers"]];
-    let at = |keys: &[&str]| keys.iter().try_fold(document, |object, key| object.get(key));
-    let holding = places.into_iter().find(|keys| at(keys).is_some_and(|it| it.get(name).is_some()));
+    let at = |keys: &[&str]| {
+        keys.iter()
+            .try_fold(document, |object, key| object.get(key))
+    };
+    let holding = places
+        .into_iter()
+        .find(|keys| at(keys).is_some_and(|it| it.get(name).is_some()));
     let wrapper = match holding.or(places.into_iter().find(|keys| at(keys).is_some())) {
         Some(wrapper) => wrapper,
         None if document.as_object().is_some_and(is_bare) => {
-            return (vec![name.into()], document.get(name).filter(|_| !SETTINGS.contains(&name)));
+            return (
+                vec![name.into()],
+                document.get(name).filter(|_| !SETTINGS.contains(&name)),
+            );
         }
         // `inputs` marks a file of VS Code's.
         None => places[usize::from(document.get("inputs").is_some())],
     };
-    let keys = wrapper.iter().copied().chain([name]).map(String::from).collect();
+    let keys = wrapper
+        .iter()
+        .copied()
+        .chain([name])
+        .map(String::from)
+        .collect();
     (keys, at(wrapper).and_then(|servers| servers.get(name)))
 }
 
@@ -44,7 +57,10 @@ impl ConfigFile {
                 Err(format!("{} is the name of a setting", quoted(name)))
             }
             (keys, None) => Ok((keys, Some(entry))),
-            _ => Err(format!("it has a server {} already; remove that one first", quoted(name))),
+            _ => Err(format!(
+                "it has a server {} already; remove that one first",
+                quoted(name)
+            )),
         })
     }
 
@@ -65,7 +81,11 @@ impl ConfigFile {
             keys.push(if uses_enabled { "enabled" } else { "disabled" }.into());
             Ok((
                 keys,
-                if uses_enabled { Some(enabled.into()) } else { (!enabled).then_some(true.into()) },
+                if uses_enabled {
+                    Some(enabled.into())
+                } else {
+                    (!enabled).then_some(true.into())
+                },
             ))
         };
         // An entry can be off by both keys; otherwise the second pass changes nothing.
@@ -75,10 +95,16 @@ impl ConfigFile {
     /// Switches a linked plugin or a plugin folder on or off.
     pub fn set_plugin_enabled(&self, name: &str, enabled: bool) -> Result<(), Diagnostic> {
         self.edit(|document| {
-            let mut names = document["disabledPlugins"].as_array().cloned().unwrap_or_default();
+            let mut names = document["disabledPlugins"]
+                .as_array()
+                .cloned()
+                .unwrap_or_default();
             names.retain(|listed| !enabled || listed != name);
             names.extend((!enabled && !names.contains(&name.into())).then(|| name.into()));
-            Ok((vec!["disabledPlugins".into()], (!names.is_empty()).then_some(names.into())))
+            Ok((
+                vec!["disabledPlugins".into()],
+                (!names.is_empty()).then_some(names.into()),
+            ))
         })
     }
 
@@ -103,7 +129,11 @@ impl ConfigFile {
                 .map_or(("", whole.to_owned()), |text| ("\u{feff}", text.into()));
             let mut document = parse::json(path, &text)?;
             if document.is_null() {
-                text += if text.is_empty() || text.ends_with('\n') { "{}\n" } else { "\n{}\n" };
+                text += if text.is_empty() || text.ends_with('\n') {
+                    "{}\n"
+                } else {
+                    "\n{}\n"
+                };
                 document = json!({});
             }
             let (keys, value) = plan(&document).map_err(|cause| failure(path, "edit", cause))?;
@@ -117,7 +147,10 @@ impl ConfigFile {
                 failure(
                     path,
                     "edit",
-                    format!("`{}` is not inside objects, or is there twice", keys.join(".")),
+                    format!(
+                        "`{}` is not inside objects, or is there twice",
+                        keys.join(".")
+                    ),
                 )
             };
             Ok(mark.to_owned() + &edited.ok_or_else(unsafe_edit)?)
@@ -127,9 +160,11 @@ impl ConfigFile {
 
 fn apply(document: &mut Value, keys: &[&str], value: Option<Value>) -> Option<()> {
     let (last, above) = keys.split_last()?;
-    let object = above.iter().try_fold(document.as_object_mut()?, |object, key| {
-        object.entry(*key).or_insert(json!({})).as_object_mut()
-    })?;
+    let object = above
+        .iter()
+        .try_fold(document.as_object_mut()?, |object, key| {
+            object.entry(*key).or_insert(json!({})).as_object_mut()
+        })?;
     match value {
         Some(value) => object.insert((*last).into(), value),
         None => object.remove(*last),

@@ -109,16 +109,23 @@ impl ServerConfig {
 
     /// A key's value. Generated configs write `null` or `""` for the keys that they do not use.
     pub(crate) fn field(&self, key: &str) -> Option<&Value> {
-        self.written.get(key).filter(|value| !value.is_null() && *value != "")
+        self.written
+            .get(key)
+            .filter(|value| !value.is_null() && *value != "")
     }
 
     pub(crate) fn url(&self) -> Option<&Value> {
-        ["url", "httpUrl", "serverUrl"].iter().find_map(|key| self.field(key))
+        ["url", "httpUrl", "serverUrl"]
+            .iter()
+            .find_map(|key| self.field(key))
     }
 
     /// The transport that the entry declares or implies.
     pub fn transport(&self) -> Transport {
-        let declared = self.field("type").or(self.field("transport")).and_then(Value::as_str);
+        let declared = self
+            .field("type")
+            .or(self.field("transport"))
+            .and_then(Value::as_str);
         let declared = declared.map(|name| name.trim().to_lowercase());
         match (declared.as_deref(), self.field("command"), self.url()) {
             (Some("stdio" | "local"), ..) | (None, Some(_), None) => Transport::Stdio,
@@ -166,21 +173,32 @@ impl ServerConfig {
         pointers: &[&str],
         shape: &str,
     ) -> Result<Option<T>, String> {
-        let Some((pointer, value)) =
-            pointers.iter().find_map(|pointer| Some((pointer, self.written.pointer(pointer)?)))
+        let Some((pointer, value)) = pointers
+            .iter()
+            .find_map(|pointer| Some((pointer, self.written.pointer(pointer)?)))
         else {
             return Ok(None);
         };
-        setting(value)
-            .ok_or_else(|| format!("{} must be {shape}", quoted(&pointer[1..].replace('/', "."))))
+        setting(value).ok_or_else(|| {
+            format!(
+                "{} must be {shape}",
+                quoted(&pointer[1..].replace('/', "."))
+            )
+        })
     }
 
     /// A positive whole number, which templates and other tools also write as `"5000"` or `5000.0`.
     fn count(&self, key: &str) -> Result<Option<u32>, String> {
-        let Some(value) = self.field(key) else { return Ok(None) };
+        let Some(value) = self.field(key) else {
+            return Ok(None);
+        };
         // A bare point does not count in a text: `"5.000"` is five thousand in much of the world.
-        let text = value.as_str().filter(|text| !text.contains('.') || text.contains(['e', 'E']));
-        let number = value.as_f64().or_else(|| text?.replace('_', "").parse().ok());
+        let text = value
+            .as_str()
+            .filter(|text| !text.contains('.') || text.contains(['e', 'E']));
+        let number = value
+            .as_f64()
+            .or_else(|| text?.replace('_', "").parse().ok());
         match number.filter(|number| *number >= 1.0 && number.fract() == 0.0) {
             Some(number) => Ok(Some(number as u32)),
             None => Err(format!("`{key}` must be a positive whole number")),
@@ -189,12 +207,17 @@ impl ServerConfig {
 
     pub(crate) fn settings(&self) -> Result<Settings, String> {
         let time = |key, default| {
-            Ok::<_, String>(Duration::from_millis(self.count(key)?.unwrap_or(default).into()))
+            Ok::<_, String>(Duration::from_millis(
+                self.count(key)?.unwrap_or(default).into(),
+            ))
         };
         let list = |keys: &[&str]| self.get::<Vec<String>>(keys, "a list of tool names");
         self.get::<Map>(&["/tools"], "an object with `include`, `exclude` or `pin`")
             .or_else(|error| list(&["/tools"]).map(|_| None).map_err(|_| error))?;
-        let mut keys = self.written["tools"].as_object().into_iter().flat_map(Map::keys);
+        let mut keys = self.written["tools"]
+            .as_object()
+            .into_iter()
+            .flat_map(Map::keys);
         if let Some(key) = keys.find(|key| !["include", "exclude", "pin"].contains(&key.as_str())) {
             return Err(format!(
                 "`tools` has only `include`, `exclude` and `pin`, not {}",
@@ -202,9 +225,15 @@ impl ServerConfig {
             ));
         }
         let lists = |keys: &[&str]| -> Result<Vec<_>, _> {
-            keys.iter().filter_map(|key| list(&[key]).transpose()).collect()
+            keys.iter()
+                .filter_map(|key| list(&[key]).transpose())
+                .collect()
         };
-        let include = if self.written["tools"].is_array() { "/tools" } else { "/tools/include" };
+        let include = if self.written["tools"].is_array() {
+            "/tools"
+        } else {
+            "/tools/include"
+        };
         self.get::<bool>(&["/disabled", "/enabled"], "true or false")?;
         // Cline's `timeout` is in seconds and Claude Code's in milliseconds; no one means less than a second.
         let loose = self
@@ -216,7 +245,9 @@ impl ServerConfig {
             call_time: time("timeoutMs", loose.unwrap_or(30_000))?,
             connect_time: time("connectTimeoutMs", 120_000)?,
             max_output_chars: self.count("maxOutputChars")?.map(|count| count as usize),
-            trusts_annotations: self.get(&["/trustAnnotations"], "true or false")?.unwrap_or(false),
+            trusts_annotations: self
+                .get(&["/trustAnnotations"], "true or false")?
+                .unwrap_or(false),
             includes: lists(&[include, "/includeTools"])?,
             exclude: lists(&["/tools/exclude", "/excludeTools", "/disabledTools"])?.concat(),
             pin: list(&["/tools/pin"])?.unwrap_or_default(),

@@ -54,7 +54,8 @@ struct Expander<'a> {
 fn name_length(text: &str) -> usize {
     let is_start = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
     if is_start {
-        text.find(|it: char| !it.is_ascii_alphanumeric() && it != '_').unwrap_or(text.len())
+        text.find(|it: char| !it.is_ascii_alphanumeric() && it != '_')
+            .unwrap_or(text.len())
     } else {
         0
     }
@@ -116,8 +117,9 @@ impl Expander<'_> {
         style: Expansion,
         depth: usize,
     ) -> Result<String, String> {
-        let (name, default) =
-            inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
+        let (name, default) = inner
+            .split_once(":-")
+            .map_or((inner, None), |(name, default)| (name, Some(default)));
         let name = name.strip_prefix("env:").unwrap_or(name);
         let builtin = match name {
             "workspaceFolder" | "workspaceRoot" => "CLAUDE_PROJECT_DIR",
@@ -159,11 +161,15 @@ impl ServerConfig {
             secrets: Secrets::default(),
         };
         let is_portable = self.expansion == Expansion::PathsOnly;
-        let restricted = if is_portable { Expansion::Literal } else { self.expansion };
+        let restricted = if is_portable {
+            Expansion::Literal
+        } else {
+            self.expansion
+        };
         let mut text = |key: &str, value: &Value, style| match value {
-            Value::String(text) => {
-                expander.expand(text, style, 0).map_err(|cause| format!("in `{key}`, {cause}"))
-            }
+            Value::String(text) => expander
+                .expand(text, style, 0)
+                .map_err(|cause| format!("in `{key}`, {cause}")),
             Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
             _ => Err(format!("`{key}` must hold text")),
         };
@@ -180,14 +186,17 @@ impl ServerConfig {
             (_, Some(_), Some(_)) => return Err("set exactly one of `command` and `url`".into()),
             (Transport::Stdio, Some(command), _) => {
                 let mut command = text("command", command, restricted)?;
-                let args = self.get::<Vec<Value>>(&["/args"], "a list")?.unwrap_or_default();
+                let args = self
+                    .get::<Vec<Value>>(&["/args"], "a list")?
+                    .unwrap_or_default();
                 let args = args
                     .iter()
                     .map(|arg| text("args", arg, self.expansion))
                     .collect::<Result<_, _>>()?;
                 let mut env = self.variables.clone();
-                for (name, value) in
-                    fields("env")?.into_iter().filter(|(_, value)| !value.is_null())
+                for (name, value) in fields("env")?
+                    .into_iter()
+                    .filter(|(_, value)| !value.is_null())
                 {
                     env.insert(name, text("env", &value, self.expansion)?);
                 }
@@ -196,11 +205,17 @@ impl ServerConfig {
                     .map(|cwd| text("cwd", cwd, self.expansion))
                     .transpose()?
                     .map(PathBuf::from);
-                if let Some(root) =
-                    self.variables.get("PLUGIN_ROOT").filter(|_| is_portable).map(PathBuf::from)
+                if let Some(root) = self
+                    .variables
+                    .get("PLUGIN_ROOT")
+                    .filter(|_| is_portable)
+                    .map(PathBuf::from)
                 {
                     let inside = command.strip_prefix("./").map(|path| {
-                        root.join(path).canonicalize().ok().filter(|real| real.starts_with(&root))
+                        root.join(path)
+                            .canonicalize()
+                            .ok()
+                            .filter(|real| real.starts_with(&root))
                     });
                     match inside {
                         Some(Some(real)) => command = real.to_string_lossy().into(),
@@ -214,7 +229,12 @@ impl ServerConfig {
                     }
                     cwd = Some(root.join(cwd.unwrap_or_default()));
                 }
-                Target::Process { command, args, env, cwd }
+                Target::Process {
+                    command,
+                    args,
+                    env,
+                    cwd,
+                }
             }
             (Transport::Http, _, Some(url)) => {
                 let url = text("url", url, restricted)?;
@@ -231,7 +251,11 @@ impl ServerConfig {
                         .map(|(name, value)| Ok((name, text(key, &value, restricted)?)))
                         .collect::<Result<_, String>>()
                 };
-                Target::Http { url, headers: expanded("headers")?, oauth: expanded("oauth")? }
+                Target::Http {
+                    url,
+                    headers: expanded("headers")?,
+                    oauth: expanded("oauth")?,
+                }
             }
             (Transport::Sse, ..) => {
                 return Err("the `sse` transport is retired; set `\"type\": \"http\"` and use the server's Streamable HTTP URL, often `/mcp` in place of `/sse`".into());
@@ -243,7 +267,10 @@ impl ServerConfig {
             }
             (Transport::Unknown, ..) => return Err("`type` must be `stdio` or `http`".into()),
         };
-        Ok(Launch { target, secrets: expander.secrets })
+        Ok(Launch {
+            target,
+            secrets: expander.secrets,
+        })
     }
 }
 
@@ -262,8 +289,12 @@ mod tests {
                 .find(|it| it.0 == name)
                 .map(|it| it.1.into())
         };
-        Expander { variables: &variables, environment: &environment, secrets: Secrets::default() }
-            .expand(text, style, 0)
+        Expander {
+            variables: &variables,
+            environment: &environment,
+            secrets: Secrets::default(),
+        }
+        .expand(text, style, 0)
     }
 
     #[test]

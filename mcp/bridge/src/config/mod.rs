@@ -23,8 +23,15 @@ use crate::files::{failure, read};
 /// The keys that hold servers.
 const WRAPPERS: [&str; 2] = ["mcpServers", "servers"];
 /// Top-level keys that are never the name of a server.
-const SETTINGS: [&str; 7] =
-    ["permissions", "aliases", "disabledPlugins", "remotePlugins", "inputs", "$schema", "plugins"];
+const SETTINGS: [&str; 7] = [
+    "permissions",
+    "aliases",
+    "disabledPlugins",
+    "remotePlugins",
+    "inputs",
+    "$schema",
+    "plugins",
+];
 
 /// One config file. Nothing in it is expanded, so it holds no secret that the file does not.
 #[derive(Clone, Debug)]
@@ -50,7 +57,9 @@ pub struct Config {
 
 fn is_yaml(path: &Path) -> bool {
     path.extension().is_some_and(|extension| {
-        ["yaml", "yml"].iter().any(|it| extension.eq_ignore_ascii_case(it))
+        ["yaml", "yml"]
+            .iter()
+            .any(|it| extension.eq_ignore_ascii_case(it))
     })
 }
 
@@ -75,15 +84,28 @@ impl Config {
     /// Reads a JSON or YAML file; `None` if there is none. A bad server costs only itself, but bad
     /// syntax or bad rules are an error: going on without a `deny` would not be safe.
     pub fn read(path: &Path, origin: Origin) -> Result<Option<Self>, Diagnostic> {
-        let Some(text) = read(path)? else { return Ok(None) };
+        let Some(text) = read(path)? else {
+            return Ok(None);
+        };
         let text = text.trim_start_matches('\u{feff}');
-        let mut document = if is_yaml(path) { parse::yaml } else { parse::json }(path, text)?;
+        let mut document = if is_yaml(path) {
+            parse::yaml
+        } else {
+            parse::json
+        }(path, text)?;
         // A plugin brings servers only. In its manifest, the names of our settings mean other things.
-        if let Some(top) = document.as_object_mut().filter(|_| origin == Origin::Plugin) {
+        if let Some(top) = document
+            .as_object_mut()
+            .filter(|_| origin == Origin::Plugin)
+        {
             let is_manifest = path.ends_with("plugin.json");
-            top.retain(
-                |key, _| if is_manifest { key == WRAPPERS[0] } else { !SETTINGS.contains(&&**key) },
-            );
+            top.retain(|key, _| {
+                if is_manifest {
+                    key == WRAPPERS[0]
+                } else {
+                    !SETTINGS.contains(&&**key)
+                }
+            });
         }
         let empty = Map::new();
         let top = match &document {
@@ -99,10 +121,15 @@ impl Config {
         };
 
         let mut entries: Vec<(String, Value)> = Vec::new();
-        let nested = [&document["plugins"]["mcp-plugin"]["servers"], &document["mcp"]["servers"]];
+        let nested = [
+            &document["plugins"]["mcp-plugin"]["servers"],
+            &document["mcp"]["servers"],
+        ];
         for servers in WRAPPERS.iter().map(|key| &document[*key]).chain(nested) {
             let name = |(index, entry): (usize, &Value)| {
-                entry["name"].as_str().map_or(format!("unnamed-{}", index + 1), Into::into)
+                entry["name"]
+                    .as_str()
+                    .map_or(format!("unnamed-{}", index + 1), Into::into)
             };
             match servers {
                 Value::Null => {}
@@ -121,17 +148,27 @@ impl Config {
         } else if let Some(key) = top.keys().find(|key| {
             entries.is_empty() && !SETTINGS.contains(&&***key) && !WRAPPERS.contains(&&***key)
         }) {
-            warn(format!("no servers were found; they go under `mcpServers`, not {}", quoted(key)));
+            warn(format!(
+                "no servers were found; they go under `mcpServers`, not {}",
+                quoted(key)
+            ));
         }
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         entries.dedup_by(|later, first| {
             let is_repeat = later.0 == first.0;
             is_repeat.then(|| {
-                warn(format!("the server {} is there twice; the first is used", quoted(&first.0)))
+                warn(format!(
+                    "the server {} is there twice; the first is used",
+                    quoted(&first.0)
+                ))
             });
             is_repeat
         });
-        let expansion = if is_yaml(path) { Expansion::Shell } else { Expansion::Braces };
+        let expansion = if is_yaml(path) {
+            Expansion::Shell
+        } else {
+            Expansion::Braces
+        };
         let server = |(name, written): (String, _)| ServerConfig {
             expansion,
             ..ServerConfig::new(&name, written, path, origin)
@@ -160,7 +197,10 @@ impl Config {
             }));
         }
         if origin == Origin::Project
-            && rules.extract_if(.., |rule| rule.effect == Effect::Allow).count() > 0
+            && rules
+                .extract_if(.., |rule| rule.effect == Effect::Allow)
+                .count()
+                > 0
         {
             warn(
                 "a project's rules can only tighten yours, so its `allow` rules are ignored".into(),
@@ -183,5 +223,7 @@ impl Config {
 
 /// An optional setting, or `None` if it has the wrong shape.
 fn setting<T: serde::de::DeserializeOwned + Default>(value: &Value) -> Option<T> {
-    serde_json::from_value::<Option<T>>(value.clone()).ok().map(Option::unwrap_or_default)
+    serde_json::from_value::<Option<T>>(value.clone())
+        .ok()
+        .map(Option::unwrap_or_default)
 }

@@ -33,7 +33,10 @@ pub(super) const OPTIONS: ParseOptions = ParseOptions {
 /// A number that would not be written back the same, such as `3.10` or `007`, stays text:
 /// it is a version or an ID, on its way to a command line.
 fn number(written: &str) -> Value {
-    let exact = written.parse().ok().filter(|it: &Value| it.to_string().as_str() == written);
+    let exact = written
+        .parse()
+        .ok()
+        .filter(|it: &Value| it.to_string().as_str() == written);
     exact.unwrap_or_else(|| written.into())
 }
 
@@ -46,11 +49,18 @@ pub(super) fn json(path: &Path, text: &str) -> Result<Value, Diagnostic> {
     };
     let parsed = parse_to_ast(text, &CollectOptions::default(), &OPTIONS)
         .map_err(|error| refuse(error.line_display(), error.to_string()))?;
-    parsed.value.as_ref().map_or(Ok(Value::Null), |top| from_json(top, "")).map_err(|repeat| {
-        let line = text[..repeat.start()].matches('\n').count() + 1;
-        let key = quoted(repeat.name.as_str());
-        refuse(line, format!("{key} is there again on line {line}; merge the two"))
-    })
+    parsed
+        .value
+        .as_ref()
+        .map_or(Ok(Value::Null), |top| from_json(top, ""))
+        .map_err(|repeat| {
+            let line = text[..repeat.start()].matches('\n').count() + 1;
+            let key = quoted(repeat.name.as_str());
+            refuse(
+                line,
+                format!("{key} is there again on line {line}; merge the two"),
+            )
+        })
 }
 
 /// Fails with a key that would replace a whole list or object, which may hold a `deny`.
@@ -61,9 +71,11 @@ fn from_json<'a>(node: &'a ast::Value, key: &str) -> Result<Value, &'a ast::Obje
         ast::Value::NumberLit(digits) => number(digits.value),
         ast::Value::BooleanLit(flag) => flag.value.into(),
         ast::Value::NullKeyword(_) => Value::Null,
-        ast::Value::Array(list) => {
-            list.elements.iter().map(|item| from_json(item, "")).collect::<Result<_, _>>()?
-        }
+        ast::Value::Array(list) => list
+            .elements
+            .iter()
+            .map(|item| from_json(item, ""))
+            .collect::<Result<_, _>>()?,
         ast::Value::Object(object) => {
             let mut fields = Map::new();
             for property in &object.properties {
@@ -87,7 +99,10 @@ pub(super) fn yaml(path: &Path, text: &str) -> Result<Value, Diagnostic> {
         non_finite_float_policy: NonFiniteFloatPolicy::PassThrough,
     };
     let top = serde_saphyr::from_str_with_options(text, options);
-    Ok(from_yaml(top.map_err(|error| failure(path, "parse", error))?, text))
+    Ok(from_yaml(
+        top.map_err(|error| failure(path, "parse", error))?,
+        text,
+    ))
 }
 
 fn from_yaml(node: Spanned<Yaml>, text: &str) -> Value {
@@ -99,10 +114,14 @@ fn from_yaml(node: Spanned<Yaml>, text: &str) -> Value {
             let end = start + span.byte_len().unwrap_or_default() as usize;
             number(text.get(start..end).unwrap_or_default())
         }
-        Yaml::List(items) => items.into_iter().map(|item| from_yaml(item, text)).collect(),
-        Yaml::Map(fields) => {
-            fields.into_iter().map(|(key, it)| (key, from_yaml(it, text))).collect()
-        }
+        Yaml::List(items) => items
+            .into_iter()
+            .map(|item| from_yaml(item, text))
+            .collect(),
+        Yaml::Map(fields) => fields
+            .into_iter()
+            .map(|(key, it)| (key, from_yaml(it, text)))
+            .collect(),
     }
 }
 
@@ -169,7 +188,15 @@ mod tests {
     #[test]
     fn a_number_keeps_the_form_that_it_was_written_in() {
         let path = Path::new("config");
-        let odd = ["3.10", "12e45", "12345678901234567890123", "007", "0x1F", "+1555", "1e999"];
+        let odd = [
+            "3.10",
+            "12e45",
+            "12345678901234567890123",
+            "007",
+            "0x1F",
+            "+1555",
+            "1e999",
+        ];
         let text = format!(
             "é: &v 1.20 # a version\nodd: [{}]\nplain: [5, 0.5, *v, ~, no]",
             odd.join(", ")
@@ -184,9 +211,18 @@ mod tests {
     #[test]
     fn a_key_that_would_drop_rules_is_refused_with_its_line() {
         let read = |text| json(Path::new("config"), text).map_err(|refusal| refusal.line);
-        assert_eq!(read("{\"permissions\": {},\n\"permissions\": {}}"), Err(Some(2)));
-        assert_eq!(read(r#"{"permissions": {"deny": ["a"], "deny": null}}"#), Err(Some(1)));
+        assert_eq!(
+            read("{\"permissions\": {},\n\"permissions\": {}}"),
+            Err(Some(2))
+        );
+        assert_eq!(
+            read(r#"{"permissions": {"deny": ["a"], "deny": null}}"#),
+            Err(Some(1))
+        );
         let harmless = r#"{"//": "a", "//": "b", "servers": {"s": {}, "s": {"url": "b"}}}"#;
-        assert_eq!(read(harmless), Ok(json!({"//": "b", "servers": {"s": {"url": "b"}}})));
+        assert_eq!(
+            read(harmless),
+            Ok(json!({"//": "b", "servers": {"s": {"url": "b"}}}))
+        );
     }
 }

@@ -10,15 +10,26 @@ use super::parse::OPTIONS;
 
 /// Sets the property at `keys`, making the objects above it; with no value, removes it.
 pub(crate) fn set(text: &str, keys: &[&str], value: Option<&Value>) -> Option<String> {
-    let collect = CollectOptions { comments: CommentCollectionStrategy::Off, tokens: true };
+    let collect = CollectOptions {
+        comments: CommentCollectionStrategy::Off,
+        tokens: true,
+    };
     let parsed = parse_to_ast(text, &collect, &OPTIONS).ok()?;
     let mut object = parsed.value.as_ref()?.as_object()?;
     for (depth, key) in keys.iter().enumerate() {
         let below = &keys[depth + 1..];
-        match (object.properties.iter().rfind(|property| property.name.as_str() == *key), value) {
+        match (
+            object
+                .properties
+                .iter()
+                .rfind(|property| property.name.as_str() == *key),
+            value,
+        ) {
             (None, None) => break,
             (None, Some(value)) => {
-                let nested = below.iter().rfold(value.clone(), |inner, key| json!({*key: inner}));
+                let nested = below
+                    .iter()
+                    .rfold(value.clone(), |inner, key| json!({*key: inner}));
                 return Some(insert(text, object, key, &nested));
             }
             (Some(property), _) if !below.is_empty() => object = property.value.as_object()?,
@@ -27,7 +38,11 @@ pub(crate) fn set(text: &str, keys: &[&str], value: Option<&Value>) -> Option<St
                     && let Some(edited) =
                         change_item(text, parsed.tokens.as_ref()?, list, wanted) =>
             {
-                return if edited == text { Some(edited) } else { set(&edited, keys, value) };
+                return if edited == text {
+                    Some(edited)
+                } else {
+                    set(&edited, keys, value)
+                };
             }
             (Some(property), Some(value)) => {
                 return Some(
@@ -67,11 +82,18 @@ fn change_item(
 ) -> Option<String> {
     let names: Option<Vec<_>> = list.elements.iter().map(|it| it.as_string_lit()).collect();
     let names = names?;
-    if let Some(extra) = names.iter().find(|name| !wanted.iter().any(|it| *it == *name.value)) {
+    if let Some(extra) = names
+        .iter()
+        .find(|name| !wanted.iter().any(|it| *it == *name.value))
+    {
         return Some(remove(text, tokens, extra.start(), extra.end()));
     }
     let at = names.last()?.end();
-    let added: String = wanted.get(names.len()..)?.iter().map(|it| format!(", {it}")).collect();
+    let added: String = wanted
+        .get(names.len()..)?
+        .iter()
+        .map(|it| format!(", {it}"))
+        .collect();
     Some([&text[..at], &added, &text[at..]].concat())
 }
 
@@ -147,17 +169,26 @@ fn remove(text: &str, tokens: &[TokenAndRange], start: usize, end: usize) -> Str
     // The blanks before it go too, unless a comment would then swallow what follows, or seem to
     // be about the line above.
     let keeps_line = !after.is_empty()
-        && (comments.rsplit('\n').next().is_some_and(|line| line.contains("//"))
+        && (comments
+            .rsplit('\n')
+            .next()
+            .is_some_and(|line| line.contains("//"))
             || (after.starts_with('/') && text[before.len()..start].contains('\n')));
     let mut neighbours = [code().find(|it| it.range.start >= end), previous];
     // That is the comma which `insert` writes.
     if comments.is_empty() && !keeps_line {
         neighbours.reverse();
     }
-    let comma = neighbours.into_iter().flatten().find(|it| it.token == Token::Comma);
+    let comma = neighbours
+        .into_iter()
+        .flatten()
+        .find(|it| it.token == Token::Comma);
     let from = if keeps_line { start } else { before.len() };
     let comma = comma.map(|it| it.range.start..it.range.end);
-    let mut cuts: Vec<_> = comma.into_iter().chain(std::iter::once(from..end)).collect();
+    let mut cuts: Vec<_> = comma
+        .into_iter()
+        .chain(std::iter::once(from..end))
+        .collect();
     cuts.sort_by_key(|cut| std::cmp::Reverse(cut.start));
     let mut text = text.to_owned();
     cuts.into_iter().for_each(|cut| text.replace_range(cut, ""));

@@ -31,7 +31,9 @@ struct InFlight<'a> {
 
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
-        let Some(handle) = self.handle.take() else { return };
+        let Some(handle) = self.handle.take() else {
+            return;
+        };
         lock(&self.connection.inbox.calls)
             .remove(&handle.progress_token)
             .inspect(|call| call.ended.cancel());
@@ -49,8 +51,11 @@ impl Connection {
         context: &Context,
     ) -> Result<ToolResult> {
         let mut params = CallToolRequestParams::new(name.to_owned());
-        params.arguments =
-            if let Value::Object(arguments) = arguments { Some(arguments) } else { None };
+        params.arguments = if let Value::Object(arguments) = arguments {
+            Some(arguments)
+        } else {
+            None
+        };
         for _ in 0..MAX_ROUNDS {
             let paused = match self.round(params.clone(), context).await? {
                 ServerResult::InputRequiredResult(paused) => json!(paused),
@@ -77,7 +82,11 @@ impl Connection {
             params.input_responses = (!answers.is_empty()).then(|| answers.into_iter().collect());
             params.request_state = paused["requestState"].as_str().map(Into::into);
         }
-        Err(self.explain(&format!("still wanted more input after {MAX_ROUNDS} rounds")).into())
+        Err(self
+            .explain(&format!(
+                "still wanted more input after {MAX_ROUNDS} rounds"
+            ))
+            .into())
     }
 
     fn read_result(&self, finished: ServerResult) -> Result<ToolResult> {
@@ -87,7 +96,11 @@ impl Connection {
             // rmcp takes any object as some kind of result, which would pass for an empty success.
             other => {
                 let mut fields = json!(other);
-                if fields.get("content").or(fields.get("structuredContent")).is_none() {
+                if fields
+                    .get("content")
+                    .or(fields.get("structuredContent"))
+                    .is_none()
+                {
                     return Err(unreadable(&"has no `content`").into());
                 }
                 let meta = fields.get_mut("_meta").and_then(Value::as_object_mut);
@@ -132,7 +145,11 @@ impl Connection {
                 })
             })
             .await?;
-            let mut flight = InFlight { connection: self, handle: None, is_answered: false };
+            let mut flight = InFlight {
+                connection: self,
+                handle: None,
+                is_answered: false,
+            };
             let answer = (&mut flight.handle.insert(handle).rx).await;
             flight.is_answered = true;
             answer.unwrap_or(Err(ServiceError::TransportClosed))

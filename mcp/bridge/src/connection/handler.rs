@@ -58,17 +58,23 @@ impl Inbox {
     /// only when it cannot reach the wrong user, and stays open until every such call has ended.
     async fn ask(&self, params: Value) -> Result<Value, String> {
         let mut calls: Vec<_> = lock(&self.calls).values().cloned().collect();
-        if calls.iter().any(|call| call.context.caller() != calls[0].context.caller()) {
+        if calls
+            .iter()
+            .any(|call| call.context.caller() != calls[0].context.caller())
+        {
             return Err("the question belongs to no single user's call".into());
         }
         calls.sort_by_cached_key(|it| (!it.context.supports(ASK), it.carrying.load(SeqCst)));
         // A question that no one can be asked takes no time, and must win none.
         let can_ask = calls.first().is_some_and(|best| best.context.supports(ASK));
         let waiting = calls.iter().filter(|_| can_ask);
-        let _asking: Vec<_> =
-            waiting.map(|it| Counted::new(&it.asking, Some(&it.answered))).collect();
-        let question =
-            Question { replayable: false, ..Question::new("server_question", ASK, params) };
+        let _asking: Vec<_> = waiting
+            .map(|it| Counted::new(&it.asking, Some(&it.answered)))
+            .collect();
+        let question = Question {
+            replayable: false,
+            ..Question::new("server_question", ASK, params)
+        };
         for call in calls.iter().filter(|call| !call.ended.is_cancelled()) {
             let _carrying = Counted::new(&call.carrying, None);
             if call.carrying.load(SeqCst) > MAX_CARRIED {

@@ -44,8 +44,9 @@ pub(super) async fn connect(
     }
     let header = |(name, value): (&str, &str)| {
         // `from_bytes` takes UTF-8, which a user's ID may be.
-        let pair =
-            HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok());
+        let pair = HeaderName::try_from(name)
+            .ok()
+            .zip(HeaderValue::from_bytes(value.as_bytes()).ok());
         pair.ok_or_else(|| format!("the header `{name}` has characters that HTTP does not allow"))
     };
     let headers: HashMap<_, _> = headers
@@ -108,8 +109,9 @@ fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn 
 /// The `WWW-Authenticate` header, if the server wants other credentials.
 pub(super) fn challenge(error: &(dyn Error + 'static)) -> Option<String> {
     chain(error).find_map(|cause| {
-        let missing =
-            cause.downcast_ref::<AuthRequiredError>().map(|it| &it.www_authenticate_header);
+        let missing = cause
+            .downcast_ref::<AuthRequiredError>()
+            .map(|it| &it.www_authenticate_header);
         missing
             .or(cause
                 .downcast_ref::<InsufficientScopeError>()
@@ -120,13 +122,23 @@ pub(super) fn challenge(error: &(dyn Error + 'static)) -> Option<String> {
 
 pub(super) fn causes(error: &(dyn Error + 'static)) -> String {
     let text = chain(error).map(ToString::to_string).reduce(|text, cause| {
-        if text.contains(&cause) { text } else { format!("{text}: {cause}") }
+        if text.contains(&cause) {
+            text
+        } else {
+            format!("{text}: {cause}")
+        }
     });
     // A URL may carry a key.
     let words = text
         .unwrap_or_default()
         .split(' ')
-        .map(|word| if word.contains("://") { "(its URL)" } else { word })
+        .map(|word| {
+            if word.contains("://") {
+                "(its URL)"
+            } else {
+                word
+            }
+        })
         .collect::<Vec<_>>()
         .join(" ");
     toolbind_registry::text::shortened(&words, 600)

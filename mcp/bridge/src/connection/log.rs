@@ -23,18 +23,32 @@ pub(super) struct Log {
 
 impl Log {
     pub(super) fn new(path: PathBuf, secrets: Secrets) -> Self {
-        Self { path, file: None, secrets, unsettled: Vec::new(), tail: String::new() }
+        Self {
+            path,
+            file: None,
+            secrets,
+            unsettled: Vec::new(),
+            tail: String::new(),
+        }
     }
 
     pub(super) fn write(&mut self, bytes: &[u8]) {
         self.unsettled.extend_from_slice(bytes);
         let mut length = self.secrets.settled_length(&self.unsettled);
-        length -=
-            self.unsettled[..length].utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
-        let text = self.secrets.redact(&String::from_utf8_lossy(&self.unsettled[..length]));
+        length -= self.unsettled[..length]
+            .utf8_chunks()
+            .last()
+            .map_or(0, |chunk| chunk.invalid().len());
+        let text = self
+            .secrets
+            .redact(&String::from_utf8_lossy(&self.unsettled[..length]));
         self.unsettled.drain(..length);
         self.tail.push_str(&text);
-        self.tail.drain(..self.tail.ceil_char_boundary(self.tail.len().saturating_sub(TAIL_BYTES)));
+        self.tail.drain(
+            ..self
+                .tail
+                .ceil_char_boundary(self.tail.len().saturating_sub(TAIL_BYTES)),
+        );
         // A log that cannot be written must not stop the server; errors still get the tail.
         let _ = self.append(&text);
     }
@@ -54,15 +68,20 @@ impl Log {
                 let mut options = File::options();
                 #[cfg(unix)]
                 std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-                self.file.insert(options.create(true).append(true).open(&self.path)?)
+                self.file
+                    .insert(options.create(true).append(true).open(&self.path)?)
             }
         };
         file.write_all(text.as_bytes())
     }
 
     pub(super) fn tail(&self) -> String {
-        let lines: Vec<_> =
-            self.tail.lines().filter(|line| !line.trim().is_empty()).map(one_line).collect();
+        let lines: Vec<_> = self
+            .tail
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .map(one_line)
+            .collect();
         if lines.is_empty() {
             String::new()
         } else {

@@ -63,13 +63,22 @@ impl Counterpart {
     /// All that a failure must not show.
     fn all_secrets(&self) -> Secrets {
         let mut secrets = self.secrets.clone();
-        self.tokens.iter().for_each(|tokens| tokens.add_to(&mut secrets));
+        self.tokens
+            .iter()
+            .for_each(|tokens| tokens.add_to(&mut secrets));
         secrets
     }
 
     fn explain(&self, what: &str) -> String {
-        let evidence = self.process.as_ref().map(Process::evidence).unwrap_or_default();
-        self.all_secrets().redact(&format!("the server {} {what}{evidence}", quoted(&self.name)))
+        let evidence = self
+            .process
+            .as_ref()
+            .map(Process::evidence)
+            .unwrap_or_default();
+        self.all_secrets().redact(&format!(
+            "the server {} {what}{evidence}",
+            quoted(&self.name)
+        ))
     }
 
     /// Like `explain`, after giving a process that has hung up a moment to exit.
@@ -117,12 +126,22 @@ impl Connection {
         user: Option<&str>,
     ) -> Result<Arc<Self>, String> {
         let config = &upstream.config;
-        let unusable =
-            |cause| format!("the server {} cannot be used: {cause}", quoted(&config.name));
-        let (settings, Launch { target, secrets }) =
-            (config.settings().map_err(unusable)?, config.launch().map_err(unusable)?);
-        let mut peer =
-            Counterpart { name: config.name.clone(), secrets, process: None, tokens: None };
+        let unusable = |cause| {
+            format!(
+                "the server {} cannot be used: {cause}",
+                quoted(&config.name)
+            )
+        };
+        let (settings, Launch { target, secrets }) = (
+            config.settings().map_err(unusable)?,
+            config.launch().map_err(unusable)?,
+        );
+        let mut peer = Counterpart {
+            name: config.name.clone(),
+            secrets,
+            process: None,
+            tokens: None,
+        };
         let inbox = Arc::new(Inbox::default());
         let start = async {
             let service = Self::shake_hands(upstream, &target, user, &inbox, &mut peer).await?;
@@ -139,8 +158,13 @@ impl Connection {
                 settings.connect_time
             )));
         };
-        let connection =
-            Arc::new(Self { service: service?, inbox, runtime: Handle::current(), peer, settings });
+        let connection = Arc::new(Self {
+            service: service?,
+            inbox,
+            runtime: Handle::current(),
+            peer,
+            settings,
+        });
         if user.is_none() {
             connection.follow_changes(upstream);
         }
@@ -155,8 +179,15 @@ impl Connection {
         peer: &mut Counterpart,
     ) -> Result<Service, String> {
         let outcome: Result<Service, ClientInitializeError> = match target {
-            Target::Http { url, headers, oauth } => {
-                let tokens = peer.tokens.insert(Tokens::new(&upstream.folders, url)).clone();
+            Target::Http {
+                url,
+                headers,
+                oauth,
+            } => {
+                let tokens = peer
+                    .tokens
+                    .insert(Tokens::new(&upstream.folders, url))
+                    .clone();
                 let user = upstream
                     .adapter
                     .as_ref()
@@ -229,7 +260,9 @@ impl Connection {
         };
         let closed = self.inbox.closed.clone();
         tokio::spawn(async move {
-            closed.unless_cancelled(futures_util::future::join(relist, subscribe)).await
+            closed
+                .unless_cancelled(futures_util::future::join(relist, subscribe))
+                .await
         });
     }
 
@@ -289,15 +322,25 @@ async fn list_tools(
         };
         for mut definition in listed.drain(..) {
             peer.secrets.redact_definition(&mut definition);
-            match definition["name"].as_str().filter(|name| !name.is_empty()).map(str::to_owned) {
+            match definition["name"]
+                .as_str()
+                .filter(|name| !name.is_empty())
+                .map(str::to_owned)
+            {
                 None => warn("lists a tool without a name"),
                 Some(name) if tools.get(&name).is_some_and(|first| *first != definition) => {
-                    warn(&format!("lists two tools called {}; the first is used", quoted(&name)))
+                    warn(&format!(
+                        "lists two tools called {}; the first is used",
+                        quoted(&name)
+                    ))
                 }
                 Some(name) => _ = tools.insert(name, definition),
             }
         }
-        match page["nextCursor"].as_str().filter(|cursor| cursors.insert(cursor.to_string())) {
+        match page["nextCursor"]
+            .as_str()
+            .filter(|cursor| cursors.insert(cursor.to_string()))
+        {
             None => break,
             Some(_)
                 if cursors.len() >= MAX_PAGES

@@ -51,9 +51,17 @@ impl Pipes {
                 .try_acquire_many((line.len() + WAITING_BYTES).min(MAX_UNREAD_BYTES) as u32)
                 .map_err(|_| io::Error::other("it has left 256 MiB of its input unread"))?;
             let write = async {
-                input.lock().await.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&line).await
+                input
+                    .lock()
+                    .await
+                    .as_mut()
+                    .ok_or(io::ErrorKind::BrokenPipe)?
+                    .write_all(&line)
+                    .await
             };
-            gone.unless_cancelled(write).await.unwrap_or(Err(io::ErrorKind::BrokenPipe.into()))
+            gone.unless_cancelled(write)
+                .await
+                .unwrap_or(Err(io::ErrorKind::BrokenPipe.into()))
         }
     }
 }
@@ -97,7 +105,9 @@ impl Transport<RoleClient> for Pipes {
             match call_reply(json).or_else(|_| serde_json::from_slice(json)) {
                 Ok(message) if self.probe.takes(&message) => {}
                 Ok(message) => return Some(message),
-                Err(_) => line.chunks(64 << 10).for_each(|chunk| lock(&self.log).write(chunk)),
+                Err(_) => line
+                    .chunks(64 << 10)
+                    .for_each(|chunk| lock(&self.log).write(chunk)),
             }
         }
     }
@@ -133,7 +143,10 @@ fn call_reply(json: &[u8]) -> serde_json::Result<RxJsonRpcMessage<RoleClient>> {
 
     serde_json::from_slice::<Reply<BTreeMap<Key, IgnoredAny>>>(json)?;
     let Reply { id, result, .. } = serde_json::from_slice(json)?;
-    Ok(JsonRpcMessage::response(ServerResult::CallToolResult(result), id))
+    Ok(JsonRpcMessage::response(
+        ServerResult::CallToolResult(result),
+        id,
+    ))
 }
 
 #[cfg(test)]
@@ -146,16 +159,24 @@ mod tests {
     fn the_short_way_reads_what_rmcp_reads_and_nothing_else() {
         let text = json!([{"type": "text", "text": "a", "annotations": {"priority": 0.5}}]);
         for (result, is_short) in [
-            (json!({"content": text, "resultType": "complete", "_meta": {"a": 1}}), true),
+            (
+                json!({"content": text, "resultType": "complete", "_meta": {"a": 1}}),
+                true,
+            ),
             (json!({"structuredContent": null, "isError": true}), true),
             (json!({"content": [], "tools": []}), false),
-            (json!({"content": [], "resultType": "input_required"}), false),
+            (
+                json!({"content": [], "resultType": "input_required"}),
+                false,
+            ),
             (json!({"content": [{"type": "hologram"}]}), false),
             (json!({"resultType": "complete"}), false),
         ] {
             let line = json!({"jsonrpc": "2.0", "id": 1, "result": result}).to_string();
             let long: RxJsonRpcMessage<RoleClient> = serde_json::from_str(&line).unwrap();
-            let short = call_reply(line.as_bytes()).ok().map(|message| format!("{message:?}"));
+            let short = call_reply(line.as_bytes())
+                .ok()
+                .map(|message| format!("{message:?}"));
             assert_eq!(short, is_short.then(|| format!("{long:?}")), "{line}");
         }
     }

@@ -33,7 +33,9 @@ pub(super) struct Probe {
 
 impl Probe {
     pub(super) fn note_sent(&mut self, message: &TxJsonRpcMessage<RoleClient>) {
-        let JsonRpcMessage::Request(sent) = message else { return };
+        let JsonRpcMessage::Request(sent) = message else {
+            return;
+        };
         *self = Self::default();
         if let ClientRequest::DiscoverRequest(_) = sent.request {
             let mut nudge = json!(message);

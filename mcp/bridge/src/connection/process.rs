@@ -39,18 +39,29 @@ impl Process {
         target: &Target,
         secrets: &Secrets,
     ) -> Result<(Self, Pipes), String> {
-        let Target::Process { command: program, args, env, cwd } = target else {
+        let Target::Process {
+            command: program,
+            args,
+            env,
+            cwd,
+        } = target
+        else {
             return Err("it is not a program".into());
         };
         let config = &upstream.config;
-        for data in config.variables.iter().filter(|(name, _)| name.ends_with("PLUGIN_DATA")) {
+        for data in config
+            .variables
+            .iter()
+            .filter(|(name, _)| name.ends_with("PLUGIN_DATA"))
+        {
             std::fs::create_dir_all(data.1)
                 .map_err(|error| format!("cannot make {}: {error}", data.1))?;
         }
         // Windows finds `npx.cmd` only through PATHEXT.
         #[cfg(not(unix))]
-        let program = &which::which(program)
-            .map_or(program.clone(), |found| found.to_string_lossy().into_owned());
+        let program = &which::which(program).map_or(program.clone(), |found| {
+            found.to_string_lossy().into_owned()
+        });
         let mut command = Command::new(program);
         command
             .args(args)
@@ -63,14 +74,18 @@ impl Process {
             .stderr(Stdio::piped())
             .kill_on_drop(true);
         if let Some(cwd) = cwd {
-            cwd.read_dir().map_err(|error| format!("its `cwd` {}: {error}", cwd.display()))?;
+            cwd.read_dir()
+                .map_err(|error| format!("its `cwd` {}: {error}", cwd.display()))?;
             command.current_dir(cwd);
         }
         let group = Group::around(&mut command)
             .map_err(|error| format!("cannot run `/bin/sh`: {error}"))?;
         let mut child = command.spawn().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => {
-                format!("{} was not found; install it, or correct `command`", quoted(program))
+                format!(
+                    "{} was not found; install it, or correct `command`",
+                    quoted(program)
+                )
             }
             _ => format!("{}: {error}", quoted(program)),
         })?;
@@ -79,9 +94,15 @@ impl Process {
         else {
             return Err("it has no pipes".into());
         };
-        let file =
-            format!("logs/{:.64}-{}.log", underscored(&config.name), short_hash(&config.name));
-        let log = Arc::new(Mutex::new(Log::new(upstream.folders.data.join(file), secrets.clone())));
+        let file = format!(
+            "logs/{:.64}-{}.log",
+            underscored(&config.name),
+            short_hash(&config.name)
+        );
+        let log = Arc::new(Mutex::new(Log::new(
+            upstream.folders.data.join(file),
+            secrets.clone(),
+        )));
         let process = Self {
             log,
             status: Arc::default(),
@@ -106,8 +127,11 @@ impl Process {
             gone: process.gone.clone(),
             probe: Probe::default(),
         };
-        let (status, stopping, gone) =
-            (process.status.clone(), process.stopping.clone(), process.gone.clone());
+        let (status, stopping, gone) = (
+            process.status.clone(),
+            process.stopping.clone(),
+            process.gone.clone(),
+        );
         tokio::spawn(async move {
             if let Some(Ok(exit)) = stopping.unless_cancelled(child.wait()).await {
                 status.get_or_init(|| exit);
@@ -139,7 +163,10 @@ impl Process {
 
     /// The exit status, if there is one, and the end of stderr.
     pub(super) fn evidence(&self) -> String {
-        self.status.get().map(|status| format!(" ({status})")).unwrap_or_default()
+        self.status
+            .get()
+            .map(|status| format!(" ({status})"))
+            .unwrap_or_default()
             + &lock(&self.log).tail()
     }
 
@@ -165,10 +192,16 @@ impl Group {
     fn around(command: &mut Command) -> io::Result<Self> {
         let mut watcher = Command::new("/bin/sh");
         watcher
-            .args(["-c", "trap '' TERM; read _; kill -s TERM 0; sleep 0.5; kill -s KILL 0"])
+            .args([
+                "-c",
+                "trap '' TERM; read _; kill -s TERM 0; sleep 0.5; kill -s KILL 0",
+            ])
             .process_group(0);
-        let watcher =
-            watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let watcher = watcher
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
         let leader = watcher
             .id()
             .and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?))
@@ -200,8 +233,10 @@ impl Group {
 
     async fn end(self, server: &mut Child) {
         if let Some(id) = server.id() {
-            let _ =
-                Command::new("taskkill").args(["/T", "/F", "/PID", &id.to_string()]).output().await;
+            let _ = Command::new("taskkill")
+                .args(["/T", "/F", "/PID", &id.to_string()])
+                .output()
+                .await;
         }
         let _ = server.kill().await;
     }

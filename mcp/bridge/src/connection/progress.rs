@@ -34,7 +34,8 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for WithProgress<T> {
             };
             let call = lock(&self.1.calls).get(&report.progress_token).cloned();
             if let Some(call) = call {
-                call.context.progress(report.progress, report.total, report.message.as_deref());
+                call.context
+                    .progress(report.progress, report.total, report.message.as_deref());
             }
         }
     }

@@ -53,8 +53,10 @@ pub(super) async fn read_body(
     }
     let mut held = slot(slots, weight(body.size_hint().lower() as usize))?;
     let read = async {
-        let (mut bytes, mut chunks) =
-            (Vec::with_capacity(body.size_hint().lower() as usize), body.into_data_stream());
+        let (mut bytes, mut chunks) = (
+            Vec::with_capacity(body.size_hint().lower() as usize),
+            body.into_data_stream(),
+        );
         while let Some(chunk) = chunks.next().await {
             bytes.extend_from_slice(
                 &chunk
@@ -69,15 +71,22 @@ pub(super) async fn read_body(
         }
         Ok(bytes)
     };
-    let late =
-        |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 30 seconds");
+    let late = |_| {
+        Refusal::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "the body did not arrive within 30 seconds",
+        )
+    };
     let bytes: Result<_, Refusal> = timeout(BODY_TIME, read).await.map_err(late)?;
     Ok((bytes?, held))
 }
 
 /// A reply that counts as in flight, by its size, until the client has read it.
 pub(super) fn weighed(reply: Vec<u8>, mut held: OwnedSemaphorePermit) -> Bytes {
-    struct Unread(Vec<u8>, #[expect(dead_code, reason = "it is held")] OwnedSemaphorePermit);
+    struct Unread(
+        Vec<u8>,
+        #[expect(dead_code, reason = "it is held")] OwnedSemaphorePermit,
+    );
 
     impl AsRef<[u8]> for Unread {
         fn as_ref(&self) -> &[u8] {

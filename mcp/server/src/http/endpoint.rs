@@ -39,8 +39,10 @@ pub(crate) struct Endpoint {
 
 impl Endpoint {
     pub(crate) fn new(server: Server, guard: Guard, streams: bool) -> Self {
-        let (call_slots, stream_slots) =
-            (Semaphore::new(MAX_IN_FLIGHT as usize).into(), Semaphore::new(MAX_STREAMS).into());
+        let (call_slots, stream_slots) = (
+            Semaphore::new(MAX_IN_FLIGHT as usize).into(),
+            Semaphore::new(MAX_STREAMS).into(),
+        );
         Self {
             server: Arc::new(server),
             guard,
@@ -53,7 +55,9 @@ impl Endpoint {
     }
 
     pub(crate) async fn respond(&self, request: Request) -> Response {
-        self.try_respond(request).await.unwrap_or_else(Refusal::into_response)
+        self.try_respond(request)
+            .await
+            .unwrap_or_else(Refusal::into_response)
     }
 
     async fn try_respond(&self, request: Request) -> Result<Response, Refusal> {
@@ -62,12 +66,17 @@ impl Endpoint {
         let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
         let id =
             header(SESSION).filter(|_| self.streams && header(headers::VERSION) != Some(STATELESS));
-        let session =
-            id.map(|id| self.sessions.find(&self.server.seal, &caller, id)).transpose()?;
+        let session = id
+            .map(|id| self.sessions.find(&self.server.seal, &caller, id))
+            .transpose()?;
         let mailbox = Arc::<Mailbox>::default();
         let outlet = self.streams.then(|| mailbox.clone() as Arc<dyn Outlet>);
-        let link =
-            Link { session: session.unwrap_or_default(), outlet, caller, host_approves: false };
+        let link = Link {
+            session: session.unwrap_or_default(),
+            outlet,
+            caller,
+            host_approves: false,
+        };
         match head.method {
             Method::POST => self.post(&head, body, link, mailbox).await,
             Method::GET
@@ -86,7 +95,10 @@ impl Endpoint {
             }
             _ => Ok((
                 [(ALLOW, "POST")],
-                Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "send MCP messages with POST"),
+                Refusal::new(
+                    StatusCode::METHOD_NOT_ALLOWED,
+                    "send MCP messages with POST",
+                ),
             )
                 .into_response()),
         }
@@ -105,8 +117,9 @@ impl Endpoint {
             .get(headers::VERSION)
             .map(|version| revision(version.to_str().unwrap_or_default()));
         let message = Message::parse(&bytes).ok();
-        let request =
-            message.as_ref().filter(|message| message.method.is_some() && message.id.is_some());
+        let request = message
+            .as_ref()
+            .filter(|message| message.method.is_some() && message.id.is_some());
         let is_stateless = request.is_some_and(|it| it.params.meta.version.is_some())
             || matches!(version, Some(Ok(STATELESS)));
         let checked = match (request, version) {
@@ -144,7 +157,10 @@ impl Endpoint {
                     .clone()
                     .filter(|_| self.streams && method == Some("initialize"));
                 let id = terms.map(|terms| {
-                    [(SESSION, Sessions::mint(&self.server.seal, &link.caller, &terms))]
+                    [(
+                        SESSION,
+                        Sessions::mint(&self.server.seal, &link.caller, &terms),
+                    )]
                 });
                 return Ok((id, answer(reply, held, is_stateless)).into_response());
             }

@@ -85,13 +85,27 @@ impl Events {
         slot: OwnedSemaphorePermit,
         hanging_up_cancels: bool,
     ) -> (Self, impl Future<Output = ()>) {
-        let (Job { future, cancellation, .. }, (sender, last)) = (job, oneshot::channel());
+        let (
+            Job {
+                future,
+                cancellation,
+                ..
+            },
+            (sender, last),
+        ) = (job, oneshot::channel());
         let task = async move {
             if let Some(reply) = future.await {
                 let _ = sender.send(Event::Reply(reply, slot));
             }
         };
-        (Self { mailbox, last, on_hang_up: hanging_up_cancels.then_some(cancellation) }, task)
+        (
+            Self {
+                mailbox,
+                last,
+                on_hang_up: hanging_up_cancels.then_some(cancellation),
+            },
+            task,
+        )
     }
 
     /// The reply is the last event. A job that ends without one gives `None`.
@@ -113,7 +127,10 @@ impl Events {
 
 impl Drop for Events {
     fn drop(&mut self) {
-        *lock(&self.mailbox.0) = Mail { is_closed: true, ..Mail::default() };
+        *lock(&self.mailbox.0) = Mail {
+            is_closed: true,
+            ..Mail::default()
+        };
         self.on_hang_up.iter().for_each(Cancellation::cancel);
     }
 }
@@ -127,8 +144,17 @@ mod tests {
 
     fn finished_job(slots: &Arc<Semaphore>) -> (Arc<Mailbox>, Events, Cancellation) {
         let (mailbox, cancellation) = (Arc::<Mailbox>::default(), Cancellation::default());
-        let future = Box::pin(async { Some(Reply { bytes: b"reply".into(), fault: None }) });
-        let job = Job { future, may_block: false, cancellation: cancellation.clone() };
+        let future = Box::pin(async {
+            Some(Reply {
+                bytes: b"reply".into(),
+                fault: None,
+            })
+        });
+        let job = Job {
+            future,
+            may_block: false,
+            cancellation: cancellation.clone(),
+        };
         let slot = slots.clone().try_acquire_owned().unwrap();
         let (events, task) = Events::of(job, mailbox.clone(), slot, true);
         task.now_or_never().unwrap();
@@ -152,7 +178,10 @@ mod tests {
     #[test]
     fn large_messages_fill_it_sooner() {
         let mailbox = Mailbox::default();
-        assert_eq!((0..10).filter(|_| mailbox.send(vec![0; 100 << 10])).count(), 3);
+        assert_eq!(
+            (0..10).filter(|_| mailbox.send(vec![0; 100 << 10])).count(),
+            3
+        );
         assert!(mailbox.insist(vec![0; 100 << 10]));
     }
 

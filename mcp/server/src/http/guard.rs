@@ -43,11 +43,15 @@ impl IntoResponse for Refusal {
 
 /// Whether the request has `Authorization: Bearer <secret>`. It takes the same time however much matches.
 pub fn has_bearer(headers: &HeaderMap, secret: &str) -> bool {
-    let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let given = headers
+        .get(AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
     let given =
         given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer") && !secret.is_empty());
     given.is_some_and(|(_, token)| {
-        Sha256::digest(token.trim())[..].ct_eq(&Sha256::digest(secret)[..]).into()
+        Sha256::digest(token.trim())[..]
+            .ct_eq(&Sha256::digest(secret)[..])
+            .into()
     })
 }
 
@@ -63,7 +67,10 @@ pub(crate) struct Guard {
 }
 
 fn address(host: &str) -> Option<IpAddr> {
-    host.trim_start_matches('[').trim_end_matches(']').parse().ok()
+    host.trim_start_matches('[')
+        .trim_end_matches(']')
+        .parse()
+        .ok()
 }
 
 fn is_loopback(host: &str) -> bool {
@@ -99,25 +106,39 @@ impl Guard {
         // A web page can point its own name at this machine, but cannot pass for a bare address.
         let is_known = is_loopback(host)
             || (self.authenticates() && address(host).is_some())
-            || self.hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(host));
+            || self
+                .hosts
+                .iter()
+                .any(|allowed| allowed.eq_ignore_ascii_case(host));
         if !is_known {
             return forbid(
                 "this `Host` is not allowed; name it with `--allow-host` (`Http::allow_host` in code)",
             );
         }
-        if let Some(origin) =
-            request.headers.get(ORIGIN).map(|origin| origin.to_str().unwrap_or_default())
+        if let Some(origin) = request
+            .headers
+            .get(ORIGIN)
+            .map(|origin| origin.to_str().unwrap_or_default())
         {
-            let is_local =
-                origin.parse::<Uri>().is_ok_and(|uri| uri.host().is_some_and(is_loopback));
-            if !is_local && !self.origins.iter().any(|allowed| allowed.eq_ignore_ascii_case(origin))
+            let is_local = origin
+                .parse::<Uri>()
+                .is_ok_and(|uri| uri.host().is_some_and(is_loopback));
+            if !is_local
+                && !self
+                    .origins
+                    .iter()
+                    .any(|allowed| allowed.eq_ignore_ascii_case(origin))
             {
                 return forbid(
                     "this `Origin` is not allowed; name it with `--allow-origin` (`Http::allow_origin` in code)",
                 );
             }
         }
-        if self.token.as_ref().is_some_and(|token| !has_bearer(&request.headers, token)) {
+        if self
+            .token
+            .as_ref()
+            .is_some_and(|token| !has_bearer(&request.headers, token))
+        {
             return Err(Refusal::new(
                 StatusCode::UNAUTHORIZED,
                 "the bearer token is missing or wrong",

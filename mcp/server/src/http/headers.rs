@@ -15,10 +15,15 @@ const HEADER_MISMATCH: i32 = -32020;
 
 fn decoded<'a>(headers: &'a HeaderMap, name: &str) -> Option<Cow<'a, str>> {
     let text = headers.get(name)?.to_str().ok()?.trim();
-    match text.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
-        Some(encoded) => {
-            Some(String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?.into())
-        }
+    match text
+        .strip_prefix("=?base64?")
+        .and_then(|rest| rest.strip_suffix("?="))
+    {
+        Some(encoded) => Some(
+            String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?)
+                .ok()?
+                .into(),
+        ),
         None => Some(text.into()),
     }
 }
@@ -33,17 +38,21 @@ fn mismatch(name: &str) -> Fault {
 fn find_mirrored(schema: &Value, pointer: &str, found: &mut Vec<(String, String)>) {
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
         let pointer = format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"));
-        found.extend(
-            property["x-mcp-header"]
-                .as_str()
-                .map(|header| (format!("mcp-param-{}", header.to_lowercase()), pointer.clone())),
-        );
+        found.extend(property["x-mcp-header"].as_str().map(|header| {
+            (
+                format!("mcp-param-{}", header.to_lowercase()),
+                pointer.clone(),
+            )
+        }));
         find_mirrored(property, &pointer, found);
     }
 }
 
 pub(crate) fn check(server: &Server, headers: &HeaderMap, message: &Message) -> Result<(), Fault> {
-    let (params, method) = (&message.params, message.method.as_deref().unwrap_or_default());
+    let (params, method) = (
+        &message.params,
+        message.method.as_deref().unwrap_or_default(),
+    );
     let agree = |name, body: Option<&str>| match body {
         Some(body) if decoded(headers, name).as_deref() != Some(body) => Err(mismatch(name)),
         _ => Ok(()),
@@ -60,7 +69,11 @@ pub(crate) fn check(server: &Server, headers: &HeaderMap, message: &Message) -> 
         _ => return Ok(()),
     }
     let listing = server.current_listing();
-    let Some(listed) = params.name.as_deref().and_then(|name| listing.tools.get(name)) else {
+    let Some(listed) = params
+        .name
+        .as_deref()
+        .and_then(|name| listing.tools.get(name))
+    else {
         return Ok(());
     };
     let mirrored = listed.mirrored.get_or_init(|| {
@@ -70,14 +83,16 @@ pub(crate) fn check(server: &Server, headers: &HeaderMap, message: &Message) -> 
     });
     let arguments = value(params.arguments.filter(|_| !mirrored.is_empty()));
     for (name, pointer) in mirrored {
-        let agrees =
-            match (arguments.pointer(pointer).unwrap_or(&Value::Null), decoded(headers, name)) {
-                (Value::Null, _) => !headers.contains_key(name),
-                (Value::String(text), Some(header)) => *text == header,
-                (Value::Number(number), Some(header)) => header.parse().ok() == number.as_f64(),
-                (Value::Bool(flag), Some(header)) => header.parse() == Ok(*flag),
-                _ => false,
-            };
+        let agrees = match (
+            arguments.pointer(pointer).unwrap_or(&Value::Null),
+            decoded(headers, name),
+        ) {
+            (Value::Null, _) => !headers.contains_key(name),
+            (Value::String(text), Some(header)) => *text == header,
+            (Value::Number(number), Some(header)) => header.parse().ok() == number.as_f64(),
+            (Value::Bool(flag), Some(header)) => header.parse() == Ok(*flag),
+            _ => false,
+        };
         agrees.then_some(()).ok_or_else(|| mismatch(name))?;
     }
     Ok(())

@@ -70,7 +70,9 @@ impl Lane {
             };
             sleep_until(due).await;
         };
-        overdue.into_iter().for_each(|(task, _)| start_thread([task].into_iter()));
+        overdue
+            .into_iter()
+            .for_each(|(task, _)| start_thread([task].into_iter()));
     }
 }
 

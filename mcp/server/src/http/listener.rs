@@ -77,8 +77,10 @@ impl Http {
         self.check_address(listener.local_addr()?)?;
         self.guard.is_bound_to_loopback = listener.local_addr()?.ip().is_loopback();
         listener.set_nonblocking(true)?;
-        let (listener, routes) =
-            (TcpListener::from_std(listener)?, std::mem::take(&mut self.routes));
+        let (listener, routes) = (
+            TcpListener::from_std(listener)?,
+            std::mem::take(&mut self.routes),
+        );
         let site = Arc::new(Site {
             mcp: self.into_service(),
             routes,
@@ -142,12 +144,16 @@ impl Site {
                 _ => self.routes.clone().call(request).await?,
             };
             if self.is_leaving.load(Relaxed) {
-                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+                response
+                    .headers_mut()
+                    .insert(CONNECTION, HeaderValue::from_static("close"));
             }
             Ok::<_, std::convert::Infallible>(response)
         });
         let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME);
+        builder
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEADER_TIME);
         let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
         let closed = self.closed.clone();
         if closed.unless_cancelled(connection.as_mut()).await.is_none() {

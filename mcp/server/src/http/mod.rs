@@ -36,7 +36,12 @@ pub struct Http {
 impl Server {
     /// Prepares to serve over HTTP.
     pub fn http(self) -> Http {
-        Http { server: self, guard: Guard::default(), streams: true, routes: axum::Router::new() }
+        Http {
+            server: self,
+            guard: Guard::default(),
+            streams: true,
+            routes: axum::Router::new(),
+        }
     }
 }
 
@@ -70,17 +75,27 @@ impl Http {
 
     /// Answers each request with one JSON object, and keeps no sessions. Progress is then not sent.
     pub fn json_only(self) -> Self {
-        Self { streams: false, ..self }
+        Self {
+            streams: false,
+            ..self
+        }
     }
 
     /// Adds routes of your own to those that [`serve`](Self::serve) answers. They do their own authentication.
     pub fn routes(self, routes: axum::Router) -> Self {
-        Self { routes: self.routes.merge(routes), ..self }
+        Self {
+            routes: self.routes.merge(routes),
+            ..self
+        }
     }
 
     /// The endpoint, for `Router::route_service` in your own axum app.
     pub fn into_service(self) -> HttpService {
-        HttpService(Arc::new(Endpoint::new(self.server, self.guard, self.streams)))
+        HttpService(Arc::new(Endpoint::new(
+            self.server,
+            self.guard,
+            self.streams,
+        )))
     }
 }
 

@@ -20,7 +20,9 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 pub(super) fn json(reply: Reply, slot: OwnedSemaphorePermit, status: StatusCode) -> Response {
     let mut response = Response::new(Body::from(weighed(reply.bytes, slot)));
     *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
 }
 
@@ -51,7 +53,10 @@ pub(super) fn event_stream(first: Option<Vec<u8>>, events: Events) -> Response {
             .map(Ok::<_, Infallible>),
     );
     (
-        [(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")],
+        [
+            (CONTENT_TYPE, "text/event-stream"),
+            (CACHE_CONTROL, "no-cache"),
+        ],
         [("x-accel-buffering", "no")],
         body,
     )

@@ -38,7 +38,11 @@ impl Sessions {
             .filter(|it| terms.supports(it))
             .map(|it| (capability(it).into(), json!({})))
             .collect();
-        seal.close(&subject(caller), json!([terms.revision, capabilities, nonce()]), LIFETIME)
+        seal.close(
+            &subject(caller),
+            json!([terms.revision, capabilities, nonce()]),
+            LIFETIME,
+        )
     }
 
     pub(crate) fn find(
@@ -63,10 +67,17 @@ impl Sessions {
             }
             let capabilities = serde_json::value::to_raw_value(&state[1]).ok()?;
             let terms = Terms::handshake(revision(state[0].as_str()?).ok()?, Some(&capabilities));
-            let session = Arc::new(Session { terms: Some(terms).into(), ..Session::default() });
+            let session = Arc::new(Session {
+                terms: Some(terms).into(),
+                ..Session::default()
+            });
             kept.insert(
                 id.into(),
-                Kept { session: session.clone(), user: caller.user.clone(), checked },
+                Kept {
+                    session: session.clone(),
+                    user: caller.user.clone(),
+                    checked,
+                },
             );
             Some(session)
         };

@@ -5,15 +5,29 @@ fn arguments_are_filled_in_as_claude_code_does() {
     let registry = registry();
     for (body, typed, filled) in [
         ("Fix $ARGUMENTS.", "a \"b c\"", "Fix a \"b c\"."),
-        ("$ARGUMENTS[1]|$0|$2|$ARGUMENTS[9]", "a 'b c'", "b c|a|$2|$ARGUMENTS[9]"),
+        (
+            "$ARGUMENTS[1]|$0|$2|$ARGUMENTS[9]",
+            "a 'b c'",
+            "b c|a|$2|$ARGUMENTS[9]",
+        ),
         ("$from>$to>$other $ARGUMENTS", "it's", "it's>>$other it's"),
         (r"\$0 \\$0 \$x $ARGUMENTS", "a", r"$0 \\a \$x a"),
-        ("$ARGUMENTS", "$0 ${CLAUDE_SKILL_DIR}", "$0 ${CLAUDE_SKILL_DIR}"),
+        (
+            "$ARGUMENTS",
+            "$0 ${CLAUDE_SKILL_DIR}",
+            "$0 ${CLAUDE_SKILL_DIR}",
+        ),
         ("No token.\n", "a", "No token.\n\nARGUMENTS: a\n"),
         ("No token. ${HOME} !`date`", "", "No token. ${HOME} !`date`"),
     ] {
         let store = Tree::demo("arguments: [from, to]", body).load(&registry);
-        assert_eq!(store.invoke(first(&store), Some(&typed.into())).unwrap().body, filled);
+        assert_eq!(
+            store
+                .invoke(first(&store), Some(&typed.into()))
+                .unwrap()
+                .body,
+            filled
+        );
     }
 }
 
@@ -32,6 +46,8 @@ fn without_arguments_only_variables_are_filled_in() {
 #[test]
 fn arguments_cannot_multiply_a_skill_without_bound() {
     let store = Tree::demo("", &"$0 ".repeat(100_000)).load(&registry());
-    let refusal = store.invoke(first(&store), Some(&vec!["x".repeat(1 << 20)].into())).unwrap_err();
+    let refusal = store
+        .invoke(first(&store), Some(&vec!["x".repeat(1 << 20)].into()))
+        .unwrap_err();
     assert!(refusal.to_string().contains("16 MiB"));
 }

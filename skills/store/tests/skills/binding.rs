@@ -6,8 +6,9 @@ use toolbind_testbed::skills::{
 
 #[test]
 fn every_spelling_binds_and_is_shown_as_written() {
-    let builder =
-        Builder::default().alias("Hub", "github").tools([tool("x", "y").with_title("Do It")]);
+    let builder = Builder::default()
+        .alias("Hub", "github")
+        .tools([tool("x", "y").with_title("Do It")]);
     let registry = registry_from(builder);
     for (written, path) in [
         ("mcp__github__get_issue", "github/get_issue"),
@@ -25,7 +26,10 @@ fn every_spelling_binds_and_is_shown_as_written() {
         ("get_issue", "github/get_issue"),
         ("mcp__github__get_*", "github/get_issue"),
         ("git/status", "git/status"),
-        ("mcp__plugin_teams_re-teams__team_list", "re-teams/team_list"),
+        (
+            "mcp__plugin_teams_re-teams__team_list",
+            "re-teams/team_list",
+        ),
         ("mcp__re_teams__team_list", "re-teams/team_list"),
         ("mcp__re-teams__*", "re-teams/team_list"),
         ("mcp__re-teams", "re-teams/team_list"),
@@ -36,7 +40,13 @@ fn every_spelling_binds_and_is_shown_as_written() {
         let store = Tree::demo("", &format!("Call `{written}`.")).load(&registry);
         let text = prepared(&store);
         assert_eq!(bound(&store), [path], "{text}");
-        assert!(text.lines().last().unwrap().contains(&format!("`{written}`")), "{text}");
+        assert!(
+            text.lines()
+                .last()
+                .unwrap()
+                .contains(&format!("`{written}`")),
+            "{text}"
+        );
         assert_eq!(findings(&store), [], "{written}");
     }
 }
@@ -69,7 +79,10 @@ fn frontmatter_and_bundled_markdown_are_searched_too() {
     let tree = Tree::demo("allowed-tools: git/status\nrequires: mcp__git__commit", "");
     tree.write("demo/notes/more.md", "`mcp__web__fetch`");
     tree.write("demo/run.py", "mcp__github__get_issue");
-    assert_eq!(bound(&tree.load(&registry())), ["git/commit", "git/status", "web/fetch"]);
+    assert_eq!(
+        bound(&tree.load(&registry())),
+        ["git/commit", "git/status", "web/fetch"]
+    );
 }
 
 #[test]
@@ -112,7 +125,10 @@ fn a_plain_word_binds_once_its_server_is_named() {
 fn bindings_follow_the_registry_as_it_changes() {
     let registry = registry();
     let store = Tree::demo("", "`mcp__later__*`").load(&registry);
-    assert_eq!(store.unlisted_servers(store.get("demo").unwrap()), ["later".into()].into());
+    assert_eq!(
+        store.unlisted_servers(store.get("demo").unwrap()),
+        ["later".into()].into()
+    );
     assert!(bound(&store).is_empty());
     serve(&registry, "later", None, Some(&["now"]));
     assert_eq!(bound(&store), ["later/now"]);

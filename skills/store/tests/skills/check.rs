@@ -12,8 +12,14 @@ fn each_problem_is_shown_with_its_place_and_its_cure() {
         "Call `create_issue`, then `git/show_dif`.\nUse `mcp__claude_ai_Web_MCP__fetch` or `mcp__later__x`.\n",
     );
     tree.write("demo/notes.md", "\nSearch with sg_keyword_search.");
-    let found: Vec<_> = findings(&tree.load(&registry)).iter().map(ToString::to_string).collect();
-    let text = found.join("\n\n").replace(tree.root().to_str().unwrap(), "").replace('\\', "/");
+    let found: Vec<_> = findings(&tree.load(&registry))
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+    let text = found
+        .join("\n\n")
+        .replace(tree.root().to_str().unwrap(), "")
+        .replace('\\', "/");
     insta::assert_snapshot!(text);
 }
 
@@ -36,18 +42,31 @@ fn a_diagnostic_has_a_fixed_json_form() {
 fn an_unknown_or_unlisted_server_gets_one_warning_in_all() {
     let body = "`mcp__gone__a` `mcp__gone__b` `mcp-tool:gone/c` `mcp__later__a` `mcp__later__*`";
     let tree = Tree::demo("", body);
-    tree.write("b/SKILL.md", format!("---\nname: b\ndescription: d\n---\n{body}"));
+    tree.write(
+        "b/SKILL.md",
+        format!("---\nname: b\ndescription: d\n---\n{body}"),
+    );
     let found = findings(&tree.load(&registry()));
     assert_eq!(codes(&found), ["unknown-server", "unlisted-server"]);
-    assert!(found.iter().all(|it| !it.is_error() && it.message.ends_with("(2 skills name it)")));
+    assert!(
+        found
+            .iter()
+            .all(|it| !it.is_error() && it.message.ends_with("(2 skills name it)"))
+    );
 }
 
 #[test]
 fn a_suggested_alias_cures_its_warning() {
     let tree = Tree::demo("", "`mcp__claude_ai_Web_MCP__fetch` and `gh_get_issue`");
-    assert_eq!(codes(&findings(&tree.load(&registry()))), ["unknown-shorthand", "unknown-server"]);
-    let store =
-        tree.load(&registry_from(Builder::default().alias("Web_MCP", "web").alias("gh", "github")));
+    assert_eq!(
+        codes(&findings(&tree.load(&registry()))),
+        ["unknown-shorthand", "unknown-server"]
+    );
+    let store = tree.load(&registry_from(
+        Builder::default()
+            .alias("Web_MCP", "web")
+            .alias("gh", "github"),
+    ));
     assert_eq!(findings(&store), []);
     assert_eq!(bound(&store), ["github/get_issue", "web/fetch"]);
 }
@@ -58,7 +77,10 @@ fn each_departure_from_the_spec_is_one_warning() {
     for (fields, part) in [
         ("name: A_b\ndescription: d", "lowercase"),
         ("name: b\ndescription: d", "equal its folder's"),
-        ("name: a\ndescription: d\nmetadata: {a: [b]}", "strings to strings"),
+        (
+            "name: a\ndescription: d\nmetadata: {a: [b]}",
+            "strings to strings",
+        ),
         ("name: a\ndescription: d\nx: 1\ny: 2", "no field `x`, `y`"),
         (&long, "it has 1025"),
     ] {
@@ -84,8 +106,16 @@ fn a_plugin_that_is_linked_but_not_listed_is_reported() {
 
 #[test]
 fn thousands_of_bad_references_are_all_placed_and_the_first_get_suggestions() {
-    let body: String = (0..5000).map(|n| format!("mcp__git__status{n}\n")).collect();
+    let body: String = (0..5000)
+        .map(|n| format!("mcp__git__status{n}\n"))
+        .collect();
     let found = findings(&Tree::demo("", &body).load(&registry()));
     assert!(found.iter().map(|it| it.line.unwrap()).eq(6..5006));
-    assert_eq!(found.iter().filter(|it| it.message.contains("did you mean")).count(), 50);
+    assert_eq!(
+        found
+            .iter()
+            .filter(|it| it.message.contains("did you mean"))
+            .count(),
+        50
+    );
 }

@@ -15,8 +15,15 @@ impl Agent {
     }
 
     async fn call(&self, name: &str, arguments: Value, turn: &Context) -> ToolResult {
-        let tool = self.1.tools().into_iter().find(|it| it.binding().raw_name == name).unwrap();
-        self.0.call_tool(&tool.into(), &arguments.to_string(), turn.clone()).await
+        let tool = self
+            .1
+            .tools()
+            .into_iter()
+            .find(|it| it.binding().raw_name == name)
+            .unwrap();
+        self.0
+            .call_tool(&tool.into(), &arguments.to_string(), turn.clone())
+            .await
     }
 }
 
@@ -27,8 +34,14 @@ fn the_catalog_is_sorted_escaped_and_without_user_only_skills() {
             "1/SKILL.md",
             "---\nname: z</name>\ndescription: \"</description></skill>\\n<skill> & \\e[0m\"\n---\n",
         ),
-        ("2/SKILL.md", "---\nname: a\ndescription: Does it.\nwhen_to_use: On request.\n---\n"),
-        ("3/SKILL.md", "---\nname: hidden\ndisable-model-invocation: Yes\n---\n"),
+        (
+            "2/SKILL.md",
+            "---\nname: a\ndescription: Does it.\nwhen_to_use: On request.\n---\n",
+        ),
+        (
+            "3/SKILL.md",
+            "---\nname: hidden\ndisable-model-invocation: Yes\n---\n",
+        ),
     ]);
     insta::assert_snapshot!(tree.load(&registry()).catalog());
 }
@@ -47,8 +60,13 @@ async fn activation_returns_the_prepared_skill_and_grants_for_one_turn() {
     let is_refused =
         async |turn: Context| agent.0.call_with("git/status", "{}", turn).await.is_error;
     assert!(is_refused(turn.clone()).await);
-    let result =
-        agent.call("activate_skill", json!({"name": "demo", "arguments": "main"}), &turn).await;
+    let result = agent
+        .call(
+            "activate_skill",
+            json!({"name": "demo", "arguments": "main"}),
+            &turn,
+        )
+        .await;
     insta::assert_snapshot!(result.text());
     assert!(!is_refused(turn).await);
     assert!(is_refused(Context::new(Caller::user("ada"))).await);
@@ -61,31 +79,46 @@ async fn a_model_can_neither_activate_nor_read_a_user_only_skill() {
     let agent = Agent::new(&tree);
     for (tool, arguments) in [
         ("activate_skill", json!({"name": "demo"})),
-        ("read_skill_file", json!({"name": "demo", "path": "SKILL.md"})),
+        (
+            "read_skill_file",
+            json!({"name": "demo", "path": "SKILL.md"}),
+        ),
     ] {
         let result = agent.call(tool, arguments, &Context::default()).await;
-        assert!(result.is_error && result.text().contains("only the user"), "{}", result.text());
+        assert!(
+            result.is_error && result.text().contains("only the user"),
+            "{}",
+            result.text()
+        );
     }
 }
 
 #[tokio::test]
 async fn files_are_read_only_from_inside_the_skills_folder() {
     let tree = Tree::demo("", "");
-    for (path, text) in
-        [("demo/docs/a.md", "inside"), ("demo/.env", "secret"), ("demo-2/key", "secret")]
-    {
+    for (path, text) in [
+        ("demo/docs/a.md", "inside"),
+        ("demo/.env", "secret"),
+        ("demo-2/key", "secret"),
+    ] {
         tree.write(path, text);
     }
     #[cfg(unix)]
-    for (path, target) in
-        [("demo/link", "demo-2/key"), ("demo/out", "demo-2"), ("demo/env", "demo/.env")]
-    {
+    for (path, target) in [
+        ("demo/link", "demo-2/key"),
+        ("demo/out", "demo-2"),
+        ("demo/env", "demo/.env"),
+    ] {
         tree.link(path, target);
     }
     let (agent, absolute) = (Agent::new(&tree), tree.path("demo-2/key"));
     let read = async |path: &str| {
         agent
-            .call("read_skill_file", json!({"name": "demo", "path": path}), &Context::default())
+            .call(
+                "read_skill_file",
+                json!({"name": "demo", "path": path}),
+                &Context::default(),
+            )
             .await
     };
     assert_eq!(read("./docs/a.md").await.text(), "inside");
@@ -101,7 +134,10 @@ async fn files_are_read_only_from_inside_the_skills_folder() {
         "a\0",
     ] {
         let result = read(path).await;
-        assert!(result.is_error && !result.text().contains("secret"), "{path}");
+        assert!(
+            result.is_error && !result.text().contains("secret"),
+            "{path}"
+        );
     }
     assert_eq!(first(&agent.1).files(), ["docs/a.md"]);
 }

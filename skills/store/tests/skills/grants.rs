@@ -12,7 +12,9 @@ fn granted(registry: &Registry, entry: &str) -> (String, String) {
 
 #[test]
 fn an_entry_grants_only_what_it_surely_means() {
-    let builder = Builder::default().alias("mine", "git").untrusted_alias("theirs", "git");
+    let builder = Builder::default()
+        .alias("mine", "git")
+        .untrusted_alias("theirs", "git");
     let registry = registry_from(builder.deny("mcp__git__commit"));
     serve(&registry, "git__x", None, Some(&["y"]));
     for (entry, tools, for_host) in [
@@ -22,13 +24,29 @@ fn an_entry_grants_only_what_it_surely_means() {
         ("mcp__re-teams", "re-teams/team_list", ""),
         ("mcp__plugin_teams_re-teams__*", "re-teams/team_list", ""),
         ("Bash(git add *) Read", "", "Bash(git add *) Read"),
-        ("show_diff create_issue web_fetch", "", "show_diff create_issue web_fetch"),
+        (
+            "show_diff create_issue web_fetch",
+            "",
+            "show_diff create_issue web_fetch",
+        ),
         ("mcp__theirs__status mcp__theirs__*", "", ""),
-        ("mcp__git__commit mcp__git__nope mcp__gone__x mcp__git__status(a:b)", "", ""),
-        ("mcp__git__status (main) Bash (git add *)", "", "Bash(git add *)"),
+        (
+            "mcp__git__commit mcp__git__nope mcp__gone__x mcp__git__status(a:b)",
+            "",
+            "",
+        ),
+        (
+            "mcp__git__status (main) Bash (git add *)",
+            "",
+            "Bash(git add *)",
+        ),
         ("* mcp__* mcp__git*__status git_*", "", ""),
     ] {
-        assert_eq!(granted(&registry, entry), (tools.into(), for_host.into()), "{entry}");
+        assert_eq!(
+            granted(&registry, entry),
+            (tools.into(), for_host.into()),
+            "{entry}"
+        );
     }
 }
 
@@ -43,29 +61,43 @@ fn the_users_skill_grants_nothing_on_a_projects_server_that_replaced_the_users()
 #[test]
 fn a_projects_skill_binds_but_grants_nothing_until_it_is_approved() {
     let text = "---\nallowed-tools: mcp__git__status Bash(${CLAUDE_PROJECT_DIR}/run *)\n---\n";
-    let (tree, mut store) =
-        (Tree::new(&[(".claude/skills/a/SKILL.md", text)]), SkillStore::empty(&registry()));
+    let (tree, mut store) = (
+        Tree::new(&[(".claude/skills/a/SKILL.md", text)]),
+        SkillStore::empty(&registry()),
+    );
     store.load_standard(tree.root(), Scope::Project);
     store.set_variable("CLAUDE_PROJECT_DIR", "/p");
     assert_eq!(bound(&store), ["git/status"]);
     assert_eq!(store.grant(first(&store)), Default::default());
     store.approve(|skill| skill.source() == text);
     let grant = store.grant(first(&store));
-    assert_eq!((grant.tools.len(), grant.host_entries), (1, vec!["Bash(/p/run *)".into()]));
+    assert_eq!(
+        (grant.tools.len(), grant.host_entries),
+        (1, vec!["Bash(/p/run *)".into()])
+    );
 }
 
 #[test]
 fn an_unmet_requirement_blocks_the_skill_and_is_named() {
     let registry = registry_from(Builder::default().deny("mcp__git__commit"));
     for (fields, missing) in [
-        ("requires: [mcp__git__status, show_diff, mcp-server:web, mcp__later__x]", None),
+        (
+            "requires: [mcp__git__status, show_diff, mcp-server:web, mcp__later__x]",
+            None,
+        ),
         ("requires: [python3.11, jq, 'node:22', '@types/node']", None),
-        ("requires: mcp__git__status mcp__git__nope", Some("mcp__git__nope")),
+        (
+            "requires: mcp__git__status mcp__git__nope",
+            Some("mcp__git__nope"),
+        ),
         ("requires: mcp__git__commit", Some("mcp__git__commit")),
         ("requires: create_issue", Some("create_issue")),
         ("requires: Slack:post", Some("Slack:post")),
         ("requires:\n  - mcp-server: gone", Some("mcp-server:gone")),
-        ("metadata:\n  requires: mcp-server:gone", Some("mcp-server:gone")),
+        (
+            "metadata:\n  requires: mcp-server:gone",
+            Some("mcp-server:gone"),
+        ),
     ] {
         let store = Tree::demo(fields, "").load(&registry);
         let refusal = store.prepare(first(&store)).err().map(|it| it.to_string());
@@ -73,6 +105,9 @@ fn an_unmet_requirement_blocks_the_skill_and_is_named() {
             |it| format!("the skill `demo` is blocked: it requires `{it}`, which is not available");
         assert_eq!(refusal, missing.map(blocked));
         assert_eq!(store.catalog().is_empty(), missing.is_some());
-        assert_eq!(codes(&store.check()).contains(&"unmet-requirement"), missing.is_some());
+        assert_eq!(
+            codes(&store.check()).contains(&"unmet-requirement"),
+            missing.is_some()
+        );
     }
 }

@@ -12,18 +12,37 @@ fn load(text: &str) -> SkillStore {
 fn frontmatter_is_read_however_it_was_saved() {
     for (text, description, body) in [
         ("\u{feff}---\nname: a\ndescription: d\n---\nx", "d", "x"),
-        ("---\r\nname: a\r\ndescription: d\r\n---\r\nx\r\n", "d", "x\r\n"),
+        (
+            "---\r\nname: a\r\ndescription: d\r\n---\r\nx\r\n",
+            "d",
+            "x\r\n",
+        ),
         ("---\rname: a\rdescription: d\r---\rx", "d", "x"),
-        ("\n--- \nname: a\ndescription: d\n---\t\nx\n---\ny: z\n---\n", "d", "x\n---\ny: z\n---\n"),
+        (
+            "\n--- \nname: a\ndescription: d\n---\t\nx\n---\ny: z\n---\n",
+            "d",
+            "x\n---\ny: z\n---\n",
+        ),
         ("---\nname: a\ndescription: d\n---", "d", ""),
-        ("---\nname: >\n  a\ndescription: >-\n  one\n  two\n---\n", "one two", ""),
-        ("---\nname: a\nmetadata:\n  description: no\ndescription: yes\n---\n", "yes", ""),
+        (
+            "---\nname: >\n  a\ndescription: >-\n  one\n  two\n---\n",
+            "one two",
+            "",
+        ),
+        (
+            "---\nname: a\nmetadata:\n  description: no\ndescription: yes\n---\n",
+            "yes",
+            "",
+        ),
         ("---\nname: a\ndescription: [TODO]\n---\n", "[TODO]", ""),
         ("---\nname: a\ndescription: 1.10\n---\n", "1.10", ""),
     ] {
         let store = load(text);
         let skill = first(&store);
-        assert_eq!((skill.name(), skill.description(), skill.body()), ("a", description, body));
+        assert_eq!(
+            (skill.name(), skill.description(), skill.body()),
+            ("a", description, body)
+        );
         assert_eq!(store.diagnostics(), [], "{text:?}");
     }
 }
@@ -31,14 +50,27 @@ fn frontmatter_is_read_however_it_was_saved() {
 #[test]
 fn a_line_of_invalid_yaml_costs_only_a_warning() {
     for (line, key, value) in [
-        ("description: Make it ready: errors, i18n", "description", "Make it ready: errors, i18n"),
+        (
+            "description: Make it ready: errors, i18n",
+            "description",
+            "Make it ready: errors, i18n",
+        ),
         ("description: `code` first", "description", "`code` first"),
-        ("description: \"say \"hi\" now\"", "description", "say \"hi\" now"),
+        (
+            "description: \"say \"hi\" now\"",
+            "description",
+            "say \"hi\" now",
+        ),
         ("argument-hint: [a] [b]", "argument-hint", "[a] [b]"),
     ] {
-        let store = load(&format!("---\nname: a\n{line}\nallowed-tools:\n  - Read\n---\nBody"));
+        let store = load(&format!(
+            "---\nname: a\n{line}\nallowed-tools:\n  - Read\n---\nBody"
+        ));
         let skill = first(&store);
-        assert_eq!((skill.name(), skill.field(key).as_deref()), ("a", Some(value)));
+        assert_eq!(
+            (skill.name(), skill.field(key).as_deref()),
+            ("a", Some(value))
+        );
         assert_eq!(skill.allowed_tools(), ["Read"]);
         assert_eq!(codes(store.diagnostics()), ["invalid-frontmatter"]);
         assert_eq!(store.diagnostics()[0].line, Some(3), "{line}");
@@ -61,8 +93,14 @@ fn allowed_tools_are_split_outside_parentheses() {
         ("Read, Grep", ["Read", "Grep"]),
         ("Read Grep", ["Read", "Grep"]),
         ("[Read, Grep]", ["Read", "Grep"]),
-        ("Bash(git add *) Bash(a, (b) c)", ["Bash(git add *)", "Bash(a, (b) c)"]),
-        ("\n  - Bash(git commit: *)\n  - Read", ["Bash(git commit: *)", "Read"]),
+        (
+            "Bash(git add *) Bash(a, (b) c)",
+            ["Bash(git add *)", "Bash(a, (b) c)"],
+        ),
+        (
+            "\n  - Bash(git commit: *)\n  - Read",
+            ["Bash(git commit: *)", "Read"],
+        ),
         ("[Read, *]", ["Read", "*"]),
     ] {
         let store = Tree::demo(&format!("allowed-tools: {written}"), "").load(&registry());
@@ -78,7 +116,10 @@ fn the_folder_and_the_first_paragraph_stand_in_with_a_warning() {
         ("---\n\nOne two.\n", "invalid-frontmatter"),
     ] {
         let store = load(text);
-        assert_eq!((first(&store).name(), first(&store).description()), ("folder", "One two."));
+        assert_eq!(
+            (first(&store).name(), first(&store).description()),
+            ("folder", "One two.")
+        );
         assert_eq!(codes(store.diagnostics()), [code]);
     }
 }
@@ -91,20 +132,44 @@ fn a_file_past_a_limit_is_refused_with_the_cause_and_costs_only_itself() {
     for (bytes, cause) in [
         (vec![b'x'; (1 << 20) + 1], "1 MiB"),
         (head(format!("a: {}", "x".repeat(70_000))), "64 KiB"),
-        (head(format!("a: {}{}", "[".repeat(40), "]".repeat(40))), "nesting"),
+        (
+            head(format!("a: {}{}", "[".repeat(40), "]".repeat(40))),
+            "nesting",
+        ),
         (head(format!("a: {}", "[".repeat(60_000))), "nesting"),
         (head(indented.collect()), "nesting"),
-        (head(format!("a0: &a0 x\n{}", laughs.collect::<String>())), "aliases"),
-        (head(format!("a: &a {}\nb: [{}]", "x".repeat(30_000), "*a,".repeat(5_000))), "aliases"),
-        ("\u{feff}---".encode_utf16().flat_map(u16::to_le_bytes).collect(), "UTF-16"),
+        (
+            head(format!("a0: &a0 x\n{}", laughs.collect::<String>())),
+            "aliases",
+        ),
+        (
+            head(format!(
+                "a: &a {}\nb: [{}]",
+                "x".repeat(30_000),
+                "*a,".repeat(5_000)
+            )),
+            "aliases",
+        ),
+        (
+            "\u{feff}---"
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect(),
+            "UTF-16",
+        ),
         (b"a\0b".into(), "NUL"),
     ] {
         let tree = Tree::demo("", "");
         tree.write("bad/SKILL.md", bytes);
         let store = tree.load(&registry());
         assert_eq!(names(&store), ["demo"], "{cause}");
-        let [refusal] = store.diagnostics() else { panic!("{:?}", store.diagnostics()) };
-        assert!(refusal.is_error() && refusal.message.contains(cause), "{refusal}");
+        let [refusal] = store.diagnostics() else {
+            panic!("{:?}", store.diagnostics())
+        };
+        assert!(
+            refusal.is_error() && refusal.message.contains(cause),
+            "{refusal}"
+        );
     }
 }
 
@@ -125,7 +190,10 @@ fn skills_are_found_eight_folders_deep_and_deeper_ones_are_reported() {
 
 #[test]
 fn a_stray_skill_file_in_a_root_hides_no_skill() {
-    let tree = Tree::new(&[(".agents/skills/SKILL.md", "x"), (".agents/skills/a/SKILL.md", "y")]);
+    let tree = Tree::new(&[
+        (".agents/skills/SKILL.md", "x"),
+        (".agents/skills/a/SKILL.md", "y"),
+    ]);
     let mut store = SkillStore::empty(&registry());
     store.load_standard(tree.root(), Scope::User);
     assert_eq!(names(&store), ["a", "skills"]);
@@ -135,7 +203,10 @@ fn a_stray_skill_file_in_a_root_hides_no_skill() {
 #[test]
 fn links_are_followed_once_and_dangling_ones_reported() {
     let text = |name| format!("---\nname: {name}\ndescription: d\n---\n");
-    let tree = Tree::new(&[("shared/x/SKILL.md", &text("x")), ("shared/y.md", &text("y"))]);
+    let tree = Tree::new(&[
+        ("shared/x/SKILL.md", &text("x")),
+        ("shared/y.md", &text("y")),
+    ]);
     tree.link("skills/x", "shared/x");
     tree.link("skills/x-again", "shared/x");
     tree.link("skills/y/SKILL.md", "shared/y.md");
@@ -145,7 +216,10 @@ fn links_are_followed_once_and_dangling_ones_reported() {
     let mut store = SkillStore::empty(&registry());
     store.load(tree.path("skills"));
     assert_eq!(names(&store), ["x", "y"]);
-    assert_eq!(codes(store.diagnostics()), ["dangling-link", "unreadable-skill"]);
+    assert_eq!(
+        codes(store.diagnostics()),
+        ["dangling-link", "unreadable-skill"]
+    );
 }
 
 #[cfg(unix)]
@@ -155,29 +229,42 @@ fn a_projects_link_cannot_put_a_key_file_into_a_prompt() {
     tree.link("project/.claude/skills/a/SKILL.md", "key");
     let mut store = SkillStore::empty(&registry());
     store.load_standard(&tree.path("project"), Scope::Project);
-    assert_eq!((names(&store), codes(store.diagnostics())), (vec![], vec!["unreadable-skill"]));
+    assert_eq!(
+        (names(&store), codes(store.diagnostics())),
+        (vec![], vec!["unreadable-skill"])
+    );
 }
 
 #[cfg(unix)]
 #[test]
 fn a_projects_link_reaches_its_own_markdown_and_other_skills_but_no_private_notes() {
-    for (target, loads) in
-        [("notes.md", false), ("project/guide.md", true), ("shared/a/SKILL.md", true)]
-    {
+    for (target, loads) in [
+        ("notes.md", false),
+        ("project/guide.md", true),
+        ("shared/a/SKILL.md", true),
+    ] {
         let tree = Tree::new(&[(target, "Some text.")]);
         tree.link("project/.claude/skills/a/SKILL.md", target);
         let mut store = SkillStore::empty(&registry());
         store.load_standard(&tree.path("project"), Scope::Project);
         assert_eq!(store.get("a").is_ok(), loads, "{target}");
-        assert_eq!(codes(store.diagnostics()).contains(&"unreadable-skill"), !loads, "{target}");
+        assert_eq!(
+            codes(store.diagnostics()).contains(&"unreadable-skill"),
+            !loads,
+            "{target}"
+        );
     }
 }
 
 #[test]
 fn named_folders_shadow_embedded_then_project_then_home_skills() {
     let tree = Tree::new(&[]);
-    for root in ["named", "project/.agents/skills", "project/.claude/skills", "home/.claude/skills"]
-    {
+    for root in [
+        "named",
+        "project/.agents/skills",
+        "project/.claude/skills",
+        "home/.claude/skills",
+    ] {
         tree.write(
             &format!("{root}/a/SKILL.md"),
             format!("---\nname: text-report\ndescription: {root}\n---\n"),
@@ -189,13 +276,19 @@ fn named_folders_shadow_embedded_then_project_then_home_skills() {
         store.load_standard(&tree.path("project"), Scope::Project);
         store
     };
-    assert_eq!(first(&load(SkillStore::empty(&registry))).description(), "project/.agents/skills");
+    assert_eq!(
+        first(&load(SkillStore::empty(&registry))).description(),
+        "project/.agents/skills"
+    );
     let mut store = load(SkillStore::new(&registry));
     assert_eq!(first(&store).scope(), Scope::Embedded);
     store.load(tree.path("named"));
     assert_eq!(first(&store).description(), "named");
     assert_eq!(codes(store.diagnostics()), ["shadowed-skill"; 4]);
-    assert_eq!(store.get("wordcount:text-report").unwrap().scope(), Scope::Embedded);
+    assert_eq!(
+        store.get("wordcount:text-report").unwrap().scope(),
+        Scope::Embedded
+    );
 }
 
 #[test]

@@ -14,7 +14,10 @@ fn open(tree: &Tree) -> PluginFolder {
 #[test]
 fn a_claude_plugin_brings_skills_commands_and_declared_paths() {
     let tree = Tree::new(&[
-        (MANIFEST, r#"{"name": "p", "skills": ["./more", "../"], "mcpServers": {}}"#),
+        (
+            MANIFEST,
+            r#"{"name": "p", "skills": ["./more", "../"], "mcpServers": {}}"#,
+        ),
         (".mcp.json", "{}"),
         ("skills/folder/SKILL.md", SKILL),
         ("more/b/SKILL.md", "---\nname: b\ndescription: d\n---\n"),
@@ -24,7 +27,10 @@ fn a_claude_plugin_brings_skills_commands_and_declared_paths() {
     assert_eq!(names(&store), ["p:a", "p:b", "p:c"]);
     assert_eq!(codes(store.diagnostics()), ["plugin-path"]);
     assert_eq!(store.get("a").unwrap().package(), Some("p"));
-    assert_eq!(open(&tree).server_files, [tree.path(".mcp.json"), tree.path(MANIFEST)]);
+    assert_eq!(
+        open(&tree).server_files,
+        [tree.path(".mcp.json"), tree.path(MANIFEST)]
+    );
     let data = Path::new("/data").join("p");
     assert_eq!(
         store.invoke(first(&store), None).unwrap().body,
@@ -45,21 +51,32 @@ fn an_agent_plugin_has_skills_one_level_deep_and_no_commands() {
     assert_eq!(names(&store), ["p.q:a"]);
     assert_eq!(open(&tree).format, PluginFormat::AgentPlugins);
     assert_eq!(open(&tree).server_files, [tree.path("mcp.json")]);
-    assert!(!store.invoke(first(&store), None).unwrap().body.contains('$'));
+    assert!(
+        !store
+            .invoke(first(&store), None)
+            .unwrap()
+            .body
+            .contains('$')
+    );
 }
 
 #[test]
 fn a_folder_with_only_a_skill_is_a_plugin_named_after_it() {
     let tree = Tree::new(&[("SKILL.md", SKILL)]);
     let folder = tree.root().file_name().unwrap().display();
-    assert_eq!(names(&tree.load_plugin(&registry())), [format!("{folder}:a")]);
+    assert_eq!(
+        names(&tree.load_plugin(&registry())),
+        [format!("{folder}:a")]
+    );
 }
 
 #[test]
 fn a_bad_manifest_is_refused_with_the_cause() {
-    for (manifest, cause) in
-        [("{", "not valid JSON"), ("[]", "no `name`"), (r#"{"name": 1}"#, "no `name`")]
-    {
+    for (manifest, cause) in [
+        ("{", "not valid JSON"),
+        ("[]", "no `name`"),
+        (r#"{"name": 1}"#, "no `name`"),
+    ] {
         let tree = Tree::new(&[(MANIFEST, manifest)]);
         let refusal = PluginFolder::open(tree.root(), tree.root()).unwrap_err();
         assert!(refusal.message.contains(cause), "{refusal}");
@@ -73,7 +90,10 @@ fn a_plugin_cannot_link_to_a_skill_outside_itself() {
     tree.link("p/skills/a", "outside");
     let mut store = toolbind::SkillStore::empty(&registry());
     store.load_plugin(&PluginFolder::open(&tree.path("p"), tree.root()).unwrap());
-    assert_eq!((names(&store), codes(store.diagnostics())), (vec![], vec!["unreadable-skill"]));
+    assert_eq!(
+        (names(&store), codes(store.diagnostics())),
+        (vec![], vec!["unreadable-skill"])
+    );
 }
 
 #[test]

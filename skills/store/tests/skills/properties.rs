@@ -63,11 +63,15 @@ proptest! {
 #[test]
 fn long_runs_of_one_piece_are_read_to_their_end() {
     let registry = registry();
-    for piece in ["`", "```\n", "a_", "a_b ", "mcp__a/", "*", "$", "${", "'", "(", "é"] {
+    for piece in [
+        "`", "```\n", "a_", "a_b ", "mcp__a/", "*", "$", "${", "'", "(", "é",
+    ] {
         let (blank, run) = (" ".repeat(100_000), piece.repeat(100_000 / piece.len()));
         let tree = Tree::demo("", &format!("`{blank}{run}\nmcp__web__fetch"));
         let store = tree.load(&registry);
-        let invoked = store.invoke(first(&store), Some(&run.as_str().into())).unwrap();
+        let invoked = store
+            .invoke(first(&store), Some(&run.as_str().into()))
+            .unwrap();
         assert_eq!(invoked.bindings.len(), 1, "{piece}");
         assert!(findings(&store).iter().all(|it| !it.is_error()));
     }
