@@ -32,27 +32,84 @@
 //! | `server` | An MCP server on stdio, in `server` |
 //! | `http` | That server on HTTP |
 //! | `bridge` | Config files and third-party servers: `Host`, `host` and `bridge` |
-//! | `remote` | Plugins that register themselves, in `remote` |
+//! | `remote-plugin` | A plugin that registers itself with a host, in `remote` |
+//! | `remote` | That host too |
 
-#[cfg(feature = "bridge")]
-pub mod host;
 mod plugin_macros;
 
 #[cfg(feature = "bridge")]
-pub use host::Host;
-#[cfg(feature = "bridge")]
-pub use toolbind_bridge as bridge;
+pub use toolbind_host::Host;
 pub use toolbind_macros::{data, entry, skill, tool};
-#[cfg(feature = "models")]
-pub use toolbind_models as models;
 pub use toolbind_registry::__private::{inventory, schemars, serde, serde_json};
-pub use toolbind_registry::*;
-#[cfg(feature = "remote")]
-pub use toolbind_remote as remote;
-#[cfg(feature = "server")]
-pub use toolbind_server as server;
-pub use toolbind_skills as skills;
+pub use toolbind_registry::{
+    Annotations, Approval, Asks, BoxFuture, BuildProblem, Builder, Call, Caller, Cancellation,
+    Catalog, Client, Code, Content, Context, Decision, Diagnostic, Effect, FailureKind, Linked,
+    LogLevel, McpBinding, McpMetadata, McpPackageMetadata, McpTool, McpVisibleMetadata, NameClash,
+    Plugin, Question, Reason, Registry, RegistryError, ResolveError, Result, Rule, ServerRecord,
+    Severity, Signal, State, Tool, ToolError, ToolInput, ToolOutput, ToolResult,
+};
 pub use toolbind_skills::SkillStore;
+
+/// Skills: loading them, binding them to tools, and checking them.
+pub mod skills {
+    #[cfg(feature = "folders")]
+    pub use toolbind_host::{PluginFolder, PluginFolderError, PluginFormat};
+    pub use toolbind_skills::{
+        Arguments, Grant, PreparedSkill, Scope, Skill, SkillError, SkillStore,
+    };
+}
+
+/// Makes someone else's text safe to print.
+pub mod text {
+    pub use toolbind_registry::text::{is_control, one_line, quoted, quoted_list, shortened};
+}
+
+/// What stands between a registry and a model: each provider's format, search,
+/// and the tool budget.
+#[cfg(feature = "models")]
+pub mod models {
+    #[cfg(feature = "rig")]
+    pub use toolbind_models::rig;
+    pub use toolbind_models::{
+        Bm25, Budget, Export, Format, Offer, Ranker, Strictness, ToolCall, Toolbox, UnknownFormat,
+    };
+}
+
+/// Serves a registry and its skills over MCP.
+#[cfg(feature = "server")]
+pub mod server {
+    #[cfg(feature = "http")]
+    pub use toolbind_server::{Http, HttpService, Refusal, has_bearer};
+    pub use toolbind_server::{MAX_MESSAGE_BYTES, Prompt, Resource, Server, WeakKeyError};
+}
+
+/// The files that a [`Host`] reads, and what it makes of them.
+#[cfg(feature = "bridge")]
+pub mod host {
+    pub use toolbind_host::{
+        Admission, Config, EntryError, FileError, Folders, GatewayLoop, Host, HostError, Owner,
+        PlaceholderError, Plan, PlannedServer, Purpose, ServerEntry, Sources, Transport,
+    };
+}
+
+/// The outside servers of a [`Host`].
+#[cfg(feature = "bridge")]
+pub mod bridge {
+    pub use toolbind_bridge::{
+        Bridge, BridgeError, LoginError, ServerError, ServerReport, Status, http_client,
+    };
+}
+
+/// Plugins that run as services of their own, and register themselves with a host.
+#[cfg(feature = "remote-plugin")]
+pub mod remote {
+    #[cfg(feature = "remote")]
+    pub use toolbind_remote::{Audience, RemoteHost};
+    pub use toolbind_remote::{
+        HostLink, HttpHost, PluginConfig, PluginError, Registration, RegistrationError,
+        RegistrationErrorKind, Trust,
+    };
+}
 
 /// What the macros expand to. Not a stable interface.
 #[doc(hidden)]

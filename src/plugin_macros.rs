@@ -15,17 +15,21 @@ macro_rules! plugin {
     };
     (server = $server:tt, package = $package:expr $(,)?) => {
         #[doc(hidden)]
-        pub static TOOLBIND_PLUGIN: $crate::Plugin = $crate::Plugin {
-            server: $server,
-            package: $package,
-            crate_name: ::std::env!("CARGO_PKG_NAME"),
-            version: ::std::env!("CARGO_PKG_VERSION"),
-        };
+        pub static TOOLBIND_PLUGIN: $crate::Plugin = $crate::Plugin::new(
+            $server,
+            $package,
+            ::std::env!("CARGO_PKG_NAME"),
+            ::std::env!("CARGO_PKG_VERSION"),
+        );
 
         const _: () = $crate::__private::check_server($server);
 
         #[doc(hidden)]
-        #[allow(unused)]
+        #[allow(
+            unused,
+            unreachable_pub,
+            reason = "the other macros may use any of this"
+        )]
         mod __put_toolbind_plugin_macro_in_the_crate_root {
             pub use $crate::__private::*;
 
@@ -52,8 +56,9 @@ macro_rules! plugin {
 #[macro_export]
 macro_rules! link {
     ($($(#[$attribute:meta])* $($segment:ident)::+),* $(,)?) => {{
-        const PLUGINS: &[&$crate::Plugin] = &[$($(#[$attribute])* &$($segment)::+::TOOLBIND_PLUGIN),*];
+        const PLUGINS: &[&$crate::Plugin] =
+            &[$($(#[$attribute])* &$($segment)::+::TOOLBIND_PLUGIN),*];
         const _: () = $crate::__private::check_distinct(PLUGINS);
-        $crate::Linked(PLUGINS)
+        $crate::Linked::new(PLUGINS)
     }};
 }

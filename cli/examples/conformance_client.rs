@@ -5,130 +5,127 @@ use std::error::Error;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use toolbind::bridge::{Bridge, Folders, Origin, ServerConfig, http_client};
-use toolbind::{Approval, BoxFuture, Caller, Client, Context, Question, Registry, link};
+use toolbind::bridge::http_client;
+use toolbind::host::{Folders, Sources};
+use toolbind::{Approval, BoxFuture, Client, Context, Host, Question, Tool, link};
 
 const SERVER: &str = "suite";
 /// A user gives up on a server that is never satisfied.
 const MAX_LOGINS: usize = 3;
 
-struct User;
+#[tokio::main]
+async fn main() -> Result<(), Box<dyn Error>> {
+    let url = std::env::args().nth(1);
+    let url = url.ok_or("usage: conformance_client URL")?;
+    let scenario = match std::env::var("MCP_CONFORMANCE_CONTEXT") {
+        Ok(text) => serde_json::from_str(&text)?,
+        Err(_) => Value::Null,
+    };
+    let home = tempfile::tempdir()?;
+    let config = home.path().join("mcp.json");
+    let entry = json!({"url": url, "oauth": oauth_settings(&scenario)});
+    std::fs::write(&config, json!({"mcpServers": {SERVER: entry}}).to_string())?;
+    let mut sources = Sources::new(home.path().into(), Folders::under(home.path()));
+    sources.configs.push(config);
+    let host = Host::load(link![], sources)?;
 
-impl Client for User {
-    fn supports(&self, method: &str) -> bool {
-        method == "elicitation/create"
+    let mut outcome = work(&host, &scenario).await;
+    for _ in 0..MAX_LOGINS {
+        if outcome
+            .as_ref()
+            .is_err_and(|it| it.contains("plugin login"))
+        {
+            host.bridge().login(SERVER, open_in_browser).await?;
+            outcome = work(&host, &scenario).await;
+        }
     }
+    host.bridge().shutdown().await;
+    Ok(outcome?)
+}
 
-    fn request(&self, question: Question) -> BoxFuture<'_, toolbind::Result<Value>> {
-        let fields = question.params["requestedSchema"]["properties"].as_object();
-        let content: Map<_, _> = (fields.into_iter().flatten())
-            .filter_map(|(name, field)| Some((name.clone(), field.get("default")?.clone())))
-            .collect();
-        Box::pin(async move { Ok(json!({"action": "accept", "content": content})) })
+fn oauth_settings(scenario: &Value) -> Value {
+    let metadata = "https://conformance-test.local/client-metadata.json";
+    let mut oauth = json!({"clientMetadataUrl": metadata});
+    for (ours, theirs) in [("clientId", "client_id"), ("clientSecret", "client_secret")] {
+        if let Some(value) = scenario.get(theirs) {
+            oauth[ours] = value.clone();
+        }
     }
+    oauth
+}
+
+fn open_in_browser(address: &str) {
+    tokio::spawn(browse(address.into()));
 }
 
 /// The suite's authorization servers agree at once, and redirect to the callback.
-async fn browse(address: String) -> Option<()> {
-    let browser = http_client().ok()?;
-    let consent = browser.get(address).send().await.ok()?;
-    browser
-        .get(consent.headers().get("location")?.to_str().ok()?)
-        .send()
-        .await
-        .ok()
-        .map(drop)
+async fn browse(address: String) -> Result<(), Box<dyn Error + Send + Sync>> {
+    let browser = http_client()?;
+    let consent = browser.get(address).send().await?;
+    let callback = consent.headers().get("location").ok_or("no redirect")?;
+    browser.get(callback.to_str()?).send().await?;
+    Ok(())
 }
 
 /// Makes the calls that the scenario names, or else calls every tool.
-async fn work(bridge: &Bridge, registry: &Registry, scenario: &Value) -> Result<(), String> {
-    bridge
-        .connect(SERVER)
-        .await
-        .map_err(|failure| failure.message)?;
+async fn work(host: &Host, scenario: &Value) -> Result<(), String> {
+    let connected = host.bridge().connect(SERVER).await;
+    connected.map_err(|error| error.to_string())?;
     // This scenario's server lists a tool, but takes no calls.
     if std::env::var("MCP_CONFORMANCE_SCENARIO").is_ok_and(|it| it == "json-schema-ref-no-deref") {
         return Ok(());
     }
+    let registry = host.registry();
     let catalog = registry.catalog();
-    let every_tool = catalog.tools().into_iter().map(|tool| {
-        let schema = tool.input_schema();
-        let example = |name: &str| match schema["properties"][name]["type"].as_str() {
-            Some("number" | "integer") => json!(2),
-            Some("boolean") => json!(true),
-            _ => json!("text"),
-        };
-        let required = toolbind::schema::list(&schema, "required")
-            .iter()
-            .filter_map(Value::as_str);
-        let arguments: Map<_, _> = required.map(|name| (name.into(), example(name))).collect();
-        json!({"name": tool.binding().raw_name, "arguments": arguments})
-    });
+    let calls = match scenario["toolCalls"].as_array() {
+        Some(calls) => calls.clone(),
+        None => catalog.tools().iter().map(|it| example_call(it)).collect(),
+    };
     let mut outcome = Ok(());
-    for call in scenario["toolCalls"]
-        .as_array()
-        .cloned()
-        .unwrap_or_else(|| every_tool.collect())
-    {
+    for call in calls {
         let reference = format!("{SERVER}/{}", call["name"].as_str().unwrap_or_default());
-        let context = Context::new(Caller::default()).with_client(Arc::new(User));
-        let (arguments, context) = (
-            call["arguments"].to_string(),
-            context.with_approval(Approval::ByUser),
-        );
+        let arguments = call["arguments"].to_string();
+        let context = Context::default()
+            .with_client(Arc::new(User))
+            .with_approval(Approval::ByUser);
         let result = registry.call_with(&reference, &arguments, context).await;
         if result.is_error {
-            outcome = Err(result.text().to_string());
+            outcome = Err(result.text());
         }
     }
     outcome
 }
 
-#[tokio::main]
-async fn main() -> Result<(), Box<dyn Error>> {
-    let url = std::env::args()
-        .nth(1)
-        .ok_or("usage: conformance_client URL")?;
-    let scenario: Value = std::env::var("MCP_CONFORMANCE_CONTEXT")
-        .map_or(Ok(Value::Null), |context| serde_json::from_str(&context))?;
-    let mut oauth =
-        json!({"clientMetadataUrl": "https://conformance-test.local/client-metadata.json"});
-    for (ours, theirs) in [("clientId", "client_id"), ("clientSecret", "client_secret")] {
-        scenario
-            .get(theirs)
-            .inspect(|&value| oauth[ours] = value.clone());
+fn example_call(tool: &Tool) -> Value {
+    let schema = tool.input_schema();
+    let required = schema["required"].as_array().into_iter().flatten();
+    let mut arguments = Map::new();
+    for name in required.filter_map(Value::as_str) {
+        let example = match schema["properties"][name]["type"].as_str() {
+            Some("number" | "integer") => json!(2),
+            Some("boolean") => json!(true),
+            _ => json!("text"),
+        };
+        arguments.insert(name.into(), example);
     }
-    let home = tempfile::tempdir()?;
-    let folder = || home.path().to_owned();
-    let registry = Registry::new(link![])?;
-    let bridge = Bridge::new(
-        &registry,
-        Folders {
-            home: folder(),
-            config: folder(),
-            data: folder(),
-        },
-    );
-    let entry = json!({"url": url, "oauth": oauth});
-    bridge.add([ServerConfig::new(
-        SERVER,
-        entry,
-        &folder().join("mcp.json"),
-        Origin::User,
-    )])?;
+    json!({"name": tool.binding().raw_name, "arguments": arguments})
+}
 
-    let mut outcome = work(&bridge, &registry, &scenario).await;
-    for _ in 0..MAX_LOGINS {
-        if outcome
-            .as_ref()
-            .is_err_and(|failure| failure.contains("plugin login"))
-        {
-            bridge
-                .login(SERVER, |address| drop(tokio::spawn(browse(address.into()))))
-                .await?;
-            outcome = work(&bridge, &registry, &scenario).await;
-        }
+struct User;
+
+impl Client for User {
+    fn supports(&self, method: &str) -> bool {
+        method == Question::ELICITATION
     }
-    bridge.shutdown().await;
-    Ok(outcome?)
+
+    fn request(&self, question: Question) -> BoxFuture<'_, toolbind::Result<Value>> {
+        let fields = question.params["requestedSchema"]["properties"].as_object();
+        let mut content = Map::new();
+        for (name, field) in fields.into_iter().flatten() {
+            if let Some(default) = field.get("default") {
+                content.insert(name.clone(), default.clone());
+            }
+        }
+        Box::pin(async move { Ok(json!({"action": "accept", "content": content})) })
+    }
 }

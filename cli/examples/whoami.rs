@@ -1,6 +1,9 @@
 //! A remote plugin with one tool, which says who is calling. See `docs/remote.md`.
 //!
-//! `WHOAMI_SECRET=… cargo run -p toolbind-cli --example whoami -- 127.0.0.1:9000 http://127.0.0.1:8080`
+//! ```sh
+//! WHOAMI_SECRET=… cargo run -p toolbind-cli --example whoami -- \
+//!     127.0.0.1:9000 http://127.0.0.1:8080
+//! ```
 
 use std::error::Error;
 
@@ -12,12 +15,10 @@ toolbind::plugin!(server = "demo");
 /// Return the calling user's ID.
 #[toolbind::tool(read_only)]
 fn whoami(context: &Context) -> Result<String, &'static str> {
-    context
-        .caller()
-        .user
-        .as_deref()
-        .map(Into::into)
-        .ok_or("the host named no user")
+    match &context.caller().user {
+        Some(user) => Ok(user.to_string()),
+        None => Err("the host named no user"),
+    }
 }
 
 #[tokio::main]

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use toolbind::models::Format;
 
 /// List, call, check and serve an agent's tools and skills.
@@ -12,7 +12,8 @@ use toolbind::models::Format;
 #[command(
     name = "toolbind",
     version,
-    after_help = "Exit codes: 0 success; 1 a failed call, an unknown name or errors found; 2 wrong usage."
+    after_help = "Exit codes: 0 success; 1 a failed call, an unknown name or errors found; \
+                  2 wrong usage."
 )]
 pub(crate) struct Cli {
     #[command(subcommand)]
@@ -52,21 +53,17 @@ pub(crate) fn command() -> clap::Command {
 pub(crate) fn parse() -> (Command, Shared) {
     let matches = command().get_matches();
     let mut all = Shared::default();
-    for level in std::iter::successors(Some(&matches), |level: &&ArgMatches| {
-        Some(level.subcommand()?.1)
-    }) {
+    let mut next_level = Some(&matches);
+    while let Some(level) = next_level {
         let shared = Shared::from_arg_matches(level).unwrap_or_else(|error| error.exit());
         all.json |= shared.json;
         all.skills.extend(shared.skills);
         all.plugin_dirs.extend(shared.plugin_dirs);
         all.configs.extend(shared.configs);
+        next_level = level.subcommand().map(|(_, below)| below);
     }
-    (
-        Cli::from_arg_matches(&matches)
-            .unwrap_or_else(|error| error.exit())
-            .command,
-        all,
-    )
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    (cli.command, all)
 }
 
 #[derive(Subcommand)]
@@ -132,7 +129,7 @@ pub(crate) enum ToolCommand {
     /// Print the tool definitions for a model provider
     Export {
         /// The provider's API
-        #[arg(long, value_parser = PossibleValuesParser::new(Format::ALL.map(Format::name)).try_map(|name| name.parse::<Format>()))]
+        #[arg(long, value_parser = formats())]
         format: Format,
         /// Use strict mode for each tool that fits it
         #[arg(long)]
@@ -179,18 +176,7 @@ pub(crate) enum PluginCommand {
 #[derive(Subcommand)]
 pub(crate) enum Edit {
     /// Add an outside server to a config
-    Add {
-        #[command(flatten)]
-        target: Target,
-        #[command(flatten)]
-        recipe: Recipe,
-        /// Set a variable for the server; write secrets as KEY='${KEY}'
-        #[arg(long, value_name = "KEY=VALUE", value_parser = pair, conflicts_with = "http")]
-        env: Vec<(String, String)>,
-        /// Send a header; write secrets as 'Authorization=Bearer ${TOKEN}'
-        #[arg(long, value_name = "NAME=VALUE", value_parser = pair, requires = "http")]
-        header: Vec<(String, String)>,
-    },
+    Add(Add),
     /// Remove an outside server from a config
     Remove(Target),
     /// Switch a server or a plugin on
@@ -203,18 +189,39 @@ pub(crate) enum Edit {
         name: String,
     },
     /// Set the policy of a remote plugin's tool
-    Tool {
-        /// The plugin's ID or server name
-        name: String,
-        /// The tool
-        tool: String,
-        /// When it needs approval
-        #[arg(long, value_parser = ["ask", "auto_run_in_dm", "auto_run_everywhere"], required_unless_present = "enabled")]
-        policy: Option<String>,
-        /// Whether it is offered at all
-        #[arg(long)]
-        enabled: Option<bool>,
-    },
+    Tool(ToolSetting),
+}
+
+#[derive(Args)]
+pub(crate) struct Add {
+    #[command(flatten)]
+    pub(crate) target: Target,
+    #[command(flatten)]
+    pub(crate) recipe: Recipe,
+    /// Set a variable for the server; write secrets as KEY='${KEY}'
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair, conflicts_with = "http")]
+    pub(crate) env: Vec<(String, String)>,
+    /// Send a header; write secrets as 'Authorization=Bearer ${TOKEN}'
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair, requires = "http")]
+    pub(crate) header: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+pub(crate) struct ToolSetting {
+    /// The plugin's ID or server name
+    pub(crate) name: String,
+    /// The tool
+    pub(crate) tool: String,
+    /// When it needs approval
+    #[arg(
+        long,
+        value_parser = ["ask", "auto_run_in_dm", "auto_run_everywhere"],
+        required_unless_present = "enabled"
+    )]
+    pub(crate) policy: Option<String>,
+    /// Whether it is offered at all
+    #[arg(long)]
+    pub(crate) enabled: Option<bool>,
 }
 
 #[derive(Args)]
@@ -265,20 +272,22 @@ pub(crate) struct Serve {
     pub(crate) allow_origin: Vec<String>,
 }
 
+fn formats() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(Format::ALL.map(Format::name)).try_map(|name| name.parse::<Format>())
+}
+
 fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(key, value)| (key.into(), value.into()))
-        .ok_or("expected a name, `=` and a value")
+    match text.split_once('=') {
+        Some((key, value)) => Ok((key.into(), value.into())),
+        None => Err("expected a name, `=` and a value"),
+    }
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let port = text
-        .strip_prefix("localhost:")
-        .or(text.strip_prefix(':'))
-        .unwrap_or(text)
-        .parse();
-    let on_loopback = port.map(|port| SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), port));
-    on_loopback
-        .or_else(|_| text.parse())
+    let port = text.strip_prefix("localhost:").or(text.strip_prefix(':'));
+    if let Ok(port) = port.unwrap_or(text).parse() {
+        return Ok(SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), port));
+    }
+    text.parse()
         .map_err(|_| "expected a port, or an address such as 127.0.0.1:8080")
 }

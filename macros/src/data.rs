@@ -1,48 +1,48 @@
 //! `#[data]`: serde's and schemars' derives, reached through toolbind.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::parse::Parser;
-use syn::{Attribute, Data, DeriveInput, Fields, LitStr};
+use syn::{Data, DeriveInput, Error, Fields, LitStr};
 
-/// Points the derives at toolbind's copies of serde and schemars.
-pub(crate) fn crate_attributes(module: &TokenStream) -> TokenStream {
-    let [serde, schemars] =
-        ["serde", "schemars"].map(|name| format!("{module}::{name}").replace(' ', ""));
-    quote!(#[serde(crate = #serde)] #[schemars(crate = #schemars)])
+use crate::serde_attributes::{crate_attributes, has_serde_word};
+use crate::support::plugin_module;
+
+/// What stands inside `#[data(…)]`.
+struct Options {
+    /// The path at which the expansion finds toolbind's items.
+    module: TokenStream,
+    is_open: bool,
 }
 
-/// Whether a `#[serde(…)]` attribute has this word.
-pub(crate) fn has_serde_word(attributes: &[Attribute], word: &str) -> bool {
-    let lists = attributes
-        .iter()
-        .filter_map(|it| it.meta.require_list().ok())
-        .filter(|it| it.path.is_ident("serde"));
-    lists
-        .flat_map(|list| list.tokens.clone())
-        .any(|token| token.to_string() == word)
+impl Options {
+    fn parse(tokens: TokenStream) -> syn::Result<Self> {
+        let mut options = Self {
+            module: plugin_module(),
+            is_open: false,
+        };
+        let parser = syn::meta::parser(|option| {
+            if option.path.is_ident("crate") {
+                let literal: LitStr = option.value()?.parse()?;
+                let path: syn::Path = literal.parse()?;
+                options.module = quote!(#path::__private);
+            } else if option.path.is_ident("open") {
+                options.is_open = true;
+            } else {
+                return Err(option.error("`#[data]` takes `open` and `crate = \"…\"`"));
+            }
+            Ok(())
+        });
+        parser.parse2(tokens)?;
+        Ok(options)
+    }
 }
 
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let (mut module, mut is_open) = (crate::plugin_module(), false);
-    let parser = syn::meta::parser(|option| {
-        if option.path.is_ident("crate") {
-            let path = option
-                .value()?
-                .parse::<LitStr>()?
-                .parse::<syn::Path>()?
-                .into_token_stream();
-            module = quote!(#path::__private);
-        } else if option.path.is_ident("open") {
-            is_open = true;
-        } else {
-            return Err(option.error("`#[data]` takes `open` and `crate = \"…\"`"));
-        }
-        Ok(())
-    });
-    parser.parse2(options)?;
+    let Options { module, is_open } = Options::parse(options)?;
     let input: DeriveInput = syn::parse2(item)?;
-    let fields: Vec<_> = match &input.data {
+    let name = &input.ident;
+    let shapes: Vec<&Fields> = match &input.data {
         Data::Struct(data) => vec![&data.fields],
         Data::Enum(data) => data
             .variants
@@ -50,36 +50,34 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
             .map(|variant| &variant.fields)
             .collect(),
         Data::Union(_) => {
-            return Err(syn::Error::new_spanned(
-                &input.ident,
+            return Err(Error::new_spanned(
+                name,
                 "`#[data]` goes on a struct or an enum",
             ));
         }
     };
-    let is_object = fields
-        .iter()
-        .any(|fields| matches!(fields, Fields::Named(_)));
-    // A misspelt optional field would otherwise be dropped in silence. serde cannot combine this with `flatten`.
-    let is_closed = is_object
-        && !is_open
-        && !fields
-            .iter()
-            .copied()
-            .flatten()
-            .any(|field| has_serde_word(&field.attrs, "flatten"))
-        && !["deny_unknown_fields", "transparent"]
-            .iter()
-            .any(|word| has_serde_word(&input.attrs, word));
-    let closed = is_closed.then(|| quote!(#[serde(deny_unknown_fields)]));
-    let name = &input.ident;
-    let as_input = (is_object && input.generics.params.is_empty())
-        .then(|| quote!(impl #module::ToolInput for #name {}));
+    let is_object = shapes.iter().any(|shape| matches!(shape, Fields::Named(_)));
+
+    // A misspelt optional field would otherwise be dropped in silence.
+    let is_closed = is_object && !is_open && can_deny_unknown_fields(&input, &shapes);
+    let deny_unknown = is_closed.then(|| quote!(#[serde(deny_unknown_fields)]));
+    let can_be_input = is_object && input.generics.params.is_empty();
+    let input_impl = can_be_input.then(|| quote!(impl #module::ToolInput for #name {}));
     let crates = crate_attributes(&module);
     Ok(quote! {
-        #[derive(#module::serde::Serialize, #module::serde::Deserialize, #module::schemars::JsonSchema)]
+        #[derive(#module::serde::Serialize, #module::serde::Deserialize)]
+        #[derive(#module::schemars::JsonSchema)]
         #crates
-        #closed
+        #deny_unknown
         #input
-        #as_input
+        #input_impl
     })
+}
+
+/// serde refuses `deny_unknown_fields` beside these attributes.
+fn can_deny_unknown_fields(input: &DeriveInput, shapes: &[&Fields]) -> bool {
+    let mut fields = shapes.iter().copied().flatten();
+    !fields.any(|field| has_serde_word(&field.attrs, "flatten"))
+        && !has_serde_word(&input.attrs, "deny_unknown_fields")
+        && !has_serde_word(&input.attrs, "transparent")
 }

@@ -1,29 +1,98 @@
 //! The tools that a crate's source declares, whether or not a `cfg` compiles them.
 //!
-//! A macro cannot see an item that is switched off, yet a skill may name a tool behind a feature.
+//! A macro cannot see an item that is switched off, yet a skill may name a tool
+//! that is behind a feature. So this reads the source files themselves.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Group, TokenStream, TokenTree};
+use syn::punctuated::Punctuated;
+use syn::{Meta, Token};
 
-pub(crate) fn tools_in(folder: &Path, names: &mut BTreeSet<String>) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+use crate::options::Options;
+
+/// Adds the raw names of the tools in the Rust files under a folder.
+pub(crate) fn add_tools_in(folder: &Path, names: &mut BTreeSet<String>) {
+    let Ok(entries) = fs::read_dir(folder) else {
+        return;
+    };
+    for entry in entries.flatten() {
         let path = entry.path();
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            tools_in(&path, names);
+            add_tools_in(&path, names);
         } else if path.extension().is_some_and(|extension| extension == "rs")
-            && let Some(tokens) = fs::read_to_string(&path)
-                .ok()
-                .and_then(|text| text.parse().ok())
+            && let Ok(text) = fs::read_to_string(&path)
+            && let Ok(tokens) = text.parse()
         {
             scan(tokens, names);
         }
     }
 }
 
-fn word(token: &TokenTree) -> String {
+/// Works on tokens, since a tool may stand inside another macro's input.
+fn scan(tokens: TokenStream, names: &mut BTreeSet<String>) {
+    let tokens = Vec::from_iter(tokens);
+    for (index, token) in tokens.iter().enumerate() {
+        let TokenTree::Group(group) = token else {
+            continue;
+        };
+        match &tokens[..index] {
+            [.., TokenTree::Ident(name), TokenTree::Punct(bang)]
+                if name == "entry" && bang.as_char() == '!' =>
+            {
+                names.extend(name_in_entry(group));
+            }
+            [.., TokenTree::Punct(hash)] if hash.as_char() == '#' => {
+                names.extend(name_in_attribute(group, &tokens[index..]));
+            }
+            _ => scan(group.stream(), names),
+        }
+    }
+}
+
+/// The `name` of `entry!(Type, name)`.
+fn name_in_entry(arguments: &Group) -> Option<String> {
+    let tokens = arguments.stream().into_iter();
+    let last = tokens
+        .filter(|token| !matches!(token, TokenTree::Punct(_)))
+        .last()?;
+    Some(plain_name(&last))
+}
+
+/// The tool's name, if the attribute makes the function that follows it a tool.
+fn name_in_attribute(attribute: &Group, following: &[TokenTree]) -> Option<String> {
+    let options = tool_options(syn::parse2(attribute.stream()).ok()?)?;
+    if let Ok(Options {
+        name: Some(name), ..
+    }) = Options::parse(options)
+    {
+        return Some(name.value());
+    }
+    following.windows(2).find_map(|pair| match pair {
+        [TokenTree::Ident(keyword), name] if keyword == "fn" => Some(plain_name(name)),
+        _ => None,
+    })
+}
+
+/// What stands inside `tool(…)`, if the attribute is that or a `cfg_attr` of it.
+fn tool_options(attribute: Meta) -> Option<TokenStream> {
+    let name = attribute.path().segments.last()?.ident.to_string();
+    match (name.as_str(), attribute) {
+        ("tool", Meta::Path(_)) => Some(TokenStream::new()),
+        ("tool", Meta::List(list)) => Some(list.tokens),
+        ("cfg_attr", Meta::List(list)) => {
+            let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
+            // The first part is the condition.
+            parts.ok()?.into_iter().skip(1).find_map(tool_options)
+        }
+        _ => None,
+    }
+}
+
+/// An identifier without `r#`, or a string without its quotes.
+fn plain_name(token: &TokenTree) -> String {
     token
         .to_string()
         .trim_start_matches("r#")
@@ -31,42 +100,38 @@ fn word(token: &TokenTree) -> String {
         .into()
 }
 
-/// The words and literals of a stream, with those inside brackets.
-fn words(tokens: TokenStream) -> Vec<String> {
-    let inside = |token| match token {
-        TokenTree::Group(group) => words(group.stream()),
-        TokenTree::Punct(_) => Vec::new(),
-        other => vec![word(&other)],
-    };
-    tokens.into_iter().flat_map(inside).collect()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn scan(tokens: TokenStream, names: &mut BTreeSet<String>) {
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    let is = |index: usize, text: &str| {
-        !matches!(tokens[index], TokenTree::Group(_)) && word(&tokens[index]) == text
-    };
-    for (index, token) in tokens.iter().enumerate() {
-        let TokenTree::Group(group) = token else {
-            continue;
-        };
-        if index >= 2 && is(index - 1, "!") && is(index - 2, "entry") {
-            names.extend(words(group.stream()).pop());
-        } else if index >= 1 && is(index - 1, "#") {
-            let words = words(group.stream());
-            if words.iter().any(|word| word == "tool") {
-                let given = words
-                    .iter()
-                    .skip_while(|word| *word != "name")
-                    .nth(1)
-                    .cloned();
-                let function = (index..tokens.len())
-                    .find(|at| is(*at, "fn"))
-                    .and_then(|at| tokens.get(at + 1));
-                names.extend(given.or(function.map(word)));
-            }
-        } else {
-            scan(group.stream(), names);
-        }
+    fn declared(source: &str) -> Vec<String> {
+        let mut names = BTreeSet::new();
+        scan(source.parse().unwrap(), &mut names);
+        names.into_iter().collect()
+    }
+
+    #[test]
+    fn every_way_to_declare_a_tool_is_found() {
+        let source = r#"
+            #[tool] fn a() {}
+            #[cfg(feature = "x")] #[toolbind::tool(title = "name", read_only)] pub async fn b() {}
+            #[tool(name = "c-c")] fn other() {}
+            mod inner { #[cfg_attr(all(unix, feature = "x"), inline, tb::tool)] fn r#move() {} }
+            inventory::submit! { toolbind::entry!(Type<u8>, d,) }
+        "#;
+        assert_eq!(declared(source), ["a", "b", "c-c", "d", "move"]);
+    }
+
+    #[test]
+    fn the_word_tool_elsewhere_in_an_attribute_declares_nothing() {
+        let source = r#"
+            #[cfg(feature = "tool")] fn a() {}
+            #[cfg(tool)] fn b() {}
+            #[cfg_attr(tool, inline)] fn c() {}
+            #[doc = "tool"] fn d() {}
+            #[serde(tag = "tool")] struct S; fn e() {}
+            #[instrument(name = "tool", skip(tool))] fn f() {}
+        "#;
+        assert_eq!(declared(source), [""; 0]);
     }
 }

@@ -6,9 +6,13 @@ use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::{Ident, LitStr, Token, Type};
 
+use crate::marker;
+use crate::support::plugin_module;
+
 pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     let (tool, name) = parse.parse2(input)?;
-    let (module, claim) = (crate::plugin_module(), crate::marker::claim(&name));
+    let module = plugin_module();
+    let claim = marker::claim(&name);
     let check = quote_spanned! {name.span()=>
         const _: () = #module::check_declared(
             &crate::TOOLBIND_PLUGIN,
@@ -20,7 +24,7 @@ pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     Ok(quote!({
         #claim
         #check
-        #[allow(unused_imports)]
+        #[allow(unused_imports, reason = "a type with both optional traits does not need it")]
         use #module::Undeclared as _;
         #module::Entry::of::<#tool>(
             &crate::TOOLBIND_PLUGIN,

@@ -5,7 +5,10 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::LitStr;
 
-/// The prefix keeps `move` and `2fa` legal. Some hosts turn `-` into `_`, so those two clash here too.
+use crate::support::plugin_module;
+
+/// The prefix keeps names such as `move` and `2fa` legal. Some hosts turn `-`
+/// into `_`, so `a-b` and `a_b` get one marker, and clash.
 fn ident(name: &LitStr) -> Ident {
     let safe = name
         .value()
@@ -15,9 +18,10 @@ fn ident(name: &LitStr) -> Ident {
 
 /// Claims the name, and checks it.
 pub(crate) fn claim(name: &LitStr) -> TokenStream {
-    let (module, marker) = (crate::plugin_module(), ident(name));
+    let module = plugin_module();
+    let marker = ident(name);
     quote_spanned! {name.span()=>
-        #[allow(non_local_definitions, non_upper_case_globals, dead_code)]
+        #[allow(non_local_definitions, non_upper_case_globals, dead_code, reason = "a marker")]
         impl #module::Tools {
             pub(crate) const #marker: bool = true;
         }
@@ -25,11 +29,13 @@ pub(crate) fn claim(name: &LitStr) -> TokenStream {
     }
 }
 
-/// A const expression: whether the crate has this tool. A marker shadows the trait's const.
+/// A const expression: whether the crate has this tool. The compiler takes the
+/// trait's `false` only if there is no marker of that name.
 pub(crate) fn is_claimed(name: &LitStr) -> TokenStream {
-    let (module, marker) = (crate::plugin_module(), ident(name));
+    let module = plugin_module();
+    let marker = ident(name);
     quote!({
-        #[allow(non_upper_case_globals, dead_code)]
+        #[allow(non_upper_case_globals, dead_code, reason = "a marker")]
         trait Unclaimed {
             const #marker: bool = false;
         }

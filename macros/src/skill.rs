@@ -1,131 +1,152 @@
 //! `skill!`: embeds a skill, and checks its exact references to the crate's own server.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::LitStr;
+use toolbind_reference::Explicit;
 use toolbind_skill_file::{MAX_FILES, bundled_files, mentions, parse, read};
+
+use crate::support::plugin_module;
+use crate::{declared, marker};
+
+/// A Markdown file of the skill.
+struct Page {
+    /// Relative to the crate's folder.
+    path: String,
+    text: String,
+}
 
 pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     let literal: LitStr = syn::parse2(input)?;
-    let refuse = |cause: String| {
-        syn::Error::new(
-            literal.span(),
-            format!("cannot embed `{}`: {cause}", literal.value()),
-        )
-    };
     let crate_folder = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
     let path = crate_folder.join(literal.value());
-    let text = read(&path).map_err(|cause| {
-        refuse(format!(
-            "{cause} (the path is relative to the crate's folder)"
-        ))
+    let text = read(&path).map_err(|error| {
+        refusal(
+            &literal,
+            format!("{error} (the path is relative to the crate's folder)"),
+        )
     })?;
-    let head = parse(&text).map_err(refuse)?;
-    if let Some((flaw, _)) = head.flaw {
-        return Err(refuse(flaw));
+    let frontmatter = parse(&text).map_err(|error| refusal(&literal, error))?;
+    if let Some(flaw) = frontmatter.flaw {
+        return Err(refusal(&literal, flaw.message));
+    }
+    let files = files_beside(&path);
+    if files.len() > MAX_FILES {
+        return Err(refusal(
+            &literal,
+            format!("it has more than {MAX_FILES} bundled files"),
+        ));
     }
 
-    // A `SKILL.md` in the crate's own folder must not bring the sources along.
-    let folder = path.parent().unwrap_or(Path::new(""));
-    let has_bundle = path.ends_with("SKILL.md") && !folder.join("Cargo.toml").exists();
-    let files = folder
-        .canonicalize()
-        .ok()
-        .filter(|_| has_bundle)
-        .map(|real| bundled_files(&real))
-        .unwrap_or_default();
-    if files.len() > MAX_FILES {
-        return Err(refuse(format!(
-            "it has more than {MAX_FILES} bundled files"
-        )));
-    }
-    let markdown = files
-        .iter()
-        .filter(|file| file.ends_with(".md"))
-        .filter_map(|file| {
-            let shown = Path::new(&literal.value())
+    let mut pages = vec![Page {
+        path: literal.value(),
+        text,
+    }];
+    for file in files.iter().filter(|file| file.ends_with(".md")) {
+        if let Ok(text) = read(&path.with_file_name(file)) {
+            let path = Path::new(&literal.value())
                 .with_file_name(file)
                 .display()
                 .to_string();
-            Some((shown, read(&folder.join(file)).ok()?))
-        });
-    let texts: Vec<_> = [(literal.value(), text)]
-        .into_iter()
-        .chain(markdown)
-        .collect();
-    let checks = check_references(&texts, &crate_folder, literal.span());
-    let module = crate::plugin_module();
+            pages.push(Page { path, text });
+        }
+    }
+    let checks = check_references(&pages, &crate_folder, literal.span());
 
+    let module = plugin_module();
+    let body_start = frontmatter.body_start;
+    let frontmatter_json = serde_json::Value::from(frontmatter.fields).to_string();
+    let skill_path = path.display().to_string();
+    let file_paths = files
+        .iter()
+        .map(|file| path.with_file_name(file).display().to_string());
     // `include_str!` makes Cargo rebuild the crate when a file changes.
-    let absolute = |path: &Path| path.to_string_lossy().into_owned();
-    let (file_paths, path) = (
-        files.iter().map(|file| absolute(&folder.join(file))),
-        absolute(&path),
-    );
-    let (body_start, frontmatter) = (
-        head.body_start,
-        serde_json::Value::from(head.fields).to_string(),
-    );
     Ok(quote! {
         #(#checks)*
         #module::inventory::submit! {
             #module::Embedded {
                 plugin: &crate::TOOLBIND_PLUGIN,
                 path: #literal,
-                text: ::std::include_str!(#path),
+                text: ::std::include_str!(#skill_path),
                 body_start: #body_start,
-                frontmatter_json: #frontmatter,
+                frontmatter_json: #frontmatter_json,
                 files: &[#((#files, ::std::include_bytes!(#file_paths))),*],
             }
         }
     })
 }
 
-/// Makes a const for each reference that the source does not account for. Only a const knows
-/// the crate's server, and the tools that another macro made.
-fn check_references(
-    texts: &[(String, String)],
-    crate_folder: &Path,
-    span: Span,
-) -> Vec<TokenStream> {
-    let mut named = BTreeMap::new();
-    for (file, text) in texts {
-        for mention in mentions(text) {
-            named.extend(identity(mention.text).map(|identity| (identity, (file, mention.text))));
-        }
-    }
-    let mut declared = BTreeSet::new();
-    if !named.is_empty() {
-        crate::declared::tools_in(&crate_folder.join("src"), &mut declared);
-    }
-    named.retain(|(_, tool), _| !declared.contains(*tool));
-    let known = match Vec::from_iter(declared).join("`, `") {
-        names if names.is_empty() => String::new(),
-        names => format!("; it has `{names}`"),
-    };
-    let module = crate::plugin_module();
-    let check = |((server, tool), (file, reference))| {
-        let is_claimed = crate::marker::is_claimed(&LitStr::new(tool, span));
-        let message =
-            format!("`{file}` names `{reference}`, but this crate has no tool `{tool}`{known}");
-        quote_spanned! {span=>
-            const _: () = #module::check_mention(&crate::TOOLBIND_PLUGIN, #server, #is_claimed, #message);
-        }
-    };
-    named.into_iter().map(check).collect()
+fn refusal(path: &LitStr, cause: impl Display) -> syn::Error {
+    syn::Error::new(
+        path.span(),
+        format!("cannot embed `{}`: {cause}", path.value()),
+    )
 }
 
-/// The server and tool parts of a callable name, a package alias or a capability ID.
-/// A linked server has no `__` in its name, so the first one ends it.
-fn identity(reference: &str) -> Option<(&str, &str)> {
-    let halves = match reference.strip_prefix("mcp__") {
-        Some(rest) => rest.split_once("__"),
-        None => reference
-            .strip_prefix("mcp-tool:")
-            .and_then(|rest| rest.split_once('/')),
+/// The bundled files of a skill, relative to its folder.
+fn files_beside(skill: &Path) -> Vec<String> {
+    let folder = skill.with_file_name("");
+    // A `SKILL.md` in the crate's own folder must not bring the sources along.
+    if !skill.ends_with("SKILL.md") || folder.join("Cargo.toml").exists() {
+        return Vec::new();
+    }
+    match folder.canonicalize() {
+        Ok(real_folder) => bundled_files(&real_folder),
+        Err(_) => Vec::new(),
+    }
+}
+
+/// Makes a const for each reference that the source does not account for. Only
+/// a const knows the crate's server, and the tools that another macro made.
+fn check_references(pages: &[Page], crate_folder: &Path, span: Span) -> Vec<TokenStream> {
+    let mut references = BTreeMap::new();
+    for page in pages {
+        for mention in mentions(&page.text) {
+            if let Some(halves) = server_and_tool(mention.text) {
+                references.insert(halves, (&page.path, mention.text));
+            }
+        }
+    }
+    if references.is_empty() {
+        return Vec::new();
+    }
+    let mut declared = BTreeSet::new();
+    declared::add_tools_in(&crate_folder.join("src"), &mut declared);
+    references.retain(|(_, tool), _| !declared.contains(*tool));
+    let known = if declared.is_empty() {
+        String::new()
+    } else {
+        format!("; it has `{}`", Vec::from_iter(declared).join("`, `"))
     };
-    halves.filter(|(_, tool)| !tool.is_empty() && !tool.contains('*'))
+
+    let module = plugin_module();
+    let mut checks = Vec::new();
+    for ((server, tool), (file, written)) in references {
+        let exists = marker::is_claimed(&LitStr::new(tool, span));
+        let message =
+            format!("`{file}` names `{written}`, but this crate has no tool `{tool}`{known}");
+        checks.push(quote_spanned! {span=>
+            const _: () =
+                #module::check_mention(&crate::TOOLBIND_PLUGIN, #server, #exists, #message);
+        });
+    }
+    checks
+}
+
+/// The halves of a callable name, a package alias or a capability ID. A linked
+/// server has no `__` in its name, so the first one ends it.
+fn server_and_tool(word: &str) -> Option<(&str, &str)> {
+    let (server, tool) = match Explicit::parse(word)? {
+        Explicit::Callable(rest) => rest.split_once("__")?,
+        Explicit::Capability(rest) => rest.split_once('/')?,
+        Explicit::Server(_) => return None,
+    };
+    if tool.is_empty() || tool.contains('*') {
+        return None;
+    }
+    Some((server, tool))
 }

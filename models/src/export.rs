@@ -4,138 +4,203 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use toolbind_registry::{Diagnostic, Tool};
+use toolbind_registry::{Code, Diagnostic, Tool};
 
-use crate::Format;
-use crate::convert::{Converted, convert};
-use crate::dialect::{Cost, Dialect};
+use crate::providers::{Definition, Format};
+use crate::schema::{ConvertError, Converted, Cost, Dialect, convert};
+
+/// From each exported key to the original.
+type Renames = BTreeMap<String, String>;
+
+/// Whether an [`Export`] uses the provider's strict mode.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Strictness {
+    /// No tool does.
+    #[default]
+    Plain,
+    /// Each tool that fits it does.
+    Strict,
+}
+
+/// `true` is [`Strictness::Strict`].
+impl From<bool> for Strictness {
+    fn from(is_strict: bool) -> Self {
+        if is_strict { Self::Strict } else { Self::Plain }
+    }
+}
 
 /// Tool definitions in a provider's format. The same tools always give the same bytes.
+///
+/// ```
+/// use toolbind::models::{Export, Format, Strictness};
+///
+/// let registry = toolbind::Registry::new(toolbind::link![wordcount])?;
+/// let tool = registry.resolve("word_count")?;
+/// let export = Export::new([&*tool], Format::OpenAi, Strictness::Strict);
+/// assert_eq!(export.definitions[0]["function"]["strict"], true);
+/// # Ok::<(), toolbind::Diagnostic>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Export {
     /// One definition for each tool that could be exported.
     pub definitions: Vec<Value>,
     /// What was left out, loosened or over a limit.
     pub diagnostics: Vec<Diagnostic>,
-    /// By callable name, from exported keys to the original ones.
-    renamed: BTreeMap<String, BTreeMap<String, String>>,
+    /// By callable name.
+    renames: BTreeMap<String, Renames>,
 }
 
 impl Export {
-    /// Exports tools. With `strict`, each one that fits the provider's strict mode uses it.
+    /// Exports tools.
     pub fn new<'a>(
         tools: impl IntoIterator<Item = &'a Tool>,
         format: Format,
-        strict: bool,
+        strictness: impl Into<Strictness>,
     ) -> Self {
         let mut export = Self {
             definitions: Vec::new(),
             diagnostics: Vec::new(),
-            renamed: BTreeMap::new(),
+            renames: BTreeMap::new(),
         };
-        let (plain, strict_dialect) = format.dialects();
-        if strict && strict_dialect.is_none() {
-            export.warn(
-                "not-strict",
-                format!("{format} has no strict mode for single tools"),
-            );
+        let mut strict_mode = None;
+        if strictness.into() == Strictness::Strict {
+            strict_mode = format.provider().strict_dialect().map(StrictMode::new);
+            if strict_mode.is_none() {
+                export.warn(
+                    Code::NotStrict,
+                    format!("{format} has no strict mode for single tools"),
+                );
+            }
         }
-        let mut spent = Cost::default();
         for tool in tools {
-            let (name, schema) = (&tool.binding().callable_name, tool.input_schema());
-            let mut fitted = None;
-            if let Some(dialect) = strict_dialect.filter(|_| strict) {
-                match convert_within(&schema, dialect, &mut spent) {
-                    Ok(converted) => fitted = Some(converted),
-                    Err(why) => export.warn("not-strict", format!("`{name}` is not strict: {why}")),
-                }
-            }
-            let is_strict = fitted.is_some();
-            match fitted.map_or_else(|| convert(&schema, plain), Ok) {
-                Err(why) => export.diagnostics.push(Diagnostic::error(
-                    "bad-schema",
-                    format!("`{name}` was left out: {why}"),
-                )),
-                Ok(converted) => {
-                    for change in converted.changes {
-                        export.warn("schema-changed", format!("in `{name}`, {change}"));
-                    }
-                    if !converted.renamed.is_empty() {
-                        export.renamed.insert(name.clone(), converted.renamed);
-                    }
-                    export.definitions.push(format.definition(
-                        name,
-                        tool.description(),
-                        converted.schema,
-                        is_strict,
-                    ));
-                }
-            }
+            export.add(tool, format, strict_mode.as_mut());
         }
         let count = export.definitions.len();
-        if let Some(limit) = format.max_tools().filter(|limit| count > *limit) {
-            export.warn(
-                "too-many-tools",
-                format!(
-                    "{format} takes at most {limit} tools, and there are {count}; use a tool budget"
-                ),
+        if let Some(limit) = format.max_tools()
+            && count > limit
+        {
+            let message = format!(
+                "{format} takes at most {limit} tools, and there are {count}; use a tool budget"
             );
+            export.warn(Code::TooManyTools, message);
         }
         export
     }
 
-    fn warn(&mut self, code: &'static str, message: String) {
+    fn add(&mut self, tool: &Tool, format: Format, strict_mode: Option<&mut StrictMode>) {
+        let name = &tool.binding().callable_name;
+        let schema = tool.input_schema();
+        if let Some(strict_mode) = strict_mode {
+            match strict_mode.convert(&schema) {
+                Ok(converted) => return self.define(tool, format, converted, Strictness::Strict),
+                Err(why) => self.warn(Code::NotStrict, format!("`{name}` is not strict: {why}")),
+            }
+        }
+        match convert(&schema, format.provider().dialect()) {
+            Ok(converted) => self.define(tool, format, converted, Strictness::Plain),
+            Err(why) => {
+                let message = format!("`{name}` was left out: {why}");
+                self.diagnostics
+                    .push(Diagnostic::error(Code::BadSchema, message));
+            }
+        }
+    }
+
+    fn define(
+        &mut self,
+        tool: &Tool,
+        format: Format,
+        converted: Converted,
+        strictness: Strictness,
+    ) {
+        let name = &tool.binding().callable_name;
+        for change in converted.changes {
+            self.warn(Code::SchemaChanged, format!("in `{name}`, {change}"));
+        }
+        if !converted.renamed.is_empty() {
+            self.renames.insert(name.clone(), converted.renamed);
+        }
+        let mut definition = format.provider().definition(Definition {
+            name,
+            description: tool.description(),
+            schema: converted.schema,
+            is_strict: strictness == Strictness::Strict,
+        });
+        definition.sort_all_objects();
+        self.definitions.push(definition);
+    }
+
+    fn warn(&mut self, code: Code, message: String) {
         self.diagnostics.push(Diagnostic::warning(code, message));
     }
 
-    /// A rough count of the tokens that the definitions add to each request: four bytes to a token.
+    /// A rough count of the tokens that the definitions add to each request:
+    /// four bytes to a token.
     pub fn estimated_tokens(&self) -> usize {
-        self.definitions
+        let bytes: usize = self
+            .definitions
             .iter()
             .map(|definition| definition.to_string().len())
-            .sum::<usize>()
-            .div_ceil(4)
+            .sum();
+        bytes.div_ceil(4)
     }
 
-    /// Gives renamed keys their names back. The nulls that strict mode adds are dropped by the call itself.
+    /// Gives renamed keys their names back. The nulls that strict mode adds
+    /// are dropped by the call itself.
     pub fn restore<'a>(&self, tool: &Tool, arguments: &'a str) -> Cow<'a, str> {
-        fn rename(value: &mut Value, names: &BTreeMap<String, String>) {
-            match value {
-                Value::Array(items) => items.iter_mut().for_each(|item| rename(item, names)),
-                Value::Object(fields) => {
-                    fields.values_mut().for_each(|field| rename(field, names));
-                    let restore = |(key, field)| (names.get(&key).cloned().unwrap_or(key), field);
-                    *fields = std::mem::take(fields).into_iter().map(restore).collect();
-                }
-                _ => {}
-            }
+        if let Some(renames) = self.renames.get(&tool.binding().callable_name)
+            && let Ok(mut value) = serde_json::from_str(arguments)
+        {
+            restore_keys(&mut value, renames);
+            return value.to_string().into();
         }
-        let names = self.renamed.get(&tool.binding().callable_name);
-        let Some((names, mut value)) =
-            names.and_then(|names| Some((names, serde_json::from_str(arguments).ok()?)))
-        else {
-            return arguments.into();
-        };
-        rename(&mut value, names);
-        value.to_string().into()
+        arguments.into()
     }
 }
 
-/// Converts a schema if the request still has room for it, and adds its cost to `spent`.
-fn convert_within(
-    schema: &Value,
-    dialect: &Dialect,
-    spent: &mut Cost,
-) -> Result<Converted, String> {
-    let converted = convert(schema, dialect)?;
-    let total = spent.plus(converted.cost);
-    if let Some(limit) = dialect
-        .strict
-        .as_ref()
-        .and_then(|rules| total.over(rules.per_request))
-    {
-        return Err(format!("one request may have only {limit}"));
+fn restore_keys(value: &mut Value, renames: &Renames) {
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                restore_keys(item, renames);
+            }
+        }
+        Value::Object(fields) => {
+            for (key, mut field) in std::mem::take(fields) {
+                restore_keys(&mut field, renames);
+                fields.insert(renames.get(&key).cloned().unwrap_or(key), field);
+            }
+        }
+        _ => {}
     }
-    *spent = total;
-    Ok(converted)
+}
+
+/// A strict dialect, and how much of its limits for one request is used.
+struct StrictMode {
+    dialect: &'static Dialect,
+    spent: Cost,
+}
+
+impl StrictMode {
+    fn new(dialect: &'static Dialect) -> Self {
+        Self {
+            dialect,
+            spent: Cost::default(),
+        }
+    }
+
+    /// Converts a schema, if the request still has room for it.
+    fn convert(&mut self, schema: &Value) -> Result<Converted, ConvertError> {
+        let converted = convert(schema, self.dialect)?;
+        let mut total = self.spent;
+        total += converted.cost;
+        if let Some(strict) = &self.dialect.strict
+            && let Some(limit) = total.exceeded(strict.per_request)
+        {
+            return Err(ConvertError::OverRequestLimit(limit));
+        }
+        self.spent = total;
+        Ok(converted)
+    }
 }

@@ -1,23 +1,18 @@
-//! What stands between a registry and a model: each provider's format, search, and the tool budget.
+//! What stands between a registry and a model: each provider's format, search,
+//! and the tool budget.
 //!
-//! Everything here is plain JSON, so it fits any HTTP client. Depend on `toolbind` with the
-//! feature `models`, which re-exports this crate as `toolbind::models`.
+//! Everything here is plain JSON, so it fits any HTTP client. Depend on
+//! `toolbind` with the feature `models`, and find these in `toolbind::models`.
 
-mod broker;
-mod budget;
-mod convert;
-mod dialect;
+mod conversation;
 mod export;
-mod format;
+mod providers;
 #[cfg(feature = "rig")]
 pub mod rig;
+mod schema;
 mod search;
-mod shapes;
-mod terms;
-mod toolbox;
 
-pub use budget::Budget;
-pub use export::Export;
-pub use format::{Format, ToolCall};
+pub use conversation::{Budget, Offer, Toolbox};
+pub use export::{Export, Strictness};
+pub use providers::{Format, ToolCall, UnknownFormat};
 pub use search::{Bm25, Ranker};
-pub use toolbox::{Offer, Toolbox};

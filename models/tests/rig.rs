@@ -20,7 +20,7 @@ fn registry() -> Registry {
         echo("broken", &json!({"type": "string"})),
         Tool::from_fn("demo", "draw", json!({}), move |_, _| Ok(picture.clone())),
     ];
-    let builder = Registry::builder(Linked(&[])).tools(tools);
+    let builder = Registry::builder(Linked::default()).tools(tools);
     builder
         .ask("demo/guarded")
         .deny("demo/secret")

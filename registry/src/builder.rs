@@ -1,27 +1,48 @@
 //! Puts a registry together.
 
-use std::any::TypeId;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::call::Hooks;
-use crate::catalog::Parts;
-use crate::plugin::Entry;
-use crate::spellings::Alias;
-use crate::state::States;
-use crate::{
-    Call, Decision, Effect, Linked, Naming, Registry, Result, Rule, ServerRecord, Tool, ToolResult,
-};
+use arc_swap::ArcSwap;
+
+use crate::catalog::{Catalog, Contents, NameClash};
+use crate::context::States;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::link::{Entry, Linked};
+use crate::lookup::{Alias, ServerRecord};
+use crate::policy::{Call, CodeRule, Decision, Effect, Hooks, Rule};
+use crate::registry::{Registry, Shared};
+use crate::result::{Result, ToolResult};
+use crate::tool::Tool;
 
 /// Why a registry could not be built. It lists every problem at once.
-#[derive(Clone, PartialEq, Eq)]
-pub struct RegistryError(Vec<String>);
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{}", Vec::from_iter(.problems.iter().map(ToString::to_string)).join("\n"))]
+#[non_exhaustive]
+pub struct RegistryError {
+    /// The problems. There is at least one.
+    pub problems: Vec<BuildProblem>,
+}
 
-impl fmt::Display for RegistryError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join("\n"))
-    }
+/// One problem of a [`RegistryError`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildProblem {
+    /// A tool takes a `State<T>` that was not given.
+    #[error(
+        "the tool `{tool}` needs the state `{state}`: \
+         give it with `Registry::builder(link![…]).state(value)`"
+    )]
+    MissingState {
+        /// The tool, as `server/tool`.
+        tool: String,
+        /// The type `T`.
+        state: String,
+    },
+    /// Two tools have one name.
+    #[error(transparent)]
+    NameClash(NameClash),
 }
 
 // `main` prints an error with `Debug`, and that is where this one usually ends up.
@@ -31,18 +52,49 @@ impl fmt::Debug for RegistryError {
     }
 }
 
-impl std::error::Error for RegistryError {}
+impl From<RegistryError> for Diagnostic {
+    fn from(error: RegistryError) -> Self {
+        Self::error(Code::Registry, error)
+    }
+}
+
+impl Registry {
+    /// Builds a registry from the plugins in a `link![…]` list.
+    pub fn new(linked: Linked) -> Result<Self, RegistryError> {
+        Self::builder(linked).build()
+    }
+
+    /// Starts a registry that also has state, run-time tools, rules or hooks.
+    pub fn builder(linked: Linked) -> Builder {
+        linked.into()
+    }
+}
 
 /// The settings of a [`Registry`]: state, run-time tools, rules and hooks.
+///
+/// ```
+/// use std::time::Duration;
+/// use toolbind::{Registry, link};
+///
+/// let registry = Registry::builder(link![wordcount, date])
+///     .deny("date/current_date")
+///     .after(|call, result| eprintln!("{:?}: {:?}", call.tool, result.failure_kind()))
+///     .time_limit(Duration::from_secs(30))
+///     .build()?;
+/// assert_eq!(registry.catalog().tools().len(), 1);
+/// # Ok::<(), toolbind::RegistryError>(())
+/// ```
 #[derive(Default)]
 #[must_use]
 pub struct Builder {
     linked: Linked,
     left_out: Vec<String>,
     tools: Vec<Tool>,
-    parts: Parts,
+    contents: Contents,
     states: States,
     hooks: Hooks,
+    time_limit: Option<Duration>,
+    traces_arguments: bool,
 }
 
 impl From<Linked> for Builder {
@@ -68,7 +120,7 @@ impl Builder {
 
     /// Shares a value with each tool that takes a `State<T>`.
     pub fn state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
-        self.states.insert(TypeId::of::<T>(), Arc::new(value));
+        self.states.insert(value);
         self
     }
 
@@ -79,68 +131,64 @@ impl Builder {
     }
 
     /// Declares that references to the server `name` mean `server`.
-    pub fn alias(self, name: &str, server: &str) -> Self {
-        self.with_alias(name, server, Naming::Literal)
-    }
-
-    /// Declares an alias that binds but never permits, as a project's files may.
-    pub fn untrusted_alias(self, name: &str, server: &str) -> Self {
-        self.with_alias(name, server, Naming::Untrusted)
-    }
-
-    fn with_alias(mut self, name: &str, server: &str, naming: Naming) -> Self {
-        self.parts.aliases.push(Alias {
+    pub fn alias(mut self, name: &str, server: &str) -> Self {
+        self.contents.code_aliases.push(Alias {
             name: name.into(),
             server: server.into(),
-            naming,
+            is_trusted: true,
         });
         self
     }
 
-    /// Lets the one tool, or the tools of the one server, that `pattern` names run without asking.
+    /// Declares an alias that finds tools, but through which no `allow` rule
+    /// or grant permits any. A project's aliases are of this kind.
+    pub fn untrusted_alias(mut self, name: &str, server: &str) -> Self {
+        self.contents.code_aliases.push(Alias {
+            name: name.into(),
+            server: server.into(),
+            is_trusted: false,
+        });
+        self
+    }
+
+    /// Lets the one tool, or the tools of the one server, that `pattern` names
+    /// run without asking.
     pub fn allow(self, pattern: &str) -> Self {
-        self.rules([Rule {
-            effect: Effect::Allow,
-            pattern: pattern.into(),
-            file: None,
-        }])
+        self.rules([Rule::new(Effect::Allow, pattern)])
     }
 
     /// Makes every tool that `pattern` could mean ask first.
     pub fn ask(self, pattern: &str) -> Self {
-        self.rules([Rule {
-            effect: Effect::Ask,
-            pattern: pattern.into(),
-            file: None,
-        }])
+        self.rules([Rule::new(Effect::Ask, pattern)])
     }
 
     /// Refuses and hides every tool that `pattern` could mean.
     pub fn deny(self, pattern: &str) -> Self {
-        self.rules([Rule {
-            effect: Effect::Deny,
-            pattern: pattern.into(),
-            file: None,
-        }])
+        self.rules([Rule::new(Effect::Deny, pattern)])
     }
 
     /// Adds written rules.
     pub fn rules(mut self, rules: impl IntoIterator<Item = Rule>) -> Self {
-        self.parts.rules.extend(rules);
+        self.contents.code_rules.extend(rules);
         self
     }
 
-    /// Adds a rule in code. It sees the final arguments and the caller, and may abstain with `None`.
+    /// Adds a rule in code. It sees the final arguments and the caller, and
+    /// may abstain with `None`.
     pub fn rule(
         mut self,
         name: &str,
         rule: impl Fn(&Call) -> Option<Effect> + Send + Sync + 'static,
     ) -> Self {
-        self.hooks.rules.push((name.into(), Box::new(rule)));
+        self.hooks.rules.push(CodeRule {
+            name: name.into(),
+            decide: Box::new(rule),
+        });
         self
     }
 
-    /// Sets who answers an ask. Without an approver, such a call is refused.
+    /// Sets who answers an ask. Without an approver, the question goes to the
+    /// call's client, or else the call is refused.
     pub fn approver<F>(
         mut self,
         approve: impl Fn(&Call, &Decision) -> F + Send + Sync + 'static,
@@ -154,7 +202,8 @@ impl Builder {
         self
     }
 
-    /// Runs before each permitted call. An error stops the call and becomes its result.
+    /// Runs before each permitted call. An error stops the call and becomes
+    /// its result.
     pub fn before(mut self, hook: impl Fn(&Call) -> Result<()> + Send + Sync + 'static) -> Self {
         self.hooks.before.push(Box::new(hook));
         self
@@ -168,13 +217,13 @@ impl Builder {
 
     /// Limits how long a tool may run, not counting the wait for approval.
     pub fn time_limit(mut self, limit: Duration) -> Self {
-        self.hooks.time_limit = Some(limit);
+        self.time_limit = Some(limit);
         self
     }
 
     /// Records arguments in each call's `tracing` span. They may hold secrets.
     pub fn trace_arguments(mut self) -> Self {
-        self.hooks.trace_arguments = true;
+        self.traces_arguments = true;
         self
     }
 
@@ -183,42 +232,55 @@ impl Builder {
         let mut plugins = self.linked.plugins().to_vec();
         plugins.retain(|plugin| !self.left_out.iter().any(|server| server == plugin.server));
         for plugin in &plugins {
-            self.parts.servers.insert(
-                plugin.server.into(),
-                ServerRecord::new(plugin.server, Some(plugin.package)),
-            );
+            let server = ServerRecord::own(plugin.server, Some(plugin.package));
+            self.contents.servers.insert(plugin.server.into(), server);
         }
-        let is_chosen = |entry: &&Entry| plugins.iter().any(|plugin| plugin.is(entry.plugin));
-        let mut entries: Vec<_> = inventory::iter::<Entry>().filter(is_chosen).collect();
+        let mut entries: Vec<_> = inventory::iter::<Entry>()
+            .filter(|entry| entry.plugin.is_among(&plugins))
+            .collect();
         entries.sort_unstable_by_key(|entry| (entry.plugin.server, entry.name));
-        let mut problems = Vec::new();
-        for entry in &entries {
-            for need in entry
-                .needs
-                .iter()
-                .filter(|need| !self.states.contains_key(&(need.id)()))
-            {
-                problems.push(format!(
-                    "the tool `{}/{}` needs the state `{}`: give it with `Registry::builder(link![…]).state(value)`",
-                    entry.plugin.server,
-                    entry.name,
-                    need.short_name()
-                ));
-            }
-        }
-        let clashes = self
-            .parts
-            .admit(entries.into_iter().map(Tool::linked).chain(self.tools));
-        problems.extend(clashes.into_iter().map(|clash| clash.message));
+
+        let mut problems = missing_states(&entries, &self.states);
+        let tools = entries.into_iter().map(Tool::linked).chain(self.tools);
+        let clashes = self.contents.add_tools(tools);
+        problems.extend(clashes.into_iter().map(BuildProblem::NameClash));
         if !problems.is_empty() {
-            return Err(RegistryError(problems));
+            return Err(RegistryError { problems });
         }
-        Ok(Registry::assemble(
-            self.linked,
+
+        let has_states = !self.states.is_empty();
+        Ok(Registry(Arc::new(Shared {
+            linked: self.linked,
             plugins,
-            self.parts,
-            self.states,
-            self.hooks,
-        ))
+            catalog: ArcSwap::from_pointee(Catalog::new(self.contents)),
+            changing: Mutex::default(),
+            states: has_states.then(|| Arc::new(self.states)),
+            hooks: self.hooks,
+            time_limit: self.time_limit,
+            traces_arguments: self.traces_arguments,
+        })))
     }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("linked", &self.linked)
+            .field("tools", &self.tools)
+            .field("rules", &self.contents.code_rules)
+            .finish_non_exhaustive()
+    }
+}
+
+fn missing_states(entries: &[&Entry], states: &States) -> Vec<BuildProblem> {
+    let mut problems = Vec::new();
+    for entry in entries {
+        for need in entry.needs.iter().filter(|need| !states.meets(need)) {
+            problems.push(BuildProblem::MissingState {
+                tool: format!("{}/{}", entry.plugin.server, entry.name),
+                state: need.short_name(),
+            });
+        }
+    }
+    problems
 }

@@ -1,68 +1,66 @@
-//! The registry: a catalog that can change, and the settings for calling into it.
+//! The registry: a catalog that can be replaced, and the settings for calls.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
 use arc_swap::ArcSwap;
+use toolbind_reference::Explicit;
 
-use crate::call::Hooks;
-use crate::catalog::Parts;
-use crate::state::States;
-use crate::{
-    Builder, Catalog, Diagnostic, Linked, Plugin, RegistryError, ResolveError, ServerRecord, Tool,
-};
+use crate::catalog::{Catalog, Contents, ResolveError, Update};
+use crate::context::States;
+use crate::diagnostic::Diagnostic;
+use crate::link::{Linked, Plugin};
+use crate::lookup::ServerRecord;
+use crate::policy::Hooks;
+use crate::sync::lock;
+use crate::tool::Tool;
 
 /// The tools of a program. Clones share them.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> Result<(), toolbind::RegistryError> {
+/// let registry = toolbind::Registry::new(toolbind::link![wordcount])?;
+/// let result = registry.call("wordcount/word_count", r#"{"text": "one two"}"#).await;
+/// assert!(result.text().starts_with("words: 2"));
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Registry(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    linked: Linked,
-    plugins: Vec<&'static Plugin>,
+    pub(crate) linked: Linked,
+    /// Those of `linked` that the builder did not leave out.
+    pub(crate) plugins: Vec<&'static Plugin>,
     pub(crate) catalog: ArcSwap<Catalog>,
-    writing: Mutex<()>,
+    /// Makes changes take turns. Readers never take it.
+    pub(crate) changing: Mutex<()>,
+    /// `None` without state, which saves each call a reference count.
     pub(crate) states: Option<Arc<States>>,
     pub(crate) hooks: Hooks,
+    pub(crate) time_limit: Option<Duration>,
+    pub(crate) traces_arguments: bool,
 }
 
 impl Registry {
-    /// Builds a registry from the plugins in a `link![…]` list.
-    pub fn new(linked: Linked) -> Result<Self, RegistryError> {
-        Self::builder(linked).build()
-    }
-
-    /// Starts a registry that also has state, run-time tools, rules or hooks.
-    pub fn builder(linked: Linked) -> Builder {
-        linked.into()
-    }
-
-    pub(crate) fn assemble(
-        linked: Linked,
-        plugins: Vec<&'static Plugin>,
-        parts: Parts,
-        states: States,
-        hooks: Hooks,
-    ) -> Self {
-        let catalog = ArcSwap::from_pointee(Catalog::new(parts));
-        let states = (!states.is_empty()).then(|| Arc::new(states));
-        Self(Arc::new(Shared {
-            linked,
-            plugins,
-            catalog,
-            writing: Mutex::default(),
-            states,
-            hooks,
-        }))
-    }
-
     /// The list that the registry was built from.
     pub fn linked(&self) -> Linked {
         self.0.linked
     }
 
-    /// The linked plugins that are in use.
-    pub fn plugins(&self) -> &[&'static Plugin] {
-        &self.0.plugins
+    /// The linked plugins that are in use: not left out, and not switched off
+    /// by a config.
+    pub fn plugins(&self) -> Vec<&'static Plugin> {
+        let catalog = self.catalog();
+        let mut plugins = self.0.plugins.clone();
+        plugins.retain(|plugin| {
+            !catalog
+                .contents
+                .files
+                .disabled_servers
+                .contains(plugin.server)
+        });
+        plugins
     }
 
     /// The servers and tools as they are now.
@@ -70,110 +68,97 @@ impl Registry {
         self.0.catalog.load_full()
     }
 
-    /// Finds the one tool that a reference means, among the tools that are known now.
+    /// Finds the one tool that a reference means, among those that are known now.
     pub fn resolve(&self, reference: &str) -> Result<Arc<Tool>, ResolveError> {
         self.0.catalog.load().resolve(reference).cloned()
     }
 
-    /// Like [`resolve`](Self::resolve), but first starts the server that the reference names
-    /// if its tools are not known. A bare name that is not found starts every such server.
+    /// Like [`resolve`](Self::resolve), but first starts the server that the
+    /// reference names, if its tools are not known. A bare name that is not
+    /// found starts every such server.
     pub async fn find(&self, reference: &str) -> Result<Arc<Tool>, ResolveError> {
         let catalog = self.catalog();
-        let unresolved = match catalog.resolve(reference) {
+        let unknown = match catalog.resolve(reference) {
             Err(error @ ResolveError::Unknown { .. }) => error,
-            settled => return settled.cloned(),
+            outcome => return outcome.cloned(),
         };
-        let mut named: Vec<_> = catalog
-            .readings(reference)
-            .iter()
-            .map(|reading| reading.server)
-            .collect();
-        let is_named = !named.is_empty();
-        if !is_named && !reference.starts_with("mcp__") && !reference.starts_with("mcp-tool:") {
-            named = catalog.servers().collect();
-        }
-        let starting: Vec<_> = named
-            .iter()
-            .filter_map(|server| Some(server.starter.as_ref()?()))
-            .collect();
+        let readings = catalog.lookup().readings(reference);
+        let names_a_server = !readings.is_empty();
+        let starting: Vec<_> = if names_a_server {
+            readings
+                .iter()
+                .filter_map(|reading| reading.server.start())
+                .collect()
+        } else if let Some(Explicit::Callable(_) | Explicit::Capability(_)) =
+            Explicit::parse(reference)
+        {
+            Vec::new()
+        } else {
+            catalog.servers().filter_map(ServerRecord::start).collect()
+        };
         if starting.is_empty() {
-            return Err(unresolved);
+            return Err(unknown);
         }
-        let mut failure = None;
+
+        let mut last_failure = None;
         for server in starting {
-            failure = server.await.err().filter(|_| is_named).or(failure);
+            if let Err(failure) = server.await {
+                last_failure = Some(failure);
+            }
         }
-        self.resolve(reference)
-            .map_err(|error| failure.map_or(error, ResolveError::Unavailable))
+        match (self.resolve(reference), last_failure) {
+            (Err(_), Some(failure)) if names_a_server => Err(ResolveError::Unavailable(failure)),
+            (outcome, _) => outcome,
+        }
     }
 
-    /// Adds tools. One whose name is taken is left out and reported; nothing is overwritten.
+    /// Adds tools. One whose name is taken is left out and reported; nothing
+    /// is overwritten.
     #[must_use = "a tool whose name is taken is left out"]
     pub fn add(&self, tools: impl IntoIterator<Item = Tool>) -> Vec<Diagnostic> {
-        self.change(|parts| parts.admit(tools))
+        let clashes = self.change(|contents| contents.add_tools(tools));
+        clashes.into_iter().map(Diagnostic::from).collect()
     }
 
     /// Replaces a server and all its tools in one step.
     #[must_use = "a tool whose name is taken is left out"]
     pub fn set_server(&self, server: ServerRecord, tools: Vec<Tool>) -> Vec<Diagnostic> {
-        self.set_servers([(server, tools)])
-    }
-
-    /// Replaces several servers in one step.
-    #[must_use = "a tool whose name is taken is left out"]
-    pub fn set_servers(
-        &self,
-        servers: impl IntoIterator<Item = (ServerRecord, Vec<Tool>)>,
-    ) -> Vec<Diagnostic> {
-        self.change(|parts| {
-            let mut all = Vec::new();
-            for (server, tools) in servers {
-                parts.servers.insert(
-                    server.name.clone(),
-                    ServerRecord {
-                        tools: Vec::new(),
-                        ..server
-                    },
-                );
-                all.extend(tools);
-            }
-            parts.admit(all)
+        self.apply(Update {
+            set: vec![(server, tools)],
+            ..Update::default()
         })
-    }
-
-    /// Replaces the rules that came from files. Those given in code stay.
-    pub fn set_file_rules(&self, rules: impl IntoIterator<Item = crate::Rule>) {
-        self.change(|parts| {
-            parts.rules.retain(|rule| rule.file.is_none());
-            parts.rules.extend(rules);
-        });
     }
 
     /// Removes a server and its tools. Calls in flight finish.
     pub fn remove_server(&self, name: &str) {
-        self.change(|parts| parts.servers.remove(name));
+        self.change(|contents| contents.remove_server(name));
     }
 
-    /// A handle that does not keep the registry alive, for code that its own tools hold.
+    /// Makes several changes in one step.
     #[doc(hidden)]
-    pub fn downgrade(&self) -> impl Fn() -> Option<Registry> + Send + Sync + use<> {
-        let weak = Arc::downgrade(&self.0);
-        move || weak.upgrade().map(Registry)
+    #[must_use = "a tool whose name is taken is left out"]
+    pub fn apply(&self, update: Update) -> Vec<Diagnostic> {
+        let clashes = self.change(|contents| contents.apply(update));
+        clashes.into_iter().map(Diagnostic::from).collect()
     }
 
-    fn change<T>(&self, edit: impl FnOnce(&mut Parts) -> T) -> T {
-        let _writing = self
-            .0
-            .writing
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        let mut parts = self.catalog().parts.clone();
-        let outcome = edit(&mut parts);
-        self.0
-            .catalog
-            .swap(Arc::new(Catalog::new(parts)))
-            .replaced
-            .cancel();
+    /// Whether the program itself has a server of this name, in use or not.
+    #[doc(hidden)]
+    pub fn has_own_server(&self, name: &str) -> bool {
+        self.catalog().contents.has_own_server(name)
+    }
+
+    #[doc(hidden)]
+    pub fn downgrade(&self) -> WeakRegistry {
+        WeakRegistry(Arc::downgrade(&self.0))
+    }
+
+    fn change<T>(&self, edit: impl FnOnce(&mut Contents) -> T) -> T {
+        let _changing = lock(&self.0.changing);
+        let mut contents = self.catalog().contents.clone();
+        let outcome = edit(&mut contents);
+        let old = self.0.catalog.swap(Arc::new(Catalog::new(contents)));
+        old.replaced.raise();
         outcome
     }
 }
@@ -181,5 +166,16 @@ impl Registry {
 impl fmt::Debug for Registry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.catalog().tools()).finish()
+    }
+}
+
+/// A handle that does not keep a registry alive, for code that its own tools hold.
+#[derive(Clone, Debug)]
+pub struct WeakRegistry(Weak<Shared>);
+
+impl WeakRegistry {
+    /// The registry, unless it was dropped.
+    pub fn upgrade(&self) -> Option<Registry> {
+        self.0.upgrade().map(Registry)
     }
 }

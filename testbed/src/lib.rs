@@ -9,3 +9,7 @@ pub mod sandbox;
 pub mod scripted;
 pub mod skills;
 pub mod stage;
+
+mod seeded;
+
+pub use seeded::seeded;

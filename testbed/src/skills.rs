@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, json};
 use tempfile::TempDir;
 use toolbind::skills::{PluginFolder, Skill};
-use toolbind::{Builder, Diagnostic, Registry, ServerRecord, SkillStore, Tool};
+use toolbind::{Builder, Code, Diagnostic, Registry, ServerRecord, SkillStore, Tool};
 
 /// A third-party tool, which asks before it runs.
 pub fn tool(server: &str, name: &str) -> Tool {
@@ -111,7 +111,7 @@ pub fn names(store: &SkillStore) -> Vec<&str> {
     store.skills().map(Skill::name).collect()
 }
 
-pub fn codes(diagnostics: &[Diagnostic]) -> Vec<&str> {
+pub fn codes(diagnostics: &[Diagnostic]) -> Vec<Code> {
     diagnostics.iter().map(|it| it.code).collect()
 }
 

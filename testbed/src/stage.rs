@@ -3,8 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use toolbind::bridge::Folders;
-use toolbind::host::Sources;
+use toolbind::host::{Folders, Sources};
 use toolbind::{Approval, Context, Host, ToolResult};
 
 use crate::sandbox::{Sandbox, USER_CONFIG};
@@ -70,17 +69,12 @@ impl Sandbox {
         self.write(USER_CONFIG, json!({"mcpServers": servers}));
     }
 
+    pub fn sources(&self) -> Sources {
+        Sources::new(self.path("project"), Folders::under(&self.path("home")))
+    }
+
     pub fn host(&self) -> Host {
-        let folders = Folders {
-            home: self.path("home"),
-            config: self.path("home/.config/toolbind"),
-            data: self.path("home/.local/share/toolbind"),
-        };
-        Host::load(
-            toolbind::link![],
-            Sources::new(self.path("project"), folders),
-        )
-        .unwrap()
+        Host::load(toolbind::link![], self.sources()).unwrap()
     }
 
     /// The rest of each line in a server's journal that starts with `event`.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use toolbind::bridge::{Config, Origin};
+use toolbind::host::{Config, Owner};
 
 use toolbind_testbed::sandbox::{Ran, Sandbox};
 use toolbind_testbed::stage::assert_has;
@@ -45,13 +45,13 @@ fn every_shape_of_file_gives_its_servers() {
             "b:http no:stdio",
         ),
     ] {
-        let config = Config::read(&sandbox.write(file, text), Origin::User)
+        let config = Config::read(&sandbox.write(file, text), Owner::User)
             .unwrap()
             .unwrap();
         let servers = config
             .servers
             .iter()
-            .map(|it| format!("{}:{}", it.name, it.transport().name()));
+            .map(|it| format!("{}:{}", it.name, it.transport.name()));
         assert_eq!(Vec::from_iter(servers).join(" "), expected, "{text}");
     }
 }
@@ -189,11 +189,11 @@ fn real_configs_give_the_expected_servers() {
     {
         let expected: Value = serde_json::from_str(line).unwrap();
         let path = corpus.join(expected["path"].as_str().unwrap());
-        let servers = Config::read(&path, Origin::User).unwrap().unwrap().servers;
+        let servers = Config::read(&path, Owner::User).unwrap().unwrap().servers;
         let found = Vec::from_iter(
             servers
                 .iter()
-                .map(|it| json!([it.name, it.transport().name()])),
+                .map(|it| json!([it.name, it.transport.name()])),
         );
         let mut wanted = Vec::from_iter(
             expected["servers"]

@@ -272,8 +272,11 @@ async fn reconnect_waits_for_confirmation_and_reload_follows_the_file() {
     host.bridge().discover().await;
     for (answer, starts) in [(false, 1), (true, 2)] {
         assert_eq!(
-            host.bridge().reconnect("kept", async |_| answer).await,
-            Ok(answer)
+            host.bridge()
+                .reconnect("kept", async |_| answer)
+                .await
+                .unwrap(),
+            answer
         );
         assert_eq!(
             (sandbox.starts("kept"), sandbox.running("kept")),
@@ -286,7 +289,7 @@ async fn reconnect_waits_for_confirmation_and_reload_follows_the_file() {
             .reconnect("kep", async |_| true)
             .await
             .unwrap_err()
-            .message,
+            .to_string(),
         &["`kept`"],
     );
 
@@ -343,7 +346,7 @@ impl Client for Reloader {
 
     fn request(&self, _: Question) -> BoxFuture<'_, toolbind::Result<Value>> {
         Box::pin(async {
-            assert_eq!(self.0.reload().await, Ok(vec![]));
+            assert_eq!(self.0.reload().await.unwrap(), []);
             Ok(json!({"action": "accept"}))
         })
     }

@@ -111,7 +111,7 @@ async fn a_tool_that_appears_in_a_running_server_is_held_back_too() {
         host.bridge().list()[0].diagnostics.len() == 2
     });
     assert!(!tools(&host, "s").contains(&"grown".into()));
-    host.lock(true).await.unwrap();
+    host.lock().await.unwrap();
     assert_eq!(host.bridge().list()[0].diagnostics, []);
     assert_eq!(call(&host, "s/grown", json!({})).await.text(), "grown {}");
 }

@@ -2,8 +2,7 @@
 
 use serde_json::json;
 use tokio::task::JoinSet;
-use toolbind::bridge::Folders;
-use toolbind::host::Sources;
+use toolbind::host::{Folders, Sources};
 use toolbind::remote::Trust;
 use toolbind::{Caller, Context, Host, link};
 
@@ -98,14 +97,7 @@ async fn an_agent_applies_each_policy_and_passes_on_each_user() {
     entry["tools"]["com_example_plugin-demo__in_dm"] = json!({"policy": "auto_run_in_dm"});
     let sandbox = configured(json!({ID: entry}));
     let folder = || sandbox.path("home");
-    let mut sources = Sources::new(
-        folder(),
-        Folders {
-            home: folder(),
-            config: folder(),
-            data: folder(),
-        },
-    );
+    let mut sources = Sources::new(folder(), Folders::under(&sandbox.path("home")));
     sources.configs.push(sandbox.path(CONFIG));
     let host = Host::load(link![], sources).unwrap();
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -125,10 +117,7 @@ async fn an_agent_applies_each_policy_and_passes_on_each_user() {
         ("whoami", true, true),
     ] {
         for (direct_message, runs) in [(true, runs_in_dm), (false, runs_elsewhere)] {
-            let context = Context::new(Caller {
-                direct_message,
-                ..Caller::user("ann")
-            });
+            let context = Context::new(Caller::user("ann").with_direct_message(direct_message));
             let result = registry
                 .call_with(&format!("demo/{tool}"), "{}", context)
                 .await;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tokio::task::JoinSet;
-use toolbind::remote::{PluginConfig, Trust};
+use toolbind::remote::{PluginConfig, PluginError, Trust};
 
 use toolbind_testbed::remote::service::{ID, SECRET, Service, whoami};
 
@@ -19,7 +19,7 @@ fn an_id_that_cannot_work_is_refused_at_once() {
         assert!(
             PluginConfig::new(id, "A", "/mcp")
                 .unwrap_err()
-                .message
+                .to_string()
                 .contains(cause),
             "{id}"
         );
@@ -57,7 +57,7 @@ async fn tools_are_prefixed_once_and_answers_are_json_without_a_session() {
     let clash = service
         .config
         .endpoint(service.registry.clone(), Trust::BareHeadersBehindGateway);
-    assert_eq!(clash.err().unwrap().code, "name-clash");
+    assert!(matches!(clash, Err(PluginError::NameClash { .. })));
 }
 
 #[tokio::test]

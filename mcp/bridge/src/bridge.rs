@@ -1,25 +1,29 @@
 //! The outside servers of one registry.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::btree_map::Entry;
+use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
-use tokio::runtime::{Handle, RuntimeFlavor};
-use toolbind_registry::text::{did_you_mean, nearest, quoted};
-use toolbind_registry::{Diagnostic, Registry};
+use toolbind_files::{FileError, Folders};
+use toolbind_registry::text::{nearest, quoted};
+use toolbind_registry::{Diagnostic, Registry, Update, lock};
 
-use crate::lockfile::{self, Record, Records, differences};
-use crate::upstream::{State, Stop, Upstream};
-use crate::{Adapter, Folders, ServerConfig, Status, lock};
+use crate::attempt::Attempts;
+use crate::error::BridgeError;
+use crate::lock::{LockFile, Record};
+use crate::oauth;
+use crate::spec::ServerSpec;
+use crate::upstream::{Shared, Status, Upstream};
 
-/// One line of `/mcp-list`.
+/// How one server is doing. See [`Bridge::list`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ServerReport {
     /// The server.
     pub name: String,
-    /// How it is doing.
+    /// Whether it runs.
     pub status: Status,
     /// How many tools it has in the registry, if they are known.
     pub tools: Option<usize>,
@@ -29,173 +33,163 @@ pub struct ServerReport {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Keeps outside servers in a registry. Each starts when it is first needed. Clones share them.
+/// A server whose lock record has been read, so that adding it cannot fail.
+#[derive(Debug)]
+pub struct PreparedServer {
+    spec: ServerSpec,
+    locked: Option<Record>,
+}
+
+impl PreparedServer {
+    /// Reads the servers' lock files, each only once. It changes nothing.
+    pub fn all(specs: Vec<ServerSpec>) -> Result<Vec<Self>, FileError> {
+        let mut records_by_file = BTreeMap::new();
+        let mut servers = Vec::new();
+        for spec in specs {
+            let mut locked = None;
+            if let Some(lock_spec) = &spec.lock {
+                let records = match records_by_file.entry(lock_spec.file.clone()) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(unread) => {
+                        unread.insert(LockFile::at(&lock_spec.file).load()?.servers)
+                    }
+                };
+                locked = records.remove(&spec.name);
+            }
+            servers.push(Self { spec, locked });
+        }
+        Ok(servers)
+    }
+
+    /// A server that is held to no lock.
+    pub fn unlocked(spec: ServerSpec) -> Self {
+        Self { spec, locked: None }
+    }
+}
+
+/// Keeps outside servers in a registry. Each starts when it is first needed.
+/// Clones share them. A `Host` makes one from the user's configs.
 ///
-/// A server's processes end with [`shutdown`](Self::shutdown), or when the bridge and the registry
-/// are dropped, and on Unix also when this process dies in any way.
+/// A server's processes end with [`shutdown`](Self::shutdown), or when the
+/// bridge and the registry are dropped. On Unix they also end when this process
+/// dies in any way.
+///
+/// ```no_run
+/// use toolbind::{Host, host::Sources, link};
+///
+/// # #[tokio::main] async fn main() -> Result<(), toolbind::Diagnostic> {
+/// let host = Host::load(link![], Sources::standard()?)?;
+/// host.bridge().connect("git").await?;
+/// for server in host.bridge().list() {
+///     println!("{}: {:?}", server.name, server.status);
+/// }
+/// host.bridge().shutdown().await;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Bridge {
     registry: Registry,
-    folders: Folders,
-    runtime: Option<Handle>,
-    servers: Arc<Mutex<BTreeMap<String, Arc<Upstream>>>>,
+    shared: Arc<Shared>,
+    upstreams: Arc<Mutex<BTreeMap<String, Arc<Upstream>>>>,
 }
 
+// What `Host` and the host of remote plugins need.
+#[doc(hidden)]
 impl Bridge {
     /// Makes a bridge with no servers.
     pub fn new(registry: &Registry, folders: Folders) -> Self {
-        let runtime = Handle::try_current()
-            .ok()
-            .filter(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread);
+        let shared = Shared {
+            registry: registry.downgrade(),
+            folders,
+            attempts: Attempts::new(),
+        };
         Self {
             registry: registry.clone(),
-            folders,
-            runtime,
-            servers: Arc::default(),
+            shared: Arc::new(shared),
+            upstreams: Arc::default(),
         }
     }
 
-    /// Adds servers, replacing any of the same name, and starts none. Locked tools appear at once.
-    /// Gives the tools that were left out; a lock file that cannot be read is an error.
-    pub fn add(
-        &self,
-        servers: impl IntoIterator<Item = ServerConfig>,
-    ) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let mut locks = BTreeMap::<PathBuf, Records>::new();
-        let mut added = Vec::new();
-        for config in servers {
-            let file = config.lock_file(&self.folders);
-            if !locks.contains_key(&file) {
-                locks.insert(file.clone(), lockfile::load(&file)?);
+    /// Adds servers and applies `update`, in one step of the registry. It
+    /// starts none, and gives the tools that were left out.
+    ///
+    /// A server that is withdrawn or replaced finishes its calls in flight.
+    pub fn commit(&self, servers: Vec<PreparedServer>, mut update: Update) -> Vec<Diagnostic> {
+        // Held to the end, so that no server starts and lists its tools only
+        // to have them overwritten here.
+        let mut upstreams = lock(&self.upstreams);
+        for name in &update.withdraw {
+            if let Some(withdrawn) = upstreams.remove(name) {
+                withdrawn.retire();
             }
-            let locked = locks
-                .get_mut(&file)
-                .and_then(|records| records.remove(&config.name));
-            added.push((config, locked, None));
         }
-        Ok(self.insert(added))
-    }
-
-    /// Adds one server that has conventions of its own, and no lock. If it replaces another such
-    /// server, it has that one's tools until it is connected.
-    pub fn add_adapted(&self, config: ServerConfig, adapter: Arc<dyn Adapter>) -> Vec<Diagnostic> {
-        self.insert(vec![(config, None, Some(adapter))])
-    }
-
-    #[expect(clippy::type_complexity, reason = "the parts of an `Upstream`")]
-    fn insert(
-        &self,
-        added: Vec<(ServerConfig, Option<Record>, Option<Arc<dyn Adapter>>)>,
-    ) -> Vec<Diagnostic> {
-        // Held to the end: a server that started any sooner would have its tools overwritten below.
-        let (mut servers, mut snapshots) = (lock(&self.servers), Vec::new());
-        for (config, locked, adapter) in added {
-            let mut state = State::default();
-            state.locked = locked;
-            let replaced = servers
-                .get(&config.name)
-                .filter(|old| old.adapter.is_some());
-            state.live = adapter
-                .as_ref()
-                .and(replaced)
-                .and_then(|old| lock(&old.state).live.clone());
-            state.is_stale = state.live.is_some();
-            let (folders, registry) = (self.folders.clone(), Box::new(self.registry.downgrade()));
-            let upstream = Arc::new(Upstream {
-                config,
-                folders,
-                adapter,
-                registry,
-                runtime: self.runtime.clone(),
-                state: state.into(),
-            });
-            snapshots.push(upstream.snapshot(&mut lock(&upstream.state)));
-            // The one that is replaced lives until its calls have finished, but must not publish again.
-            servers
-                .insert(upstream.config.name.clone(), upstream)
-                .inspect(|replaced| replaced.retire());
+        for PreparedServer { spec, locked } in servers {
+            let upstream = Upstream::new(spec, locked, self.shared.clone());
+            let spec = &upstream.spec;
+            if let Some(replaced) = upstreams.remove(&spec.name) {
+                replaced.retire();
+                // A remote plugin that registers again must not vanish from listings meanwhile.
+                if spec.adapter.is_some() && replaced.spec.adapter.is_some() {
+                    upstream.inherit_tools(&replaced);
+                }
+            }
+            update.set.push(upstream.view());
+            if spec.may_start {
+                upstreams.insert(spec.name.clone(), upstream);
+            } else {
+                upstream.retire();
+            }
         }
-        if snapshots.is_empty() {
-            Vec::new()
-        } else {
-            self.registry.set_servers(snapshots)
-        }
+        self.registry.apply(update)
     }
+}
 
-    /// Keeps a server from ever starting. What its lock says stays in the registry.
-    pub fn forbid(&self, name: &str) {
-        lock(&self.servers)
-            .remove(name)
-            .inspect(|forbidden| forbidden.retire());
-    }
-
-    /// Takes a server out of the registry. Its calls in flight finish.
-    pub fn remove(&self, name: &str) {
-        if let Some(removed) = lock(&self.servers).remove(name) {
-            removed.retire();
-            self.registry.remove_server(name);
-        }
-    }
-
-    fn all(&self) -> Vec<Arc<Upstream>> {
-        lock(&self.servers).values().cloned().collect()
-    }
-
-    fn get(&self, name: &str) -> Result<Arc<Upstream>, Diagnostic> {
-        let servers = lock(&self.servers);
-        let near = || did_you_mean(&nearest(name, servers.keys().map(String::as_str)));
-        servers.get(name).cloned().ok_or_else(|| {
-            Diagnostic::error(
-                "unknown-server",
-                format!("no outside server is called {}{}", quoted(name), near()),
-            )
-        })
-    }
-
+impl Bridge {
     /// Every server with its status and tool count: `/mcp-list`.
     pub fn list(&self) -> Vec<ServerReport> {
         let catalog = self.registry.catalog();
-        let report = |upstream: Arc<Upstream>| {
-            let (name, status) = (upstream.config.name.clone(), upstream.status());
-            let tools = catalog
-                .server(&name)
-                .filter(|server| server.is_listed())
-                .map(|server| server.tools().len());
-            let State {
-                is_stale,
-                diagnostics,
-                ..
-            } = &*lock(&upstream.state);
-            ServerReport {
-                name,
-                status,
-                tools,
-                is_stale: *is_stale,
-                diagnostics: diagnostics.clone(),
-            }
-        };
-        self.all().into_iter().map(report).collect()
+        let mut reports = Vec::new();
+        for upstream in self.upstreams() {
+            let listed = catalog
+                .server(&upstream.spec.name)
+                .filter(|server| server.is_listed());
+            reports.push(ServerReport {
+                name: upstream.spec.name.clone(),
+                status: upstream.status(),
+                tools: listed.map(|server| server.tools().len()),
+                is_stale: upstream.is_stale(),
+                diagnostics: upstream.diagnostics(),
+            });
+        }
+        reports
     }
 
     /// Starts one server, unless it runs already.
-    pub async fn connect(&self, name: &str) -> Result<(), Diagnostic> {
-        let upstream = self.get(name)?;
-        upstream.connect().await.map(drop).map_err(|reason| {
-            Diagnostic::error("server-failed", reason).in_file(&upstream.config.file)
-        })
+    pub async fn connect(&self, name: &str) -> Result<(), BridgeError> {
+        let upstream = self.upstream(name)?;
+        match upstream.connect().await {
+            Ok(_) => Ok(()),
+            Err(source) => {
+                let file = upstream.spec.file.clone();
+                Err(BridgeError::Start { file, source })
+            }
+        }
     }
 
     /// Starts, side by side, the servers that `wanted` picks, and gives the failures.
     pub async fn connect_where(&self, wanted: impl Fn(&ServerReport) -> bool) -> Vec<Diagnostic> {
-        let reports: Vec<_> = self.list().into_iter().filter(wanted).collect();
-        join_all(reports.iter().map(|report| self.connect(&report.name)))
-            .await
+        let mut servers = self.list();
+        servers.retain(wanted);
+        let outcomes = join_all(servers.iter().map(|server| self.connect(&server.name))).await;
+        outcomes
             .into_iter()
             .filter_map(Result::err)
+            .map(Diagnostic::from)
             .collect()
     }
 
-    /// Starts the servers whose tools are not known, and gives the failures. A locked one stays down.
+    /// Starts the servers whose tools are not known, and gives the failures. A
+    /// locked one stays down.
     pub async fn discover(&self) -> Vec<Diagnostic> {
         self.connect_where(|server| server.tools.is_none()).await
     }
@@ -205,126 +199,92 @@ impl Bridge {
         &self,
         name: &str,
         confirm: impl AsyncFnOnce(&str) -> bool,
-    ) -> Result<bool, Diagnostic> {
-        let upstream = self.get(name)?;
-        if !confirm(&format!(
+    ) -> Result<bool, BridgeError> {
+        let upstream = self.upstream(name)?;
+        let question = format!(
             "Reconnect to {}? Its calls in flight will fail.",
             quoted(name)
-        ))
-        .await
-        {
+        );
+        if !confirm(&question).await {
             return Ok(false);
         }
-        upstream.disconnect(Stop::Now).await;
-        self.connect(name).await.map(|()| true)
+        upstream.disconnect().await;
+        self.connect(name).await?;
+        Ok(true)
+    }
+
+    /// Takes a server out of the registry. Its calls in flight finish. A linked
+    /// server that it had replaced comes back.
+    pub fn remove(&self, name: &str) {
+        if self.upstream(name).is_ok() {
+            let update = Update {
+                withdraw: vec![name.into()],
+                ..Update::default()
+            };
+            self.commit(Vec::new(), update);
+        }
     }
 
     /// Stops the servers that have no call in flight. Each starts again when it is needed.
     pub async fn stop_idle(&self) {
         join_all(
-            self.all()
+            self.upstreams()
                 .iter()
-                .map(|upstream| upstream.disconnect(Stop::IfIdle)),
+                .map(|upstream| upstream.disconnect_if_idle()),
         )
         .await;
     }
 
-    /// Ends every server, and waits until their processes are gone.
+    /// Ends every server, also one that is still starting, and waits until
+    /// their processes are gone. Calls in flight, and those that wait for a
+    /// start, fail.
     pub async fn shutdown(&self) {
+        for upstream in self.upstreams() {
+            upstream.forbid_starts();
+        }
+        let attempts = self.shared.attempts.all();
+        join_all(attempts.iter().map(|attempt| attempt.stop())).await;
+        // Each then shows as idle, and not as failed.
         join_all(
-            self.all()
+            self.upstreams()
                 .iter()
-                .map(|upstream| upstream.disconnect(Stop::ForGood)),
+                .map(|upstream| upstream.disconnect()),
         )
         .await;
     }
 
     /// Signs in to a server with OAuth. `visit` gets the address that the user must open.
-    pub async fn login(&self, name: &str, visit: impl FnOnce(&str)) -> Result<(), Diagnostic> {
-        let upstream = self.get(name)?;
+    pub async fn login(&self, name: &str, visit: impl FnOnce(&str)) -> Result<(), BridgeError> {
+        let upstream = self.upstream(name)?;
         // Being turned away is how we learn where to sign in.
         let _ = upstream.connect().await;
-        crate::oauth::login(&upstream, visit)
-            .await
-            .map_err(|cause| {
-                Diagnostic::error(
-                    "login",
-                    format!("cannot sign in to {}: {cause}", quoted(name)),
-                )
-            })?;
-        upstream.disconnect(Stop::Now).await;
+        if let Err(source) = oauth::login(&upstream.spec, &self.shared.folders, visit).await {
+            let server = name.into();
+            return Err(BridgeError::Login { server, source });
+        }
+        upstream.disconnect().await;
         Ok(())
     }
 
-    /// Starts every server and compares its tools with the lock files. With `write`, it records them.
-    /// Gives each difference as a warning, and each server that failed as an error; that one's record stays.
-    ///
-    /// `configs` are the files in use, each with all its servers' names, so that records of removed ones can go.
-    pub async fn lock(
-        &self,
-        configs: &[(PathBuf, Vec<String>)],
-        write: bool,
-    ) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let mut found = self.connect_where(|_| true).await;
-        let mut files = BTreeMap::<PathBuf, (Records, Option<&[String]>)>::new();
-        files.extend(
-            configs.iter().map(|(config, names)| {
-                (lockfile::beside(config), (Records::new(), Some(&names[..])))
-            }),
-        );
-        for upstream in self.all().into_iter().filter(|it| it.adapter.is_none()) {
-            let Some(tools) = lock(&upstream.state).live.clone() else {
-                continue;
-            };
-            let (records, _) = files
-                .entry(upstream.config.lock_file(&self.folders))
-                .or_default();
-            records.insert(
-                upstream.config.name.clone(),
-                Record {
-                    entry: upstream.config.entry_digest(),
-                    tools,
-                },
-            );
+    pub(crate) fn upstreams(&self) -> Vec<Arc<Upstream>> {
+        lock(&self.upstreams).values().cloned().collect()
+    }
+
+    pub(crate) fn upstream(&self, name: &str) -> Result<Arc<Upstream>, BridgeError> {
+        let upstreams = lock(&self.upstreams);
+        if let Some(upstream) = upstreams.get(name) {
+            return Ok(upstream.clone());
         }
-        for (file, (fresh, names)) in files {
-            let old = lockfile::load(&file)?;
-            let is_kept = |name: &String| names.is_none_or(|names| names.contains(name));
-            let mut changes: Vec<_> = old
-                .keys()
-                .filter(|name| !is_kept(name))
-                .map(|name| format!("the server {} is gone", quoted(name)))
-                .collect();
-            for (name, record) in &fresh {
-                match old.get(name) {
-                    None => changes.push(format!(
-                        "the server {} is new, with {} tools",
-                        quoted(name),
-                        record.tools.len()
-                    )),
-                    Some(old) => {
-                        changes.extend((old.entry != record.entry).then(|| {
-                            format!("the entry of the server {} has changed", quoted(name))
-                        }));
-                        changes.extend(differences(name, &old.tools, &record.tools).into_values());
-                    }
-                }
-            }
-            if write && !changes.is_empty() {
-                lockfile::store(&file, |records| {
-                    records.retain(|name, _| is_kept(name));
-                    records.extend(fresh.clone());
-                })?;
-            }
-            for (name, record) in fresh.into_iter().filter(|_| write) {
-                self.get(&name)?.relock(record);
-            }
-            found.extend(
-                changes
-                    .into_iter()
-                    .map(|change| Diagnostic::warning("drift", change).in_file(&file)),
-            );
-        }
-        Ok(found)
+        let near = nearest(name, upstreams.keys().map(String::as_str));
+        Err(BridgeError::UnknownServer {
+            name: name.into(),
+            nearest: near.into_iter().map(Into::into).collect(),
+        })
+    }
+}
+
+impl fmt::Debug for Bridge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.list()).finish()
     }
 }

@@ -1,45 +1,30 @@
 //! Makes the tools of third-party MCP servers ordinary toolbind tools.
 //!
-//! [`Config`] reads the files that people have, and [`Bridge`] starts each server when it is first
-//! needed. rmcp is the client; none of its types shows here. Depend on `toolbind` with the feature
-//! `bridge`, whose `Host` puts these parts together.
+//! A [`Bridge`] takes a [`ServerSpec`] for each server, and knows nothing of
+//! config files. It keeps an `Upstream` for each, which opens a `Connection`
+//! when the server is first needed. rmcp is the client; none of its types shows
+//! here. Depend on `toolbind` with the feature `bridge`, and use its `Host`.
 
-mod approvals;
 mod attempt;
 mod bridge;
-mod config;
 mod connection;
 mod definitions;
-mod files;
-mod lockfile;
+mod error;
+mod http_client;
+mod lock;
 mod oauth;
+mod relock;
 mod secrets;
+mod spec;
 mod upstream;
 
-pub use approvals::Approvals;
-pub use bridge::{Bridge, ServerReport};
-pub use config::{Config, ConfigFile, Expansion, Origin, ServerConfig, Transport};
-pub use connection::http_client;
-pub use files::Folders;
-#[doc(hidden)]
-pub use files::update_file;
-pub use upstream::{Adapter, Status};
-
-/// Names the configs that the gateways above this process serve, so that a loop can be seen.
-#[doc(hidden)]
-pub const GATEWAY_CHAIN: &str = "TOOLBIND_GATEWAYS";
-
-/// Locks a mutex whose data stays sound when a holder panics.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-/// The SHA-256 of a text, in hex.
-fn digest(text: impl AsRef<[u8]>) -> String {
-    <sha2::Sha256 as sha2::Digest>::digest(text)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
-}
+pub use bridge::{Bridge, PreparedServer, ServerReport};
+pub use error::{BridgeError, LoginError, ServerError};
+pub use http_client::{http_client, is_http_url};
+pub use relock::{LockMode, LockScope};
+pub use secrets::Secrets;
+pub use spec::{
+    Adapter, Endpoint, Launch, Launcher, LockSpec, OAuthSettings, Program, ServerSpec, Settings,
+    Target,
+};
+pub use upstream::Status;

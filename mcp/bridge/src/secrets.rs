@@ -1,100 +1,178 @@
-//! Keeps expanded values out of everything that is shown or stored.
+//! Keeps the values of variables out of everything that is shown or stored.
 
-use serde_json::Value;
+use std::fmt;
+
+use serde_json::{Map, Value};
 
 /// Shorter values are flags and counts, and would match everywhere.
-const MIN_SECRET_BYTES: usize = 4;
-/// Shorter values are words such as `info` and `read`, which descriptions and choices must keep.
-const MIN_SECRET_BYTES_IN_DEFINITIONS: usize = 8;
+const MIN_BYTES: usize = 4;
+/// Shorter values are words such as `info` and `read`, which descriptions and
+/// choices must keep.
+const MIN_BYTES_IN_DEFINITIONS: usize = 8;
 
-/// Each value that came from the environment, with the placeholder that stands for it.
-#[derive(Clone, Default)]
-pub(crate) struct Secrets(Vec<(String, String)>);
+/// The values that came from the environment.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Secrets {
+    /// Longest first, so that no secret is left half replaced by a shorter one.
+    secrets: Vec<Secret>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+struct Secret {
+    value: String,
+    /// `${NAME}`.
+    placeholder: String,
+}
 
 impl Secrets {
-    pub(crate) fn add(&mut self, name: &str, value: &str) {
-        if value.len() >= MIN_SECRET_BYTES {
-            // A server may log the value as JSON, and an HTTP error may quote it from a URL.
-            let quoted = Value::from(value).to_string();
-            let mut url = reqwest::Url::parse("http://host/").expect("a valid URL");
-            url.set_query(Some(value));
-            let forms = [
-                value,
-                &quoted[1..quoted.len() - 1],
-                url.query().unwrap_or(value),
-            ];
-            self.0
-                .extend(forms.map(|form| (form.into(), format!("${{{name}}}"))));
-            self.0
-                .sort_by(|a, b| b.0.len().cmp(&a.0.len()).then(a.0.cmp(&b.0)));
-            self.0.dedup_by(|a, b| a.0 == b.0);
+    /// Adds the value of a variable.
+    pub fn add(&mut self, name: &str, value: &str) {
+        if value.len() < MIN_BYTES {
+            return;
         }
+        // A server may log the value as JSON, and an HTTP error may quote it from a URL.
+        let json = Value::from(value).to_string();
+        let in_json = &json[1..json.len() - 1];
+        let mut url = reqwest::Url::parse("http://host/").expect("a valid URL");
+        url.set_query(Some(value));
+        for form in [value, in_json, url.query().unwrap_or(value)] {
+            if !self.secrets.iter().any(|known| known.value == form) {
+                self.secrets.push(Secret {
+                    value: form.into(),
+                    placeholder: format!("${{{name}}}"),
+                });
+            }
+        }
+        self.secrets.sort_by(|a, b| {
+            b.value
+                .len()
+                .cmp(&a.value.len())
+                .then(a.value.cmp(&b.value))
+        });
     }
 
     pub(crate) fn redact(&self, text: &str) -> String {
-        self.redact_from(MIN_SECRET_BYTES, text)
+        self.redact_longer_than(MIN_BYTES, text)
     }
 
-    fn redact_from(&self, min_bytes: usize, text: &str) -> String {
-        let secrets = self.0.iter().filter(|(value, _)| value.len() >= min_bytes);
-        secrets.fold(text.into(), |text, (value, placeholder)| {
-            text.replace(value, placeholder)
-        })
+    fn redact_longer_than(&self, min_bytes: usize, text: &str) -> String {
+        let mut text = text.to_owned();
+        for secret in self
+            .secrets
+            .iter()
+            .filter(|secret| secret.value.len() >= min_bytes)
+        {
+            text = text.replace(&secret.value, &secret.placeholder);
+        }
+        text
     }
 
     /// Redacts the prose and the sample values of a tool's definition.
     pub(crate) fn redact_definition(&self, value: &mut Value) {
         match value {
-            Value::String(text) => *text = self.redact_from(MIN_SECRET_BYTES_IN_DEFINITIONS, text),
-            Value::Array(items) => items
-                .iter_mut()
-                .for_each(|item| self.redact_definition(item)),
-            Value::Object(fields) => {
-                let is_structure = |key: &str, field: &Value| {
-                    !field.is_object() && ["name", "type", "required", "$ref"].contains(&key)
-                };
-                fields.retain(|key, field| {
-                    let is_choice = !field.is_object() && ["enum", "const"].contains(&key.as_str());
-                    let choices = is_choice.then(|| field.clone());
-                    if !is_structure(key, field) {
-                        self.redact_definition(field);
-                    }
-                    // The server would refuse a placeholder, so such a field is left open.
-                    choices.is_none_or(|choices| choices == *field)
-                });
+            Value::String(text) => *text = self.redact_longer_than(MIN_BYTES_IN_DEFINITIONS, text),
+            Value::Array(items) => {
+                for item in items {
+                    self.redact_definition(item);
+                }
             }
+            Value::Object(fields) => self.redact_keywords(fields),
             _ => {}
         }
     }
 
-    /// Redacts every text in a value.
-    pub(crate) fn redact_all(&self, value: &mut Value) {
+    fn redact_keywords(&self, fields: &mut Map<String, Value>) {
+        fields.retain(|key, field| match key.as_str() {
+            // An object under such a key is a property that is named like the keyword.
+            "name" | "type" | "required" | "$ref" if !field.is_object() => true,
+            // The server would refuse a placeholder. So choices that hold a
+            // secret are dropped, and the field takes any value.
+            "enum" | "const" if !field.is_object() => {
+                let mut redacted = field.clone();
+                self.redact_definition(&mut redacted);
+                redacted == *field
+            }
+            _ => {
+                self.redact_definition(field);
+                true
+            }
+        });
+    }
+
+    /// Redacts every text in a result, except the `type` of its blocks.
+    pub(crate) fn redact_result(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.redact(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_all(item)),
+            Value::Array(items) => {
+                for item in items {
+                    self.redact_result(item);
+                }
+            }
             Value::Object(fields) => {
-                let texts = fields.iter_mut().filter(|(key, _)| *key != "type");
-                texts.for_each(|(_, field)| self.redact_all(field));
+                for (_, field) in fields.iter_mut().filter(|(key, _)| *key != "type") {
+                    self.redact_result(field);
+                }
             }
             _ => {}
         }
     }
 
-    /// How many bytes of a stream can be redacted now: the rest may be the start of a secret.
+    /// How many bytes of a stream can be redacted now. The rest may be the
+    /// start of a secret.
     pub(crate) fn settled_length(&self, bytes: &[u8]) -> usize {
-        let longest = self.0.first().map_or(0, |(value, _)| value.len());
+        let values = || self.secrets.iter().map(|secret| secret.value.as_bytes());
+        let longest = values().next().map_or(0, <[u8]>::len);
+        // Starts early enough to step over a whole secret whose end looks like
+        // the start of another.
         let mut at = bytes.len().saturating_sub(2 * longest);
         while at < bytes.len() {
-            let values = || self.0.iter().map(|(value, _)| value.as_bytes());
-            if values()
-                .any(|value| value.len() > bytes.len() - at && value.starts_with(&bytes[at..]))
-            {
+            let rest = &bytes[at..];
+            if values().any(|value| value.len() > rest.len() && value.starts_with(rest)) {
                 return at;
             }
             at += values()
-                .find(|value| bytes[at..].starts_with(value))
+                .find(|value| rest.starts_with(value))
                 .map_or(1, <[u8]>::len);
         }
         bytes.len()
+    }
+}
+
+/// Shows only the placeholders.
+impl fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list()
+            .entries(self.secrets.iter().map(|secret| &secret.placeholder))
+            .finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_secret_is_redacted_wherever_a_stream_is_cut(
+            text in "(abab|ab|a|b| ){0,12}",
+            secret in "abab(c|ab)",
+            cut in 0..40_usize,
+        ) {
+            let mut secrets = Secrets::default();
+            secrets.add("S", &secret);
+            let stream = format!("{text}-{secret}-");
+            let settled = secrets.settled_length(&stream.as_bytes()[..cut.min(stream.len())]);
+            let shown = secrets.redact(&stream[..settled]) + &secrets.redact(&stream[settled..]);
+            prop_assert!(shown.ends_with("-${S}-"), "{}", shown);
+        }
     }
 }

@@ -1,21 +1,29 @@
-//! One outside server over its whole life: not started, connected, crashed, connected again.
+//! One outside server over its whole life: not started, connected, crashed,
+//! connected again. It keeps the registry's view of that server up to date.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use serde_json::Value;
-use tokio::runtime::{Handle, Runtime};
-use toolbind_registry::text::quoted;
-use toolbind_registry::{Context, Diagnostic, Registry, ServerRecord, Tool, ToolResult};
+use toolbind_files::Folders;
+use toolbind_registry::{
+    Code, Context, Diagnostic, FailureKind, ServerRecord, Signal, Tool, ToolError, ToolResult,
+    WeakRegistry, lock,
+};
 
-use crate::attempt::{Attempt, Outcome};
-use crate::connection::Connection;
-use crate::lockfile::{Definitions, Record, differences};
-use crate::{Folders, ServerConfig, lock};
+use crate::attempt::{Attempt, Attempts, Started};
+use crate::connection::{Connection, Purpose, ToolList};
+use crate::definitions::{idle_excludes, to_tool};
+use crate::error::ServerError;
+use crate::lock::{Definitions, Record, tool_changes};
+use crate::spec::ServerSpec;
 
-/// With an [`Adapter`] that names a user header, each user has a connection; this many are kept.
+/// With an adapter, each user has a connection. This many are kept.
 const MAX_CONNECTIONS: usize = 256;
+const BACKOFF_STEP: Duration = Duration::from_millis(50);
 const MAX_BACKOFF: Duration = Duration::from_secs(5);
 
 /// How a server is doing.
@@ -32,267 +40,334 @@ pub enum Status {
     Failed(String),
 }
 
-/// Fits a server with conventions of its own into the registry.
-pub trait Adapter: Send + Sync {
-    /// The tool's name here, from its name on the wire.
-    fn local_name<'a>(&self, wire_name: &'a str) -> &'a str;
-    /// Adjusts a tool, or leaves it out.
-    fn finish(&self, tool: Tool) -> Option<Tool>;
-    /// The HTTP header that carries the calling user's ID.
-    fn user_header(&self) -> &'static str;
-}
-
-/// When [`Upstream::disconnect`] ends the connections.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stop {
-    /// Unless a call is in flight, or waits for the start.
-    IfIdle,
-    Now,
-    /// Now, and none is made again.
-    ForGood,
-}
-
-#[derive(Default)]
-pub(crate) struct State {
-    /// By user. Each call holds its attempt to the end.
-    connections: HashMap<Option<Arc<str>>, Arc<Attempt>>,
-    /// Starts since the last call that got an answer.
-    starts: u32,
-    is_closed: bool,
-    pub(crate) locked: Option<Record>,
-    /// What the server listed last.
-    pub(crate) live: Option<Definitions>,
-    /// Whether `live` came from the server that this one replaced.
-    pub(crate) is_stale: bool,
-    /// Why each held-back tool is held back, by its name on the wire.
-    held: BTreeMap<String, String>,
-    pub(crate) diagnostics: Vec<Diagnostic>,
+/// What all servers of one bridge share.
+pub(crate) struct Shared {
+    pub(crate) registry: WeakRegistry,
+    pub(crate) folders: Folders,
+    pub(crate) attempts: Attempts,
 }
 
 pub(crate) struct Upstream {
-    pub(crate) config: ServerConfig,
-    pub(crate) folders: Folders,
-    pub(crate) adapter: Option<Arc<dyn Adapter>>,
-    pub(crate) registry: Box<dyn Fn() -> Option<Registry> + Send + Sync>,
-    /// Where connections run, if the bridge was made on a runtime that runs by itself.
-    pub(crate) runtime: Option<Handle>,
-    pub(crate) state: Mutex<State>,
+    pub(crate) spec: Arc<ServerSpec>,
+    shared: Arc<Shared>,
+    state: Mutex<State>,
 }
 
-/// The caller's runtime, or else one of our own: a call may come from any executor.
-pub(crate) fn runtime() -> Result<Handle, String> {
-    static OWN: once_cell::sync::OnceCell<Runtime> = once_cell::sync::OnceCell::new();
-    let own = |_| {
-        OWN.get_or_try_init(|| {
-            tokio::runtime::Builder::new_multi_thread()
-                .worker_threads(1)
-                .enable_all()
-                .build()
-        })
-    };
-    Handle::try_current()
-        .or_else(|error| own(error).map(|runtime| runtime.handle().clone()))
-        .map_err(|error| error.to_string())
+/// `None` stands for the connection that all callers share.
+type User = Option<Arc<str>>;
+
+#[derive(Default)]
+struct State {
+    /// Each call holds its attempt to the end.
+    connections: HashMap<User, Arc<Attempt>>,
+    /// Starts since the last call that got an answer.
+    starts: u32,
+    /// Whether it may no longer start, or change the registry.
+    is_retired: bool,
+    locked: Option<Record>,
+    /// What the server listed last.
+    live: Option<Definitions>,
+    /// Whether `live` came from the server that this one replaced.
+    is_stale: bool,
+    /// How each held-back tool differs from the lock, by its name on the wire.
+    held_back: BTreeMap<String, String>,
+    /// What was wrong with the server's list.
+    list_problems: Vec<Diagnostic>,
+    /// Why tools of that list are not in the registry.
+    left_out: Vec<Diagnostic>,
 }
 
 impl Upstream {
+    pub(crate) fn new(spec: ServerSpec, locked: Option<Record>, shared: Arc<Shared>) -> Arc<Self> {
+        let state = State {
+            locked,
+            ..State::default()
+        };
+        Arc::new(Self {
+            spec: Arc::new(spec),
+            shared,
+            state: Mutex::new(state),
+        })
+    }
+
+    /// Offers the other's tools until this one has listed its own.
+    pub(crate) fn inherit_tools(&self, replaced: &Self) {
+        let inherited = lock(&replaced.state).live.clone();
+        let mut state = lock(&self.state);
+        state.is_stale = inherited.is_some();
+        state.live = inherited;
+    }
+
     pub(crate) fn status(&self) -> Status {
-        match lock(&self.state)
-            .connections
-            .get(&None)
-            .map(|attempt| attempt.peek())
-        {
-            None => Status::Idle,
-            Some(None) => Status::Starting,
-            Some(Some(Err(reason))) => Status::Failed(reason),
-            Some(Some(Ok(connection))) if connection.is_closed() => {
+        let Some(attempt) = lock(&self.state).connections.get(&None).cloned() else {
+            return Status::Idle;
+        };
+        match attempt.peek() {
+            None => Status::Starting,
+            Some(Err(error)) => Status::Failed(error.to_string()),
+            Some(Ok(connection)) if connection.is_closed() => {
                 Status::Failed(connection.explain("has stopped"))
             }
-            Some(Some(Ok(_))) => Status::Connected,
+            Some(Ok(_)) => Status::Connected,
         }
     }
 
-    /// The server as the registry should have it now: as listed, else as locked, else pending.
-    pub(crate) fn snapshot(self: &Arc<Self>, state: &mut State) -> (ServerRecord, Vec<Tool>) {
-        let config = &self.config;
-        let mut record = ServerRecord::new(&config.name, config.package.as_deref());
-        record.original_name.clone_from(&config.original_name);
-        record.takes_allow_rules = config.takes_allow_rules;
-        let drift = state
-            .locked
-            .as_ref()
-            .zip(state.live.as_ref())
-            .map(|(locked, live)| differences(&config.name, &locked.tools, live));
-        let held = drift.into_iter().flatten().map(|(name, change)| {
-            (
-                name.to_owned(),
-                format!("{change}\nReview this, then run `toolbind lock`."),
-            )
-        });
-        state.held = held.collect();
-        let locked = state
-            .locked
-            .as_ref()
-            .filter(|locked| locked.entry == config.entry_digest());
-        let Some((definitions, settings)) = state
-            .live
-            .as_ref()
-            .or(locked.map(|it| &it.tools))
-            .zip(config.settings().ok())
-        else {
-            let upstream = self.clone();
-            let start = move || {
-                let starting = upstream.connect();
-                Box::pin(async { starting.await.map(drop) }) as _
-            };
-            return (record.pending(start), Vec::new());
+    pub(crate) fn is_stale(&self) -> bool {
+        lock(&self.state).is_stale
+    }
+
+    /// The tools that were left out or held back, and why.
+    pub(crate) fn diagnostics(&self) -> Vec<Diagnostic> {
+        let state = lock(&self.state);
+        [&state.list_problems[..], &state.left_out].concat()
+    }
+
+    /// Its lock file, and the record that would go there now.
+    pub(crate) fn live_record(&self) -> Option<(PathBuf, Record)> {
+        let lock_spec = self.spec.lock.as_ref()?;
+        let record = Record {
+            entry: lock_spec.entry_digest.clone(),
+            tools: lock(&self.state).live.clone()?,
         };
-        let offered = definitions
-            .iter()
-            .filter(|(name, _)| !state.held.contains_key(*name));
-        (
-            record,
-            offered
-                .filter_map(|(name, definition)| self.tool(name, definition, &settings))
-                .collect(),
-        )
-    }
-
-    /// Takes in a new list of tools.
-    pub(crate) fn publish(self: &Arc<Self>, live: Definitions, diagnostics: Vec<Diagnostic>) {
-        let mut state = lock(&self.state);
-        if std::mem::take(&mut state.is_stale) || state.live.as_ref() != Some(&live) {
-            (state.live, state.diagnostics) = (Some(live), diagnostics);
-            self.install(&mut state);
-        }
+        Some((lock_spec.file.clone(), record))
     }
 
     /// Takes in the record that was just written to the lock file.
-    pub(crate) fn relock(self: &Arc<Self>, record: Record) {
+    pub(crate) fn set_locked(self: &Arc<Self>, record: Record) {
         let mut state = lock(&self.state);
         state.locked = Some(record);
-        state
-            .diagnostics
-            .retain(|diagnostic| diagnostic.code == "bad-tool-list");
-        self.install(&mut state);
+        self.update_registry(&mut state);
     }
 
-    /// Updates the registry. The state stays locked, so that an older list cannot land after a newer one.
-    fn install(self: &Arc<Self>, state: &mut State) {
-        let Some(registry) = (self.registry)().filter(|_| !state.is_closed) else {
+    /// Takes in what the server has just listed.
+    fn set_live(self: &Arc<Self>, list: ToolList) {
+        let mut state = lock(&self.state);
+        if !state.is_stale && state.live.as_ref() == Some(&list.definitions) {
+            return;
+        }
+        state.is_stale = false;
+        state.live = Some(list.definitions);
+        state.list_problems = list.problems;
+        self.update_registry(&mut state);
+    }
+
+    /// The state stays locked, so that an older list cannot land after a newer one.
+    fn update_registry(self: &Arc<Self>, state: &mut State) {
+        state.held_back = match (&state.locked, &state.live) {
+            (Some(locked), Some(live)) => tool_changes(&self.spec.name, &locked.tools, live),
+            _ => BTreeMap::new(),
+        };
+        if state.is_retired {
+            return;
+        }
+        let Some(registry) = self.shared.registry.upgrade() else {
             return;
         };
-        let (record, tools) = self.snapshot(state);
-        state.diagnostics.extend(registry.set_server(record, tools));
-        state
-            .diagnostics
-            .extend(state.live.iter().flat_map(|live| self.idle_excludes(live)));
-        let file = self.config.lock_file(&self.folders);
-        let held = state.held.values();
-        state
-            .diagnostics
-            .extend(held.map(|why| Diagnostic::warning("held-back", why).in_file(&file)));
-        for diagnostic in &state.diagnostics {
-            tracing::warn!(server = self.config.name, "{}", diagnostic.message);
+        let (record, tools) = self.view_of(state);
+        state.left_out = registry.set_server(record, tools);
+        if let Some(live) = &state.live {
+            state.left_out.extend(idle_excludes(&self.spec, live));
+        }
+        if let Some(lock_spec) = &self.spec.lock {
+            for change in state.held_back.values() {
+                let warning = Diagnostic::warning(Code::HeldBack, with_advice(change));
+                state.left_out.push(warning.in_file(&lock_spec.file));
+            }
+        }
+        for diagnostic in state.list_problems.iter().chain(&state.left_out) {
+            tracing::warn!(server = self.spec.name, "{}", diagnostic.message);
         }
     }
 
-    /// Starts the server unless it runs or is starting. The start goes on even if no one waits for it.
-    pub(crate) fn connect(self: &Arc<Self>) -> impl Future<Output = Outcome> + use<> {
-        let attempt = self.attempt(None);
-        async { attempt?.wait().await }
+    /// The server and its tools, as the registry should have them now.
+    pub(crate) fn view(self: &Arc<Self>) -> (ServerRecord, Vec<Tool>) {
+        self.view_of(&lock(&self.state))
     }
 
-    fn attempt(self: &Arc<Self>, user: Option<Arc<str>>) -> Result<Arc<Attempt>, String> {
-        let mut state = lock(&self.state);
-        let is_alive = |attempt: &&Arc<Attempt>| {
-            attempt
-                .peek()
-                .is_none_or(|outcome| outcome.is_ok_and(|it| !it.is_closed()))
+    fn view_of(self: &Arc<Self>, state: &State) -> (ServerRecord, Vec<Tool>) {
+        let mut record = ServerRecord::new(&self.spec.name, self.spec.package.as_deref());
+        record.original_name.clone_from(&self.spec.original_name);
+        record.takes_allow_rules = self.spec.takes_allow_rules;
+        let Some(definitions) = self.known_definitions(state) else {
+            return (self.pending(record), Vec::new());
         };
-        if let Some(attempt) = state.connections.get(&user).filter(is_alive) {
+        let mut tools = Vec::new();
+        for (wire_name, definition) in definitions {
+            if state.held_back.contains_key(wire_name) {
+                continue;
+            }
+            let upstream = self.clone();
+            let name = Arc::<str>::from(wire_name.as_str());
+            let call =
+                move |arguments, context| upstream.clone().call(name.clone(), arguments, context);
+            tools.extend(to_tool(&self.spec, wire_name, definition, call));
+        }
+        (record, tools)
+    }
+
+    /// What the server listed or else, if its entry is unchanged, what the lock has.
+    fn known_definitions<'a>(&self, state: &'a State) -> Option<&'a Definitions> {
+        if let Some(live) = &state.live {
+            return Some(live);
+        }
+        let locked = state.locked.as_ref()?;
+        let is_same_entry = locked.entry == self.spec.lock.as_ref()?.entry_digest;
+        is_same_entry.then_some(&locked.tools)
+    }
+
+    /// Has a reference to the server start it.
+    fn pending(self: &Arc<Self>, record: ServerRecord) -> ServerRecord {
+        let upstream = self.clone();
+        record.pending(move || {
+            let connecting = upstream.connect();
+            Box::pin(async {
+                match connecting.await {
+                    Ok(_) => Ok(()),
+                    Err(error) => Err(Arc::new(error) as _),
+                }
+            })
+        })
+    }
+
+    /// Starts the server, unless it runs or is starting. The start begins at
+    /// once, and goes on even if no one waits for it.
+    pub(crate) fn connect(self: &Arc<Self>) -> impl Future<Output = Started> + use<> {
+        let attempt = self.attempt_for(None);
+        async { attempt?.connection().await }
+    }
+
+    fn attempt_for(self: &Arc<Self>, user: User) -> Result<Arc<Attempt>, ServerError> {
+        let mut state = lock(&self.state);
+        let earlier = state.connections.get(&user);
+        if let Some(attempt) = earlier
+            && attempt.is_alive()
+        {
             return Ok(attempt.clone());
         }
-        let name = quoted(&self.config.name);
-        if state.is_closed {
-            return Err(format!("the server {name} was shut down"));
+        if state.is_retired {
+            let server = self.spec.name.clone();
+            return Err(ServerError::ShutDown { server });
         }
-        let runtime = self.runtime.clone().map_or_else(runtime, Ok)?;
-        // A server that keeps failing is started ever more slowly.
-        let is_restart = state.connections.contains_key(&user);
-        let backoff = if is_restart {
-            (Duration::from_millis(50) * ((1 << state.starts.min(8)) - 1)).min(MAX_BACKOFF)
+        let is_restart = earlier.is_some();
+        let delay = if is_restart {
+            backoff(state.starts)
         } else {
             Duration::ZERO
         };
-        state.starts += u32::from(is_restart || user.is_none());
-        let (upstream, caller) = (self.clone(), user.clone());
-        let attempt = Attempt::spawn(&runtime, &name, async move {
-            if !backoff.is_zero() {
-                tokio::time::sleep(backoff).await;
-            }
-            Connection::open(&upstream, caller.as_deref()).await
-        });
+        // A user's first connection says nothing about the server's health.
+        if is_restart || user.is_none() {
+            state.starts += 1;
+        }
+        let start = |stopped| self.start(user.clone(), delay, stopped);
+        let attempt = self.shared.attempts.spawn(&self.spec.name, start)?;
         if state.connections.len() >= MAX_CONNECTIONS {
             state.connections.retain(|user, _| user.is_none());
         }
-        Ok(state
-            .connections
-            .entry(user)
-            .insert_entry(attempt.into())
-            .get()
-            .clone())
+        state.connections.insert(user, attempt.clone());
+        Ok(attempt)
     }
 
-    pub(crate) async fn call(
+    fn start(
+        self: &Arc<Self>,
+        user: User,
+        delay: Duration,
+        stopped: Signal,
+    ) -> impl Future<Output = Started> + use<> {
+        let spec = self.spec.clone();
+        let folders = self.shared.folders.clone();
+        let upstream = Arc::downgrade(self);
+        let purpose = match user {
+            Some(user) => Purpose::OneUser(user),
+            None => Purpose::Shared(Box::new(move |list| {
+                if let Some(upstream) = upstream.upgrade() {
+                    upstream.set_live(list);
+                }
+            })),
+        };
+        async move {
+            if !delay.is_zero() {
+                stopped.unless_raised(tokio::time::sleep(delay)).await;
+            }
+            Connection::open(&spec, &folders, purpose, &stopped).await
+        }
+    }
+
+    async fn call(
         self: Arc<Self>,
         name: Arc<str>,
         arguments: Value,
         context: Context,
-    ) -> toolbind_registry::Result<ToolResult> {
-        let user = context
-            .caller()
-            .user
-            .clone()
-            .filter(|_| self.adapter.is_some());
-        let attempt = self.attempt(user)?;
-        let connection = attempt.wait().await?;
-        // With a lock, the first call is what shows that the tool has changed.
-        if let Some(why) = lock(&self.state).held.get(&*name) {
-            return Err(format!("the call was held back: {why}").into());
+    ) -> Result<ToolResult, ToolError> {
+        // Only a server with an adapter is told who calls.
+        let user = match self.spec.adapter {
+            Some(_) => context.caller().user.clone(),
+            None => None,
+        };
+        let attempt = self.attempt_for(user)?;
+        let connection = attempt.connection().await?;
+        // With a lock, it is the first call that shows that the tool has changed.
+        if let Some(change) = lock(&self.state).held_back.get(&*name) {
+            let message = format!("the call was held back: {}", with_advice(change));
+            return Err(ToolError::new(FailureKind::Denied, message));
         }
         let result = connection.call(&name, arguments, &context).await?;
         lock(&self.state).starts = 0;
-        Ok(match connection.settings.max_output_chars {
+        Ok(match self.spec.settings.max_output_chars {
             Some(limit) => result.capped(limit),
             None => result,
         })
     }
 
-    /// Stops the server from starting or publishing again. Its process ends with its last call
-    /// in flight, even if an old catalog still holds its tools.
-    pub(crate) fn retire(&self) {
-        let mut state = lock(&self.state);
-        state.is_closed = true;
-        state.connections.clear();
+    /// Keeps the server from starting again, and from changing the registry.
+    pub(crate) fn forbid_starts(&self) {
+        lock(&self.state).is_retired = true;
     }
 
-    /// Ends the connections.
-    pub(crate) async fn disconnect(&self, stop: Stop) {
+    /// Also lets go of its connections. Its process then ends with its last
+    /// call in flight, even if an old catalog still holds its tools.
+    pub(crate) fn retire(&self) {
+        self.forbid_starts();
+        lock(&self.state).connections.clear();
+    }
+
+    /// Ends the connections, and any start. The next call makes a new one.
+    pub(crate) async fn disconnect(&self) {
+        let attempts = lock(&self.state).take_connections();
+        join_all(attempts.iter().map(|attempt| attempt.stop())).await;
+    }
+
+    /// Disconnects, unless a call is in flight or waits for the start.
+    pub(crate) async fn disconnect_if_idle(&self) {
         let attempts = {
             let mut state = lock(&self.state);
-            let is_held = |attempt| Arc::strong_count(attempt) > 1;
-            if stop == Stop::IfIdle && state.connections.values().any(is_held) {
+            if state
+                .connections
+                .values()
+                .any(|attempt| Arc::strong_count(attempt) > 1)
+            {
                 return;
             }
-            (state.is_closed, state.starts) = (state.is_closed || stop == Stop::ForGood, 0);
-            std::mem::take(&mut state.connections)
+            state.take_connections()
         };
-        for connection in attempts
-            .into_values()
-            .filter_map(|attempt| attempt.peek()?.ok())
-        {
-            connection.close().await;
-        }
+        join_all(attempts.iter().map(|attempt| attempt.stop())).await;
     }
+}
+
+impl State {
+    fn take_connections(&mut self) -> Vec<Arc<Attempt>> {
+        self.starts = 0;
+        std::mem::take(&mut self.connections)
+            .into_values()
+            .collect()
+    }
+}
+
+/// A server that keeps failing is started ever more slowly.
+fn backoff(starts: u32) -> Duration {
+    let steps = 2_u32.saturating_pow(starts) - 1;
+    (BACKOFF_STEP * steps).min(MAX_BACKOFF)
+}
+
+fn with_advice(change: &str) -> String {
+    format!("{change}\nReview this, then run `toolbind lock`.")
 }

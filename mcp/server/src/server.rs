@@ -1,102 +1,118 @@
-//! What a server offers, and under which names.
+//! The settings of a server. A transport turns them into a running one.
 
-use std::sync::{Arc, Mutex};
+use std::fmt;
+use std::sync::Arc;
 
-use toolbind_registry::{Cancellation, Diagnostic, McpBinding, Registry, Tool};
+use tokio::sync::Semaphore;
+use toolbind_reference::CALLABLE_PREFIX;
+use toolbind_registry::{Code, Diagnostic, McpBinding, Plugin, Registry, Signal, Tool, ToolNaming};
 use toolbind_skills::SkillStore;
 
-use crate::job::Parking;
-use crate::listing::Listing;
-use crate::seal::{Seal, Spent};
-use crate::{Prompt, Resource};
+use crate::core::{Core, MAX_SKILL_READERS};
+use crate::listing::{Lister, Selection};
+use crate::prompt::Prompt;
+use crate::questions::Calls;
+use crate::replies::Replies;
+use crate::resource::Resource;
+use crate::signer::Signer;
 
-type Naming = Box<dyn Fn(&McpBinding) -> Option<String> + Send + Sync>;
-type Selection = Box<dyn Fn() -> Vec<Arc<Tool>> + Send + Sync>;
+const MIN_KEY_BYTES: usize = 16;
 
 /// An MCP server for a registry and the skills that its plugins embed.
+///
+/// ```no_run
+/// use toolbind::{Registry, link, server::Server};
+///
+/// fn main() -> Result<(), Box<dyn std::error::Error>> {
+///     let server = Server::new(Registry::new(link![wordcount])?).identity("words", "1.0.0");
+///     Ok(server.run_stdio()?)
+/// }
+/// ```
 #[must_use]
 pub struct Server {
-    pub(crate) registry: Registry,
-    pub(crate) store: SkillStore,
-    pub(crate) naming: Naming,
-    pub(crate) selection: Option<Selection>,
-    /// The `serverInfo` object, as JSON.
-    pub(crate) identity: String,
-    pub(crate) prompts: Vec<Prompt>,
-    pub(crate) resources: Vec<Resource>,
-    pub(crate) seal: Seal,
-    pub(crate) spent: Spent,
-    pub(crate) ready: Option<Cancellation>,
-    pub(crate) listing: Mutex<Option<Arc<Listing>>>,
-    pub(crate) parking: Parking,
-    /// Raised when the server stops, which ends the streams that never end by themselves.
-    pub(crate) closing: Cancellation,
+    registry: Registry,
+    skills: SkillStore,
+    naming: Arc<ToolNaming<'static>>,
+    selection: Option<Selection>,
+    name: String,
+    version: String,
+    prompts: Vec<Prompt>,
+    resources: Vec<Resource>,
+    signer: Signer,
+    ready: Signal,
+}
+
+/// A signing key is too short.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the signing key (TOOLBIND_SIGNING_KEY) needs at least {MIN_KEY_BYTES} random bytes")]
+#[non_exhaustive]
+pub struct WeakKeyError;
+
+impl From<WeakKeyError> for Diagnostic {
+    fn from(error: WeakKeyError) -> Self {
+        Self::error(Code::WeakKey, error)
+    }
 }
 
 impl Server {
-    /// Lists tools as `server__tool`, since hosts add a prefix of their own.
-    /// A program that has one plugin and nothing else lists bare names.
+    /// Lists tools as `server__tool`, since hosts add a prefix of their own. A
+    /// program that has one plugin and nothing else lists bare names.
     pub fn new(registry: Registry) -> Self {
-        let only = match registry.linked().plugins() {
+        let only_plugin = match registry.linked().plugins() {
             [plugin] if registry.catalog().servers().count() == 1 => Some(*plugin),
             _ => None,
         };
-        let naming = move |binding: &McpBinding| match only {
-            Some(plugin) if plugin.server == binding.server => Some(binding.raw_name.clone()),
-            _ => Some(binding.callable_name.strip_prefix("mcp__")?.into()),
-        };
-        let (name, version) = only.map_or(("toolbind", env!("CARGO_PKG_VERSION")), |it| {
-            (it.server, it.version)
-        });
-        let server = Self {
-            store: SkillStore::new(&registry),
+        let ready = Signal::default();
+        ready.raise();
+        Self {
+            skills: SkillStore::new(&registry),
             registry,
-            naming: Box::new(naming),
+            naming: Arc::new(move |tool| default_name(tool, only_plugin)),
             selection: None,
-            identity: String::new(),
+            name: only_plugin
+                .map_or("toolbind", |plugin| plugin.server)
+                .into(),
+            version: only_plugin
+                .map_or(env!("CARGO_PKG_VERSION"), |plugin| plugin.version)
+                .into(),
             prompts: Vec::new(),
             resources: Vec::new(),
-            seal: Seal::default(),
-            spent: Spent::default(),
-            ready: None,
-            listing: Mutex::default(),
-            parking: Parking::default(),
-            closing: Cancellation::default(),
-        };
-        server.identity(name, version)
+            signer: Signer::default(),
+            ready,
+        }
     }
 
     /// Sets the name and version that clients see.
-    pub fn identity(self, name: &str, version: &str) -> Self {
-        Self {
-            identity: serde_json::json!({"name": name, "version": version}).to_string(),
-            ..self
-        }
+    pub fn identity(mut self, name: &str, version: &str) -> Self {
+        self.name = name.into();
+        self.version = version.into();
+        self
     }
 
-    /// Sets each tool's listed name. A tool that gets `None` is neither listed nor called directly.
+    /// Sets each tool's listed name. A tool that gets `None` is neither listed
+    /// nor called directly.
+    ///
+    /// If two tools get one name, the one that had it first keeps it. The
+    /// other is not listed, and a warning on stderr names both.
     pub fn naming(
-        self,
+        mut self,
         naming: impl Fn(&McpBinding) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        Self {
-            naming: Box::new(naming),
-            ..self
-        }
+        self.naming = Arc::new(naming);
+        self
     }
 
     /// Lists only these tools, such as a budget's pinned ones and its broker.
     /// They are chosen again whenever the catalog changes.
-    pub fn listing(self, select: impl Fn() -> Vec<Arc<Tool>> + Send + Sync + 'static) -> Self {
-        Self {
-            selection: Some(Box::new(select)),
-            ..self
-        }
+    pub fn listing(mut self, select: impl Fn() -> Vec<Arc<Tool>> + Send + Sync + 'static) -> Self {
+        self.selection = Some(Box::new(select));
+        self
     }
 
     /// Serves this store's skills in place of the embedded ones.
-    pub fn skills(self, store: SkillStore) -> Self {
-        Self { store, ..self }
+    pub fn skills(mut self, store: SkillStore) -> Self {
+        self.skills = store;
+        self
     }
 
     /// Adds a prompt.
@@ -111,25 +127,58 @@ impl Server {
         self
     }
 
-    /// Sets the key that signs state held by clients. Replicas must share it. By default it is random.
-    pub fn signing_key(self, key: &[u8]) -> Result<Self, Diagnostic> {
-        if key.len() < 16 {
-            return Err(Diagnostic::error(
-                "weak-key",
-                "the signing key (TOOLBIND_SIGNING_KEY) needs at least 16 random bytes",
-            ));
+    /// Sets the key that signs the state that clients hold. Replicas must
+    /// share it. By default it is random.
+    pub fn signing_key(mut self, key: &[u8]) -> Result<Self, WeakKeyError> {
+        if key.len() < MIN_KEY_BYTES {
+            return Err(WeakKeyError);
         }
-        Ok(Self {
-            seal: Seal::with_key(key),
-            ..self
-        })
+        self.signer = Signer::with_key(key);
+        Ok(self)
     }
 
-    /// Makes listings wait for this signal, while outside servers start. Calls do not wait.
-    pub fn list_after(self, ready: Cancellation) -> Self {
-        Self {
-            ready: Some(ready),
-            ..self
-        }
+    /// Makes listings wait for this signal, while outside servers start. Calls
+    /// do not wait.
+    pub fn list_after(mut self, ready: impl Into<Signal>) -> Self {
+        self.ready = ready.into();
+        self
     }
+
+    pub(crate) fn into_core(self) -> Arc<Core> {
+        let replies = Replies::new(&self.name, &self.version);
+        let closing = Signal::default();
+        Arc::new(Core {
+            registry: self.registry,
+            skills: self.skills,
+            prompts: self.prompts,
+            resources: self.resources,
+            lister: Lister::new(self.naming, self.selection),
+            calls: Arc::new(Calls::new(self.signer, replies.clone(), closing.clone())),
+            replies,
+            skill_readers: Semaphore::new(MAX_SKILL_READERS),
+            ready: self.ready,
+            closing,
+        })
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server")
+            .field("name", &self.name)
+            .field("registry", &self.registry)
+            .field("skills", &self.skills)
+            .field("prompts", &self.prompts)
+            .field("resources", &self.resources)
+            .finish_non_exhaustive()
+    }
+}
+
+fn default_name(tool: &McpBinding, only_plugin: Option<&Plugin>) -> Option<String> {
+    if only_plugin.is_some_and(|plugin| plugin.server == tool.server) {
+        return Some(tool.raw_name.clone());
+    }
+    tool.callable_name
+        .strip_prefix(CALLABLE_PREFIX)
+        .map(Into::into)
 }

@@ -180,7 +180,7 @@ async fn the_broker_names_and_starts_a_server_whose_tools_are_unknown() {
     let registry = builder([]).build().unwrap();
     let weak = registry.downgrade();
     let server = ServerRecord::new("demo", None).pending(move || {
-        let clashes = weak().unwrap().set_server(
+        let clashes = weak.upgrade().unwrap().set_server(
             ServerRecord::new("demo", None),
             vec![echo("late", json!({}))],
         );

@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use toolbind::Tool;
 use toolbind::models::{Budget, Export, Format, Toolbox};
-use toolbind::schema::list;
+use toolbind_registry::schema::list;
 
 use crate::calls::{answer, exchange};
 use crate::{builder, rules};

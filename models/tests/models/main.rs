@@ -21,7 +21,7 @@ fn echo(name: &str, schema: Value) -> Tool {
 }
 
 fn builder(tools: impl IntoIterator<Item = Tool>) -> Builder {
-    Registry::builder(Linked(&[])).tools(tools)
+    Registry::builder(Linked::default()).tools(tools)
 }
 
 /// The schema of an object with these optional properties.

@@ -212,7 +212,7 @@ fn too_many_tools_are_reported_and_never_cut() {
     let export = Export::new(&tools, Format::OpenAi, false);
     assert_eq!(
         (export.definitions.len(), export.diagnostics[0].code),
-        (129, "too-many-tools")
+        (129, toolbind::Code::TooManyTools)
     );
     assert!(
         Export::new(&tools[1..], Format::OpenAi, false)

@@ -28,7 +28,7 @@ fn a_tool_that_does_not_fit_falls_back_and_says_why() {
         let (tool, export) = exported(&schema, Format::OpenAiResponses, true);
         assert_eq!(
             (tool.is_strict, export.diagnostics[0].code),
-            (false, "not-strict")
+            (false, toolbind::Code::NotStrict)
         );
         assert!(messages(&export).contains(why), "{}", messages(&export));
         assert_eq!(

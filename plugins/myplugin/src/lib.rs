@@ -5,10 +5,12 @@ use toolbind::{Context, McpMetadata, McpPackageMetadata, McpTool, McpVisibleMeta
 toolbind::plugin!(server = "myserver");
 
 /// The example tool.
+#[derive(Debug)]
 pub struct DoSomething;
 
 /// Its arguments.
 #[toolbind::data]
+#[derive(Debug)]
 pub struct Input {
     /// What to do.
     task: Option<String>,
@@ -33,10 +35,8 @@ impl McpTool for DoSomething {
     type Output = String;
 
     async fn call(input: Input, _: &Context) -> toolbind::Result<String> {
-        Ok(format!(
-            "did {}",
-            input.task.as_deref().unwrap_or("something")
-        ))
+        let task = input.task.as_deref().unwrap_or("something");
+        Ok(format!("did {task}"))
     }
 }
 

@@ -1,24 +1,26 @@
-//! Schemas from Rust types, in a form that every host accepts.
+//! The exact schemas of Rust types.
 
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::{Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
-use super::{STANDARD_FORMATS, any_value, children, list, split_types, strip_optional_nulls};
+/// A type's `JsonSchema::json_schema`. As a pointer, it spares each tool a
+/// copy of the code here.
+pub type Describe = fn(&mut SchemaGenerator) -> Schema;
 
 /// The schema of a tool's structured content.
+#[derive(Debug)]
 pub struct OutputSchema {
     pub(crate) schema: Value,
     /// MCP wants an object, so any other value travels as `{"result": …}`.
-    pub(crate) wrapped: bool,
+    pub(crate) is_wrapped: bool,
 }
 
-/// A type's `JsonSchema::json_schema`. As a pointer, it spares each tool a copy of the code here.
-pub(crate) type Describe = fn(&mut SchemaGenerator) -> Schema;
-
-/// The type's exact schema, which calls are checked against.
+/// The schema that calls are checked against.
 pub(crate) fn input_schema(describe: Describe) -> Value {
-    let mut schema = generate(SchemaSettings::draft2020_12(), describe, false);
+    let mut generator = inlining_generator(SchemaSettings::draft2020_12());
+    let mut schema = describe(&mut generator).to_value();
+    add_definitions(&mut schema, generator);
     if let Some(root) = schema.as_object_mut() {
         root.remove("description");
         root.insert("type".into(), "object".into());
@@ -27,98 +29,34 @@ pub(crate) fn input_schema(describe: Describe) -> Value {
     schema
 }
 
-pub(crate) fn output_schema<T: JsonSchema>() -> Option<OutputSchema> {
-    describe_output(T::json_schema)
-}
-
-fn describe_output(describe: Describe) -> Option<OutputSchema> {
-    let settings = || SchemaSettings::draft2020_12().for_serialize();
-    let schema = generate(settings(), describe, false);
-    match schema["type"].as_str() {
-        Some("object") => Some(OutputSchema {
-            schema,
-            wrapped: false,
-        }),
-        Some("string") => None,
-        _ if schema.is_boolean() => None,
-        _ => Some(OutputSchema {
-            schema: generate(settings(), describe, true),
-            wrapped: true,
-        }),
-    }
-}
-
-fn generate(mut settings: SchemaSettings, describe: Describe, wrap: bool) -> Value {
-    settings.inline_subschemas = true;
-    let mut generator = settings.into_generator();
+/// `None` for a type that is written as text, or as any value at all.
+pub(crate) fn output_schema(describe: Describe) -> Option<OutputSchema> {
+    let mut generator = inlining_generator(SchemaSettings::draft2020_12().for_serialize());
     let mut schema = describe(&mut generator).to_value();
-    if wrap {
-        schema =
-            json!({"type": "object", "properties": {"result": schema}, "required": ["result"]});
+    if schema.is_boolean() || schema["type"] == "string" {
+        return None;
     }
-    // Only recursive types are left as definitions.
+    let is_wrapped = schema["type"] != "object";
+    if is_wrapped {
+        schema = json!({
+            "type": "object",
+            "properties": {"result": schema},
+            "required": ["result"],
+        });
+    }
+    add_definitions(&mut schema, generator);
+    Some(OutputSchema { schema, is_wrapped })
+}
+
+fn inlining_generator(mut settings: SchemaSettings) -> SchemaGenerator {
+    settings.inline_subschemas = true;
+    settings.into_generator()
+}
+
+/// Only recursive types are left as definitions.
+fn add_definitions(schema: &mut Value, mut generator: SchemaGenerator) {
     let definitions = generator.take_definitions(false);
     if !definitions.is_empty() {
         schema["$defs"] = definitions.into();
-    }
-    schema
-}
-
-/// The form that is shown to hosts. Keys are sorted, whatever features `serde_json` has.
-pub(crate) fn published(mut schema: Value, is_input: bool) -> Value {
-    make_portable(&mut schema, is_input);
-    schema.sort_all_objects();
-    schema
-}
-
-fn make_portable(schema: &mut Value, is_input: bool) {
-    if *schema == true {
-        *schema = json!({});
-    }
-    let Value::Object(schema) = schema else {
-        return;
-    };
-    if schema
-        .keys()
-        .all(|key| ["description", "title", "default"].contains(&key.as_str()))
-    {
-        let mut kinds = any_value();
-        kinds
-            .as_array_mut()
-            .into_iter()
-            .flatten()
-            .for_each(give_items);
-        schema.insert("anyOf".into(), kinds);
-        return;
-    }
-    if schema
-        .get("format")
-        .and_then(Value::as_str)
-        .is_some_and(|format| !STANDARD_FORMATS.contains(&format))
-    {
-        schema.remove("format");
-    }
-    if is_input && schema.contains_key("properties") {
-        strip_optional_nulls(schema);
-    }
-    split_types(schema);
-    for (keyword, child) in children(schema) {
-        if !(keyword.ends_with("Properties") && child.is_boolean()) {
-            make_portable(child, is_input);
-            give_items(child);
-        }
-    }
-}
-
-/// Some hosts refuse an array without `items`, which a tuple and "any array" lack.
-fn give_items(schema: &mut Value) {
-    if schema["type"] == "array" && schema.get("items").is_none() {
-        let mut kinds = list(schema, "prefixItems").to_vec();
-        kinds.dedup();
-        schema["items"] = match &kinds[..] {
-            [] => json!({}),
-            [only] => only.clone(),
-            _ => json!({"anyOf": kinds}),
-        };
     }
 }

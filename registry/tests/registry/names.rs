@@ -102,7 +102,7 @@ proptest! {
             prop_assert!(name.starts_with("mcp__") && name.len() <= 64 && name.bytes().all(is_portable));
             prop_assert_eq!(binding, &McpBinding::new(&binding.server, &binding.raw_name));
             for reference in [name, &binding.capability_id] {
-                prop_assert_eq!(catalog.resolve(reference).map(|tool| tool.binding()), Ok(binding));
+                prop_assert_eq!(catalog.resolve(reference).unwrap().binding(), binding);
             }
         }
     }

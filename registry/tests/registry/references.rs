@@ -51,7 +51,7 @@ fn every_spelling_finds_its_tool() {
             let found = registry
                 .resolve(reference)
                 .map(|tool| tool.binding().path());
-            assert_eq!(found.as_deref(), Ok(*path), "{reference}");
+            assert_eq!(found.unwrap(), *path, "{reference}");
         }
     }
 }
@@ -72,15 +72,18 @@ fn a_call_starts_the_pending_server_that_it_names() {
     let registry = Builder::default().build().unwrap();
     let handle = registry.downgrade();
     let lazy = ServerRecord::new("lazy", None).pending(move || {
-        let clashes = handle()
+        let clashes = handle
+            .upgrade()
             .unwrap()
             .set_server(ServerRecord::new("lazy", None), vec![stub("lazy", "go")]);
         assert_eq!(clashes, []);
         Box::pin(async { Ok(()) })
     });
-    let broken =
-        ServerRecord::new("broken", None).pending(|| Box::pin(async { Err("no start".into()) }));
-    assert_eq!(registry.set_servers([(lazy, vec![]), (broken, vec![])]), []);
+    let broken = ServerRecord::new("broken", None).pending(|| {
+        Box::pin(async { Err(std::sync::Arc::new(std::io::Error::other("no start")) as _) })
+    });
+    assert_eq!(registry.set_server(lazy, vec![]), []);
+    assert_eq!(registry.set_server(broken, vec![]), []);
     assert_eq!(call(&registry, "broken/go", ""), "error: no start");
     assert!(registry.resolve("lazy/go").is_err());
     assert_eq!(call(&registry, "lazy/go", ""), "lazy/go");

@@ -21,11 +21,7 @@ fn covered(effect: Effect, pattern: &str) -> String {
     let builder = outside(LOOK_ALIKES)
         .alias("vcs", "git")
         .untrusted_alias("project", "git");
-    let rule = toolbind::Rule {
-        effect,
-        pattern: pattern.into(),
-        file: None,
-    };
+    let rule = toolbind::Rule::new(effect, pattern);
     let registry = builder.rules([rule]).build().unwrap();
     let query = stub("db", "query")
         .with_title("Read")
@@ -174,10 +170,7 @@ fn each_kind_of_approval_answers_only_its_own_asks() {
             granted,
             Context::default().with_approval(Approval::ByHost),
             Context::default().with_approval(Approval::ByUser),
-            Context::new(Caller {
-                direct_message: true,
-                ..Caller::default()
-            }),
+            Context::new(Caller::default().with_direct_message(true)),
         ];
         let runs = |context| call_in(context, &registry, "push") == "git/push";
         assert_eq!(
@@ -192,7 +185,7 @@ fn the_users_approval_does_not_reach_a_call_that_the_tool_makes() {
     let registry = outside(&[("git", "push")]).build().unwrap();
     let handle = registry.downgrade();
     let relay = Tool::from_fn("own", "relay", json!({}), move |_, context| {
-        Ok(call_in(context.clone(), &handle().unwrap(), "push"))
+        Ok(call_in(context.clone(), &handle.upgrade().unwrap(), "push"))
     });
     assert_eq!(registry.add([relay]), []);
     let context = Context::default().with_approval(Approval::ByUser);

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use toolbind::{Context, data, schema, tool};
+use toolbind::{Context, data, tool};
+use toolbind_registry::schema;
 
 use crate::calling::{call, demo};
 

@@ -1,14 +1,18 @@
 //! Finds the words of a Markdown text that could name a tool.
 
+use toolbind_reference::{CALLABLE_PREFIX, is_explicit};
+
+use crate::fences::Fences;
+
 /// Where a word stands, which says how likely it is to be a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Setting {
     /// In running text.
     Prose,
-    /// Between backticks.
+    /// Between backticks, where it is the first word and no blank follows.
     InlineCode,
-    /// In a fenced block.
-    Fenced,
+    /// In a fenced block, or among other words between backticks.
+    Code,
 }
 
 /// A word that could name a tool.
@@ -22,149 +26,166 @@ pub struct Mention<'a> {
     pub setting: Setting,
 }
 
-/// What follows the prefix of a spelling that can be nothing but a reference.
-pub fn strip_explicit(text: &str) -> Option<&str> {
-    ["mcp__", "mcp-tool:", "mcp-server:"]
-        .iter()
-        .find_map(|prefix| text.strip_prefix(prefix))
-}
-
-/// Whether the spelling can be nothing but a reference.
-pub fn is_explicit(text: &str) -> bool {
-    strip_explicit(text).is_some_and(|rest| !rest.is_empty())
-}
-
-/// Follows code fences line by line. Says whether this line is one.
-fn track_fence<'a>(open: &mut Option<&'a str>, line: &'a str) -> bool {
-    let line = line.trim();
-    let Some(mark) = line.chars().next().filter(|mark| ['`', '~'].contains(mark)) else {
-        return false;
-    };
-    let (run, rest) = line.split_at(line.len() - line.trim_start_matches(mark).len());
-    match *open {
-        None if run.len() >= 3 && !rest.contains('`') => *open = Some(run),
-        Some(fence) if run.starts_with(fence) && rest.is_empty() => *open = None,
-        _ => return false,
-    }
-    true
-}
-
-/// The code fence that the text leaves open, if any.
-pub fn open_fence(markdown: &str) -> Option<&str> {
-    let mut open = None;
-    for line in markdown.lines() {
-        track_fence(&mut open, line);
-    }
-    open
-}
-
-/// Every word that could name a tool. Plain words in prose, URLs and placeholders are left out.
+/// Every word that could name a tool. Plain words in prose, URLs and
+/// placeholders are left out.
 pub fn mentions(markdown: &str) -> Vec<Mention<'_>> {
-    let mut found = Vec::new();
-    let mut add = |text, setting| {
-        found.push(Mention {
-            text,
-            offset: str::as_ptr(text).addr() - markdown.as_ptr().addr(),
-            setting,
-        });
+    let mut finder = Finder {
+        markdown,
+        found: Vec::new(),
     };
-    let mut fence = None;
+    let mut fences = Fences::default();
     for line in markdown.lines() {
-        if track_fence(&mut fence, line) {
+        if fences.take_line(line) {
             continue;
         }
         for (index, stretch) in line.split('`').enumerate() {
-            let setting = match fence {
-                Some(_) => Setting::Fenced,
-                None if index % 2 == 1 => Setting::InlineCode,
-                None => Setting::Prose,
-            };
-            let is_title = stretch.contains(' ')
-                && stretch.chars().all(|it| it.is_alphanumeric() || it == ' ');
-            if setting == Setting::InlineCode && (is_title || !stretch.is_ascii()) {
-                if !is_explicit(stretch) {
-                    add(stretch, setting);
-                } else if stretch
-                    .chars()
-                    .all(|it| it.is_alphanumeric() || "_-./:".contains(it))
-                {
-                    // Cut at its first foreign letter, the name would be another one.
-                    add(stretch, setting);
-                    continue;
-                }
-            }
-            let stretch = stretch.trim_start();
-            for word in stretch.split_whitespace() {
-                let url = word.split_once("://").map(|(start, _)| start);
-                let word = url.map_or(word, |start| start.trim_end_matches(is_part));
-                tokens(word, |token| {
-                    // In `git commit` the span is code, but `commit` is not the whole of it.
-                    let leads = stretch
-                        .strip_prefix(token)
-                        .is_some_and(|rest| !rest.starts_with(' '));
-                    let setting = if setting == Setting::InlineCode && !leads {
-                        Setting::Fenced
-                    } else {
-                        setting
-                    };
-                    let is_plain = token
-                        .bytes()
-                        .skip(1)
-                        .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
-                    // The text of a link is often part of its address, as in `[owner/repo](…)`.
-                    let is_label =
-                        url.is_some() && setting == Setting::Prose && !is_explicit(token);
-                    if (!is_plain || setting == Setting::InlineCode) && !is_label {
-                        add(token, setting);
-                    }
-                });
+            if fences.open.is_some() {
+                finder.read_words(stretch, Setting::Code);
+            } else if index % 2 == 1 {
+                finder.read_code_span(stretch);
+            } else {
+                finder.read_words(stretch, Setting::Prose);
             }
         }
     }
-    found
+    finder.found
 }
 
-/// Path and address characters belong to a token, so that `src/git/status` never yields `git/status`.
-fn is_part(character: char) -> bool {
+struct Finder<'a> {
+    markdown: &'a str,
+    found: Vec<Mention<'a>>,
+}
+
+impl<'a> Finder<'a> {
+    /// `text` is a slice of the Markdown, so its address gives its offset.
+    fn add(&mut self, text: &'a str, setting: Setting) {
+        let offset = text.as_ptr().addr() - self.markdown.as_ptr().addr();
+        self.found.push(Mention {
+            text,
+            offset,
+            setting,
+        });
+    }
+
+    /// The whole of a span may be a title, or a name in another alphabet.
+    fn read_code_span(&mut self, span: &'a str) {
+        let is_title = span.contains(' ') && has_only_letters_and(span, " ");
+        let may_be_one_name = is_title || !span.is_ascii();
+        if may_be_one_name && !is_explicit(span) {
+            self.add(span, Setting::InlineCode);
+        } else if may_be_one_name && has_only_letters_and(span, "_-./:") {
+            // Cut at its first foreign letter, it would give another name too.
+            self.add(span, Setting::InlineCode);
+            return;
+        }
+        self.read_words(span, Setting::InlineCode);
+    }
+
+    fn read_words(&mut self, stretch: &'a str, setting: Setting) {
+        let stretch = stretch.trim_start();
+        for word in stretch.split_whitespace() {
+            let (word, precedes_url) = match word.split_once("://") {
+                Some((before, _)) => (before.trim_end_matches(is_token_part), true),
+                None => (word, false),
+            };
+            for_each_token(word, |token| {
+                let setting = setting_of(token, stretch, setting);
+                let is_ordinary = is_plain_word(token) && setting != Setting::InlineCode;
+                // A link's text is often part of its address: `[owner/repo](…)`.
+                let is_link_text = precedes_url && setting == Setting::Prose && !is_explicit(token);
+                if !is_ordinary && !is_link_text {
+                    self.add(token, setting);
+                }
+            });
+        }
+    }
+}
+
+/// In `git commit` the span is code, but neither word is set off as a name.
+fn setting_of(token: &str, stretch: &str, setting: Setting) -> Setting {
+    let stands_alone = stretch
+        .strip_prefix(token)
+        .is_some_and(|rest| !rest.starts_with(' '));
+    if setting == Setting::InlineCode && !stands_alone {
+        return Setting::Code;
+    }
+    setting
+}
+
+fn has_only_letters_and(text: &str, marks: &str) -> bool {
+    text.chars()
+        .all(|character| character.is_alphanumeric() || marks.contains(character))
+}
+
+/// Whether it has only lowercase letters and digits after its first character.
+fn is_plain_word(token: &str) -> bool {
+    token
+        .bytes()
+        .skip(1)
+        .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+}
+
+/// The characters of paths and addresses belong to a token, so that
+/// `src/git/status` never yields `git/status`.
+fn is_token_part(character: char) -> bool {
     character.is_ascii_alphanumeric() || "_-./:*@\\~$".contains(character)
 }
 
-fn tokens<'a>(mut word: &'a str, mut emit: impl FnMut(&'a str)) {
-    while let Some(start) = word.find(is_part) {
-        let rest = &word[start..];
-        let run = &rest[..rest
-            .find(|character| !is_part(character))
-            .unwrap_or(rest.len())];
-        word = &rest[run.len()..];
-        let token = run.trim_start_matches(['*', '_']);
-        let emphasis = &run[..run.len() - token.len()];
-        let is_template = word.starts_with(['<', '{', '['])
-            && !word.starts_with("</")
-            && !word.starts_with("<br");
-        // A label, as in `select:mcp__git__status`, is no part of the name.
-        let token = match token.split_once(':') {
-            Some((label, name)) if !is_explicit(label) && name.starts_with("mcp__") => name,
-            _ => token,
-        };
-        let is_list = token.starts_with("mcp__");
-        let mut pieces = token
-            .split(|character| is_list && "/:".contains(character))
-            .peekable();
-        while let Some(piece) = pieces.next() {
-            let is_unfinished = is_template && pieces.peek().is_none();
-            let is_elided =
-                is_list && (piece.contains("_...") || piece.contains(".*") || piece.contains('$'));
-            let text = piece.trim_end_matches(['.', ':', '\\']);
-            let text = text.strip_suffix(emphasis).unwrap_or(text);
-            let text = text
-                .strip_suffix("**")
-                .unwrap_or(text)
-                .trim_end_matches(['.', ':']);
-            let is_cut_short =
-                is_explicit(text) && is_unfinished && text.ends_with(['_', '-', '/', ':']);
-            if !text.is_empty() && !is_cut_short && !is_elided {
-                emit(text);
-            }
+fn for_each_token<'a>(word: &'a str, mut emit: impl FnMut(&'a str)) {
+    let mut rest = word;
+    while let Some(start) = rest.find(is_token_part) {
+        rest = &rest[start..];
+        let end = rest
+            .find(|character| !is_token_part(character))
+            .unwrap_or(rest.len());
+        let run = &rest[..end];
+        rest = &rest[end..];
+        read_run(run, rest, &mut emit);
+    }
+}
+
+/// Takes Markdown and punctuation off a run of token characters.
+fn read_run<'a>(run: &'a str, following: &str, emit: &mut impl FnMut(&'a str)) {
+    let unemphasised = run.trim_start_matches(['*', '_']);
+    let emphasis = &run[..run.len() - unemphasised.len()];
+    let token = without_label(unemphasised);
+    // `mcp__a__x/mcp__a__y` is a list, and no path.
+    let is_callable = token.starts_with(CALLABLE_PREFIX);
+    let mut pieces = token
+        .split(|character| is_callable && matches!(character, '/' | ':'))
+        .peekable();
+    while let Some(piece) = pieces.next() {
+        let name = without_ending(piece, emphasis);
+        let is_last = pieces.peek().is_none();
+        let is_elided = is_callable && ["_...", ".*", "$"].iter().any(|mark| piece.contains(mark));
+        let is_template = is_last && is_template_start(name, following);
+        if !name.is_empty() && !is_elided && !is_template {
+            emit(name);
         }
     }
+}
+
+/// A label, as in `select:mcp__git__status`, is no part of the name.
+fn without_label(token: &str) -> &str {
+    match token.split_once(':') {
+        Some((label, name)) if !is_explicit(label) && name.starts_with(CALLABLE_PREFIX) => name,
+        _ => token,
+    }
+}
+
+/// Takes off the end of a sentence, and the marks that close an emphasis.
+fn without_ending<'a>(piece: &'a str, emphasis: &str) -> &'a str {
+    let text = piece.trim_end_matches(['.', ':', '\\']);
+    let text = text.strip_suffix(emphasis).unwrap_or(text);
+    let text = text.strip_suffix("**").unwrap_or(text);
+    text.trim_end_matches(['.', ':'])
+}
+
+/// Whether a placeholder is to complete the name, as in `mcp__git__<tool>`.
+fn is_template_start(name: &str, following: &str) -> bool {
+    let is_html = following.starts_with("</") || following.starts_with("<br");
+    following.starts_with(['<', '{', '['])
+        && !is_html
+        && is_explicit(name)
+        && name.ends_with(['_', '-', '/', ':'])
 }

@@ -1,9 +1,19 @@
-//! Fills in `$ARGUMENTS`, `$N`, `$name` and `${VARIABLE}`, in one pass: what is put in is never read again.
+//! Fills in `$ARGUMENTS`, `$N`, `$name` and `${VARIABLE}`.
+//!
+//! It takes one pass, so what is put in is never read again.
 
-/// Filling stops past this size: many tokens times a long argument would exhaust memory.
+/// Filling stops past this size: many tokens times a long argument would
+/// exhaust memory.
 pub(crate) const MAX_FILLED_BYTES: usize = 16 << 20;
 
 /// What a skill is invoked with.
+///
+/// ```
+/// use toolbind::skills::Arguments;
+///
+/// let typed = Arguments::from(r#"report.md "two words""#);
+/// let split = Arguments::from(vec!["report.md".to_owned(), "two words".to_owned()]);
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Arguments {
     typed: String,
@@ -13,29 +23,9 @@ pub struct Arguments {
 /// Splits the text on blanks, keeping quoted stretches together.
 impl From<&str> for Arguments {
     fn from(typed: &str) -> Self {
-        let (mut words, mut word) = (Vec::new(), None::<String>);
-        let mut rest = typed;
-        while let Some(character) = rest.chars().next() {
-            rest = &rest[character.len_utf8()..];
-            // An apostrophe inside a word, or a quote with no partner, is plain text.
-            let opens = character == '"'
-                || (character == '\'' && word.as_ref().is_none_or(|it| it.ends_with('=')));
-            if let Some((quoted, after)) = opens.then(|| rest.split_once(character)).flatten() {
-                word.get_or_insert_default().push_str(quoted);
-                rest = after;
-            } else if character == '\\' && rest.starts_with([' ', '"', '\'']) {
-                word.get_or_insert_default().push_str(&rest[..1]);
-                rest = &rest[1..];
-            } else if character.is_whitespace() {
-                words.extend(word.take());
-            } else {
-                word.get_or_insert_default().push(character);
-            }
-        }
-        words.extend(word);
         Self {
             typed: typed.into(),
-            words,
+            words: split_words(typed),
         }
     }
 }
@@ -50,35 +40,93 @@ impl From<Vec<String>> for Arguments {
     }
 }
 
-impl Arguments {
-    /// The argument token at the start of `text`: its length and, if there is one, its value.
-    fn token<'a>(&'a self, text: &str, names: &[String]) -> Option<(usize, Option<&'a str>)> {
-        let (word, _) = split_name(text);
-        let nth = |digits: &str| Some(self.words.get(digits.parse::<usize>().ok()?)?.as_str());
-        let leading_digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
-        if let Some(rest) = text.strip_prefix("ARGUMENTS[")
-            && let digits @ 1.. = leading_digits(rest)
-            && rest[digits..].starts_with(']')
-        {
-            Some(("ARGUMENTS[]".len() + digits, nth(&rest[..digits])))
-        } else if word == "ARGUMENTS" {
-            Some((word.len(), Some(&self.typed)))
-        } else if !word.is_empty() && leading_digits(word) == word.len() {
-            Some((word.len(), nth(word)))
+fn split_words(typed: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    // `None` between words. A pair of quotes makes an empty word.
+    let mut word: Option<String> = None;
+    let mut rest = typed;
+    while let Some(character) = rest.chars().next() {
+        rest = &rest[character.len_utf8()..];
+        // An apostrophe inside a word, or a quote with no partner, is plain text.
+        let starts_a_value = word.as_ref().is_none_or(|word| word.ends_with('='));
+        let is_quote = character == '"' || (character == '\'' && starts_a_value);
+        if is_quote && let Some((quoted, after)) = rest.split_once(character) {
+            word.get_or_insert_default().push_str(quoted);
+            rest = after;
+        } else if character == '\\' && rest.starts_with([' ', '"', '\'']) {
+            word.get_or_insert_default().push_str(&rest[..1]);
+            rest = &rest[1..];
+        } else if character.is_whitespace() {
+            words.extend(word.take());
         } else {
-            let position = names.iter().position(|name| name == word)?;
-            Some((
-                word.len(),
-                Some(self.words.get(position).map_or("", String::as_str)),
-            ))
+            word.get_or_insert_default().push(character);
         }
     }
+    words.extend(word);
+    words
+}
+
+/// A token that stands for an argument.
+struct Token<'a> {
+    /// `None` if there is no argument at its position. The token then stays.
+    value: Option<&'a str>,
+    /// The text after the token.
+    rest: &'a str,
+}
+
+impl Arguments {
+    /// Reads the token that follows a `$`. `names` are the declared arguments.
+    fn token<'a>(&'a self, text: &'a str, names: &[String]) -> Option<Token<'a>> {
+        let (name, rest) = split_name(text);
+        if name == "ARGUMENTS" {
+            if let Some((index, after)) = rest.strip_prefix('[').map(split_name)
+                && is_number(index)
+                && let Some(rest) = after.strip_prefix(']')
+            {
+                return Some(Token {
+                    value: self.nth(index),
+                    rest,
+                });
+            }
+            return Some(Token {
+                value: Some(&self.typed),
+                rest,
+            });
+        }
+        if is_number(name) {
+            return Some(Token {
+                value: self.nth(name),
+                rest,
+            });
+        }
+        let position = names.iter().position(|declared| declared == name)?;
+        let value = self.words.get(position).map_or("", String::as_str);
+        Some(Token {
+            value: Some(value),
+            rest,
+        })
+    }
+
+    fn nth(&self, digits: &str) -> Option<&str> {
+        let index: usize = digits.parse().ok()?;
+        self.words.get(index).map(String::as_str)
+    }
+}
+
+fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// The name that the text starts with, and the rest.
 fn split_name(text: &str) -> (&str, &str) {
-    let end = text.find(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+    let end = text.find(|character: char| !character.is_ascii_alphanumeric() && character != '_');
     text.split_at(end.unwrap_or(text.len()))
+}
+
+/// The `NAME` of a text that starts with `{NAME}`, and the rest.
+fn split_variable(text: &str) -> Option<(&str, &str)> {
+    let (name, rest) = split_name(text.strip_prefix('{')?);
+    Some((name, rest.strip_prefix('}')?))
 }
 
 /// Without `arguments`, only variables are filled in.
@@ -88,42 +136,47 @@ pub(crate) fn fill(
     names: &[String],
     variable: impl Fn(&str) -> Option<String>,
 ) -> String {
-    let (mut filled, mut rest) = (String::with_capacity(text.len()), text);
-    let mut was_taken = false;
-    while let Some((before, after)) = rest
-        .split_once('$')
-        .filter(|_| filled.len() <= MAX_FILLED_BYTES)
+    let mut filled = String::with_capacity(text.len());
+    let mut has_arguments_token = false;
+    let mut rest = text;
+    while filled.len() <= MAX_FILLED_BYTES
+        && let Some((before, after)) = rest.split_once('$')
     {
         filled.push_str(before);
         rest = after;
-        let name = after.strip_prefix('{').map(split_name);
-        if let Some((value, tail)) =
-            name.and_then(|(name, tail)| Some((variable(name)?, tail.strip_prefix('}')?)))
+        if let Some((name, tail)) = split_variable(after)
+            && let Some(value) = variable(name)
         {
             filled.push_str(&value);
             rest = tail;
             continue;
         }
+        let is_escaped = before.ends_with('\\') && !before.ends_with("\\\\");
         match arguments.and_then(|arguments| arguments.token(after, names)) {
-            Some(_) if before.ends_with('\\') && !before.ends_with("\\\\") => {
+            Some(_) if is_escaped => {
                 filled.pop();
                 filled.push('$');
             }
-            Some((length, Some(value))) => {
-                was_taken |= after.starts_with("ARGUMENTS");
+            Some(Token {
+                value: Some(value),
+                rest: tail,
+            }) => {
+                has_arguments_token |= after.starts_with("ARGUMENTS");
                 filled.push_str(value);
-                rest = &after[length..];
+                rest = tail;
             }
             _ => filled.push('$'),
         }
     }
     filled.push_str(rest);
-    match arguments.filter(|arguments| !was_taken && !arguments.typed.is_empty()) {
-        Some(arguments) => format!(
-            "{}\n\nARGUMENTS: {}\n",
-            filled.strip_suffix('\n').unwrap_or(&filled),
-            arguments.typed
-        ),
-        None => filled,
+
+    // What the user typed must reach the model, even if the skill has no place for it.
+    if let Some(Arguments { typed, .. }) = arguments
+        && !has_arguments_token
+        && !typed.is_empty()
+    {
+        let body = filled.strip_suffix('\n').unwrap_or(&filled);
+        return format!("{body}\n\nARGUMENTS: {typed}\n");
     }
+    filled
 }

@@ -1,249 +1,319 @@
-//! Finds skills on disk. One bad file costs only itself.
+//! Finds skills on disk. A file that cannot be loaded is reported, and the
+//! others still load.
 
-use std::fs;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::{self, FileType};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use toolbind_registry::Diagnostic;
 use toolbind_registry::text::quoted;
-use toolbind_skill_file::{MAX_DEPTH, parse, read};
+use toolbind_registry::{Code, Diagnostic};
+use toolbind_skill_file::{LimitError, MAX_DEPTH, ReadError, parse, read};
 
-use crate::skill::Bundle;
-use crate::{PluginFolder, PluginFormat, Scope, Skill, SkillStore};
+use crate::bundle::Bundle;
+use crate::skill::{Scope, Skill};
+use crate::store::SkillStore;
 
-/// What the skills found in one place have in common.
-#[derive(Clone, Copy)]
-struct Source<'a> {
-    scope: Scope,
-    plugin: Option<&'a PluginFolder>,
-    /// The project's folder, with links resolved, if the skills are a project's.
-    project: Option<&'a Path>,
-    /// Whether every Markdown file is a skill, as in a plugin's `commands/`.
-    is_flat: bool,
+/// Where a plugin folder keeps its skills. A `&PluginFolder` converts to this.
+#[derive(Debug)]
+pub struct PluginSkills {
+    /// The plugin's name.
+    pub name: String,
+    /// Its folder, with links resolved.
+    pub root: PathBuf,
+    /// The folders, or single files, that hold its skills.
+    pub skills: Vec<PathBuf>,
+    /// Those that hold its commands: skills that are one Markdown file each.
+    pub commands: Vec<PathBuf>,
+    /// Whether skills count only directly below those folders.
+    pub is_one_level_deep: bool,
+    /// The path variables that its skills may use.
+    pub variables: BTreeMap<String, String>,
+    /// What was wrong with its manifest.
+    pub diagnostics: Vec<Diagnostic>,
 }
 
-impl Source<'_> {
-    const NAMED: Self = Self {
-        scope: Scope::Named,
-        plugin: None,
-        project: None,
-        is_flat: false,
-    };
+#[derive(Debug, thiserror::Error)]
+enum LoadError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error(transparent)]
+    Limit(#[from] LimitError),
+    #[error("skills are looked for at most {MAX_DEPTH} folders deep")]
+    TooDeep,
+    #[error("the link leads nowhere: {0}")]
+    DanglingLink(#[source] io::Error),
+    #[error("it links to a file that is not Markdown")]
+    NotMarkdown,
+    #[error("it links to a file outside the project that is not a `SKILL.md`")]
+    OutsideProject,
+    #[error("it lies outside its plugin")]
+    OutsidePlugin,
 }
 
 impl SkillStore {
-    /// Loads every skill under a folder that the user trusts, or one skill file.
-    /// Problems go to [`diagnostics`](Self::diagnostics).
+    /// Loads every skill under a folder that the user trusts, or one skill
+    /// file. Problems go to [`diagnostics`](Self::diagnostics).
     pub fn load(&mut self, root: impl AsRef<Path>) {
-        self.load_from(root.as_ref(), Source::NAMED);
+        Loader::new(self).load_root(root.as_ref());
     }
 
-    /// Loads `.agents/skills` and then `.claude/skills` of a project or a home folder, where they exist.
+    /// Loads `.agents/skills` and then `.claude/skills` of a project or a home
+    /// folder, where they exist.
     pub fn load_standard(&mut self, base: &Path, scope: Scope) {
-        let real_base = base.canonicalize().unwrap_or_else(|_| base.into());
-        let project = (scope == Scope::Project).then_some(&*real_base);
-        for root in [".agents/skills", ".claude/skills"].map(|root| base.join(root)) {
+        let mut loader = Loader::new(self);
+        loader.scope = scope;
+        if scope == Scope::Project {
+            loader.project = Some(base.canonicalize().unwrap_or_else(|_| base.into()));
+        }
+        for root in [base.join(".agents/skills"), base.join(".claude/skills")] {
             if root.symlink_metadata().is_ok() {
-                self.load_from(
-                    &root,
-                    Source {
-                        scope,
-                        project,
-                        ..Source::NAMED
-                    },
-                );
+                loader.load_root(&root);
             }
         }
     }
 
-    /// Loads a plugin folder's skills, each named `plugin:skill`.
-    pub fn load_plugin(&mut self, plugin: &PluginFolder) {
-        self.diagnostics.extend(plugin.diagnostics.iter().cloned());
-        for (roots, is_flat) in [(&plugin.skills, false), (&plugin.commands, true)] {
-            for root in roots {
-                self.load_from(
-                    root,
-                    Source {
-                        plugin: Some(plugin),
-                        is_flat,
-                        ..Source::NAMED
-                    },
-                );
-            }
+    /// Loads the skills of a `&PluginFolder`, each named `plugin:skill`.
+    pub fn load_plugin(&mut self, plugin: impl Into<PluginSkills>) {
+        let mut plugin = plugin.into();
+        self.diagnostics.append(&mut plugin.diagnostics);
+        let mut loader = Loader::new(self);
+        loader.plugin = Some(&plugin);
+        for root in &plugin.skills {
+            loader.load_root(root);
+        }
+        loader.loads_commands = true;
+        for root in &plugin.commands {
+            loader.load_root(root);
+        }
+    }
+}
+
+/// Loads the skills of one source into a store.
+struct Loader<'a> {
+    store: &'a mut SkillStore,
+    scope: Scope,
+    plugin: Option<&'a PluginSkills>,
+    /// The project's folder, with links resolved, if the skills are a project's.
+    project: Option<PathBuf>,
+    /// Whether every Markdown file is a skill.
+    loads_commands: bool,
+}
+
+/// A folder on the walk. Resolving links is slow, so the result is carried along.
+struct Folder {
+    /// As the user would write it.
+    path: PathBuf,
+    real_path: PathBuf,
+    depth: usize,
+}
+
+impl<'a> Loader<'a> {
+    fn new(store: &'a mut SkillStore) -> Self {
+        Self {
+            store,
+            scope: Scope::Named,
+            plugin: None,
+            project: None,
+            loads_commands: false,
         }
     }
 
-    fn load_from(&mut self, path: &Path, source: Source) {
+    fn load_root(&mut self, path: &Path) {
         match path.canonicalize() {
-            Ok(real) if real.is_dir() => self.walk(path.into(), real, source, 0),
-            Ok(real) => self.load_file(path.into(), real.parent().unwrap_or(&real), true, source),
-            Err(error) => self.refuse(path, &error.to_string()),
+            Ok(real_path) if real_path.is_dir() => {
+                let path = path.into();
+                self.walk(&Folder {
+                    path,
+                    real_path,
+                    depth: 0,
+                });
+            }
+            Ok(real) => self.load_file(path, Ok(real.clone()), real.parent().unwrap_or(&real)),
+            Err(error) => self.report(path, error.into()),
         }
     }
 
-    fn refuse(&mut self, path: &Path, cause: &str) {
-        let message = format!("cannot load {}: {cause}", quoted(&path.to_string_lossy()));
-        self.diagnostics
-            .push(Diagnostic::error("unreadable-skill", message).in_file(path));
+    fn report(&mut self, path: &Path, error: LoadError) {
+        let message = format!("cannot load {}: {error}", quoted(&path.to_string_lossy()));
+        let diagnostic = Diagnostic::error(Code::UnreadableSkill, message);
+        self.store.diagnostics.push(diagnostic.in_file(path));
     }
 
-    /// `real` is `path` with links resolved. It is carried along, since resolving is slow.
-    fn walk(&mut self, path: PathBuf, real: PathBuf, source: Source, depth: usize) {
-        if !self.visited.insert(real.clone().into()) {
+    fn walk(&mut self, folder: &Folder) {
+        if !self.store.visited.insert(folder.real_path.clone().into()) {
             return;
         }
-        let file = path.join("SKILL.md");
         // A stray `SKILL.md` in `skills/` itself must not hide the skills below it.
-        let is_root = depth == 0 && path.ends_with("skills");
-        if let Some(metadata) = file.symlink_metadata().ok().filter(|_| !is_root) {
-            return self.load_file(file, &real, metadata.is_symlink(), source);
+        let is_skills_root = folder.depth == 0 && folder.path.ends_with("skills");
+        // Most folders are a skill under the usual name, and need no listing.
+        let usual = folder.path.join("SKILL.md");
+        if !is_skills_root && let Ok(metadata) = usual.symlink_metadata() {
+            let real = if metadata.is_symlink() {
+                usual.canonicalize()
+            } else {
+                Ok(folder.real_path.join("SKILL.md"))
+            };
+            self.load_file(&usual, real, &folder.real_path);
+            return;
         }
-        let mut entries: Vec<_> = match fs::read_dir(&path) {
-            Ok(entries) => entries
-                .flatten()
-                .filter_map(|entry| Some((entry.file_name(), entry.file_type().ok()?)))
-                .collect(),
-            Err(error) => return self.refuse(&path, &error.to_string()),
+
+        let entries = match sorted_entries(&folder.path) {
+            Ok(entries) => entries,
+            Err(error) => return self.report(&folder.path, error.into()),
         };
-        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         if let Some((name, _)) = entries
             .iter()
             .find(|(name, _)| name.eq_ignore_ascii_case("SKILL.md"))
         {
-            self.load_file(path.join(name), &real, true, source);
-            if !is_root {
+            let file = folder.path.join(name);
+            self.load_file(&file, file.canonicalize(), &folder.real_path);
+            if !is_skills_root {
                 return;
             }
         }
-        // Agent Plugins forbids looking below the children of `skills/`.
-        if depth > 0
-            && source
-                .plugin
-                .is_some_and(|it| it.format == PluginFormat::AgentPlugins)
-        {
+        if folder.depth > 0 && self.plugin.is_some_and(|plugin| plugin.is_one_level_deep) {
             return;
         }
-        if depth >= MAX_DEPTH {
-            return self.refuse(
-                &path,
-                &format!("skills are looked for at most {MAX_DEPTH} folders deep"),
-            );
+        if folder.depth >= MAX_DEPTH {
+            self.report(&folder.path, LoadError::TooDeep);
+            return;
         }
-        for (name, kind) in entries
-            .into_iter()
-            .filter(|(name, _)| name != ".git" && name != "node_modules")
-        {
-            let child = path.join(&name);
-            match if kind.is_symlink() {
-                child.canonicalize()
-            } else {
-                Ok(real.join(&name))
-            } {
-                Ok(real) if kind.is_dir() || (kind.is_symlink() && real.is_dir()) => {
-                    self.walk(child, real, source, depth + 1)
-                }
-                Ok(_) if source.is_flat && is_markdown(&child) => {
-                    self.load_file(child, &real, true, source)
-                }
-                Ok(_) => {}
-                Err(error) => {
-                    let message = format!(
-                        "the link {} leads nowhere: {error}",
-                        quoted(&child.to_string_lossy())
-                    );
-                    self.diagnostics
-                        .push(Diagnostic::warning("dangling-link", message).in_file(child));
-                }
+        for (name, kind) in entries {
+            if name != ".git" && name != "node_modules" {
+                self.visit_entry(folder, &name, kind);
             }
         }
     }
 
-    fn load_file(&mut self, path: PathBuf, real_folder: &Path, may_be_link: bool, source: Source) {
-        let real = if may_be_link {
-            path.canonicalize()
-        } else {
-            Ok(real_folder.join("SKILL.md"))
-        };
-        let parsed = match real {
-            Err(error) => Err(format!("the link leads nowhere: {error}")),
-            // A cloned link to a key file would otherwise put that file into a prompt.
-            Ok(real) if source.scope == Scope::Project && !is_markdown(&real) => {
-                Err("it links to a file that is not Markdown".into())
-            }
-            // The same goes for the user's private notes.
-            Ok(real)
-                if source
-                    .project
-                    .is_some_and(|project| !real.starts_with(project))
-                    && !real
-                        .file_name()
-                        .is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md")) =>
-            {
-                Err("it links to a file outside the project that is not a `SKILL.md`".into())
-            }
-            Ok(real)
-                if source
-                    .plugin
-                    .is_some_and(|plugin| !real.starts_with(&plugin.root)) =>
-            {
-                Err("it lies outside its plugin".into())
-            }
-            Ok(real) if self.visited.contains(real.as_os_str()) => return,
-            Ok(real) => {
-                self.visited.insert(real.into());
-                read(&path).and_then(|text| Ok((parse(&text)?, text)))
-            }
-        };
-        let (head, text) = match parsed {
-            Ok(parsed) => parsed,
-            Err(cause) => return self.refuse(&path, &cause),
-        };
-        // `.` and `SKILL.md` alone do not show the folder's name.
-        let path = match path.parent().and_then(Path::file_name) {
-            None => real_folder.join(path.file_name().unwrap_or_default()),
-            Some(_) => path,
-        };
-        let mut skill = Skill::new(
-            path,
-            text.into(),
-            head.body_start,
-            head.fields,
-            source.scope,
-        );
-        let missing: Vec<_> = ["name", "description"]
-            .into_iter()
-            .filter(|key| skill.field(key).is_none())
-            .collect();
-        if let Some((message, offset)) = head.flaw {
-            let warning = Diagnostic::warning("invalid-frontmatter", message).in_file(&skill.path);
-            self.diagnostics
-                .push(warning.at(&skill.text, offset..skill.text.len()));
-        } else if !missing.is_empty() && !source.is_flat {
-            let message = format!(
-                "the skill has no `{}`; its {} used instead",
-                missing.join("` or `"),
-                match missing[..] {
-                    ["name"] => "folder's name is",
-                    ["description"] => "first paragraph is",
-                    _ => "folder's name and first paragraph are",
+    fn visit_entry(&mut self, parent: &Folder, name: &OsString, kind: FileType) {
+        let path = parent.path.join(name);
+        let mut real_path = parent.real_path.join(name);
+        if kind.is_symlink() {
+            match path.canonicalize() {
+                Ok(target) => real_path = target,
+                Err(error) => {
+                    let link = quoted(&path.to_string_lossy());
+                    let message = format!("the link {link} leads nowhere: {error}");
+                    let warning = Diagnostic::warning(Code::DanglingLink, message);
+                    self.store.diagnostics.push(warning.in_file(path));
+                    return;
                 }
-            );
-            self.diagnostics
-                .push(skill.at_key("name", Diagnostic::warning("missing-field", message)));
+            }
+        }
+        if kind.is_dir() || (kind.is_symlink() && real_path.is_dir()) {
+            let depth = parent.depth + 1;
+            self.walk(&Folder {
+                path,
+                real_path,
+                depth,
+            });
+        } else if self.loads_commands && is_markdown(&path) {
+            self.load_file(&path, Ok(real_path), &parent.real_path);
+        }
+    }
+
+    /// `real_path` is what came of resolving the file's links.
+    fn load_file(&mut self, path: &Path, real_path: io::Result<PathBuf>, real_folder: &Path) {
+        if let Err(error) = self.try_load_file(path, real_path, real_folder) {
+            self.report(path, error);
+        }
+    }
+
+    fn try_load_file(
+        &mut self,
+        path: &Path,
+        real_path: io::Result<PathBuf>,
+        real_folder: &Path,
+    ) -> Result<(), LoadError> {
+        let real_path = real_path.map_err(LoadError::DanglingLink)?;
+        self.check_link(&real_path)?;
+        if !self.store.visited.insert(real_path.into()) {
+            return Ok(());
+        }
+        let text = read(path)?;
+        let head = parse(&text)?;
+        // A path such as `./SKILL.md` does not show the folder's name.
+        let path = match path.parent().and_then(Path::file_name) {
+            Some(_) => path.into(),
+            None => real_folder.join(path.file_name().unwrap_or_default()),
+        };
+        let mut skill = Skill::new(path, text.into(), head.body_start, head.fields, self.scope);
+        if let Some(flaw) = head.flaw {
+            let warning = Diagnostic::warning(Code::InvalidFrontmatter, flaw.message);
+            let span = flaw.offset..skill.source().len();
+            self.store
+                .diagnostics
+                .push(warning.in_file(skill.path()).at(skill.source(), span));
+        } else if !self.loads_commands {
+            self.store.diagnostics.extend(missing_fields(&skill));
         }
         if skill.has_folder() {
             skill.bundle = Bundle::Folder(real_folder.into());
         }
-        if let Some(plugin) = source.plugin {
+        if let Some(plugin) = self.plugin {
             let prefix = format!("{}:", plugin.name);
             skill.name = format!("{prefix}{}", skill.name.trim_start_matches(&prefix));
             skill.package = Some(plugin.name.clone());
             skill.variables = plugin.variables.clone();
         }
-        self.insert(skill);
+        self.store.insert(skill);
+        Ok(())
     }
+
+    /// A link that came with a clone must not put the user's keys or notes
+    /// into a prompt.
+    fn check_link(&self, target: &Path) -> Result<(), LoadError> {
+        if let Some(project) = &self.project {
+            if !is_markdown(target) {
+                return Err(LoadError::NotMarkdown);
+            }
+            let is_skill = target
+                .file_name()
+                .is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"));
+            if !target.starts_with(project) && !is_skill {
+                return Err(LoadError::OutsideProject);
+            }
+        }
+        if self
+            .plugin
+            .is_some_and(|plugin| !target.starts_with(&plugin.root))
+        {
+            return Err(LoadError::OutsidePlugin);
+        }
+        Ok(())
+    }
+}
+
+fn sorted_entries(folder: &Path) -> io::Result<Vec<(OsString, FileType)>> {
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder)?.flatten() {
+        if let Ok(kind) = entry.file_type() {
+            entries.push((entry.file_name(), kind));
+        }
+    }
+    entries.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+    Ok(entries)
 }
 
 fn is_markdown(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
+}
+
+fn missing_fields(skill: &Skill) -> Option<Diagnostic> {
+    let (missing, stand_in) = match (skill.field("name"), skill.field("description")) {
+        (Some(_), Some(_)) => return None,
+        (None, Some(_)) => ("`name`", "folder's name is"),
+        (Some(_), None) => ("`description`", "first paragraph is"),
+        (None, None) => (
+            "`name` or `description`",
+            "folder's name and first paragraph are",
+        ),
+    };
+    let message = format!("the skill has no {missing}; its {stand_in} used instead");
+    Some(skill.at_key("name", Diagnostic::warning(Code::MissingField, message)))
 }

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use toolbind_registry::{Catalog, Exactness, McpBinding, Meaning, Naming};
-use toolbind_skill_file::is_explicit;
+use toolbind_reference::{has_server, is_explicit};
+use toolbind_registry::{Catalog, McpBinding, Meaning, Permitter};
 
-use crate::references::{Place, has_server};
-use crate::{Scope, Skill};
+use crate::skill::{Scope, Skill};
+use crate::words::Place;
 
-/// A skill's `allowed-tools`, resolved. It is empty for a project's skill that is not approved.
+/// A skill's `allowed-tools`, resolved. It is empty for a project's skill that
+/// is not approved.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Grant {
@@ -18,80 +19,71 @@ pub struct Grant {
     pub host_entries: Vec<String>,
 }
 
-impl Skill {
-    pub(crate) fn grant(&self, catalog: &Catalog) -> Grant {
-        let (mut tools, mut host_entries) = (BTreeMap::new(), Vec::new());
-        let mut seen = HashSet::new();
-        let entries = self
-            .allowed_tools()
-            .into_iter()
-            .filter(|_| self.is_approved);
-        for entry in entries.filter(|entry| seen.insert(entry.clone())) {
-            let granted: Vec<_> = match catalog.interpret(&entry, self.package()) {
-                // Any server can have a tool called `Read`, and a server `web` one called `fetch`.
-                // Only the skill's own plugin may mean those by `Read` and `web_fetch`.
-                Meaning::Tool {
-                    tool,
-                    exactness,
-                    naming,
-                } if exactness == Exactness::Bare || !has_server(&entry) => {
-                    let binding = tool.binding();
-                    let is_title = exactness == Exactness::Bare && binding.raw_name != entry;
-                    let is_meant = self.owns(binding) && !is_title && naming != Naming::Untrusted;
-                    if is_meant { vec![tool] } else { Vec::new() }
-                }
-                Meaning::Tool { tool, naming, .. } if naming != Naming::Untrusted => vec![tool],
-                Meaning::Pattern(reading)
-                    if reading.naming != Naming::Untrusted && has_server(&entry) =>
-                {
-                    catalog.tools_read(reading).map(|(_, tool)| tool).collect()
-                }
-                _ => Vec::new(),
-            };
-            let is_for_host = granted.is_empty()
-                && !is_explicit(&entry)
-                && (entry.contains('(') || !(has_server(&entry) || entry.contains('*')));
-            let granted = granted
-                .into_iter()
-                .filter(|tool| !catalog.is_denied(tool))
-                .map(|tool| tool.binding())
-                // The user's skills meant the user's server, not a project's that took its name.
-                .filter(|binding| {
-                    self.scope == Scope::Project
-                        || catalog
-                            .server(&binding.server)
-                            .is_some_and(|it| it.takes_allow_rules)
-                });
-            tools.extend(granted.map(|binding| (binding.callable_name.clone(), binding.clone())));
-            host_entries.extend(is_for_host.then_some(entry));
+pub(crate) fn grant(skill: &Skill, catalog: &Catalog) -> Grant {
+    if !skill.is_approved() {
+        return Grant::default();
+    }
+    let permitter = Permitter::Skill {
+        package: skill.package(),
+        is_projects: skill.scope() == Scope::Project,
+    };
+    let mut tools = BTreeMap::new();
+    let mut host_entries = Vec::new();
+    let mut seen = HashSet::new();
+    for entry in skill.allowed_tools() {
+        if !seen.insert(entry.clone()) {
+            continue;
         }
-        Grant {
-            tools: tools.into_values().collect(),
-            host_entries,
+        let permitted = catalog.lookup().permitted_by(&entry, permitter);
+        if permitted.is_empty() && is_for_host(&entry) {
+            host_entries.push(entry);
+            continue;
+        }
+        for tool in permitted
+            .into_iter()
+            .filter(|tool| !catalog.is_denied(tool))
+        {
+            tools.insert(tool.binding().callable_name.clone(), tool.binding().clone());
         }
     }
+    Grant {
+        tools: tools.into_values().collect(),
+        host_entries,
+    }
+}
 
-    /// The entries of `requires` that nothing here meets.
-    pub(crate) fn unmet(&self, catalog: &Catalog) -> Vec<&str> {
-        if self.requires().is_empty() {
-            return Vec::new();
+/// Whether an entry looks like one of the host's own tools: `Read`, or `Bash(…)`.
+fn is_for_host(entry: &str) -> bool {
+    let is_plain_name = !has_server(entry) && !entry.contains('*');
+    !is_explicit(entry) && (is_plain_name || entry.contains('('))
+}
+
+/// The entries of `requires` that nothing here meets.
+pub(crate) fn unmet_requirements<'a>(skill: &'a Skill, catalog: &Catalog) -> Vec<&'a str> {
+    // Most skills require nothing, and need not be searched for words.
+    if skill.requires().is_empty() {
+        return Vec::new();
+    }
+    skill
+        .words()
+        .iter()
+        .filter(|word| word.place == Place::Requires && word.is_certain())
+        .map(|word| word.text.as_str())
+        .filter(|entry| !is_met(entry, skill, catalog))
+        .collect()
+}
+
+fn is_met(entry: &str, skill: &Skill, catalog: &Catalog) -> bool {
+    let lookup = catalog.lookup();
+    match lookup.interpret(entry, skill.package()) {
+        Meaning::Tool(found) => !catalog.is_denied(found.tool),
+        // The server may well have it, once it has started.
+        Meaning::Pattern(reading) | Meaning::Missing(reading) if !reading.server.is_listed() => {
+            true
         }
-        let required = self
-            .references()
-            .words
-            .iter()
-            .filter(|word| word.place == Place::Requires && word.is_certain());
-        let is_met = |entry: &str| match catalog.interpret(entry, self.package()) {
-            Meaning::Tool { tool, .. } => !catalog.is_denied(tool),
-            Meaning::Pattern(reading) if reading.server.is_listed() => catalog
-                .tools_read(reading)
-                .any(|(_, tool)| !catalog.is_denied(tool)),
-            Meaning::Pattern(reading) | Meaning::Missing(reading) => !reading.server.is_listed(),
-            Meaning::Ambiguous(_) | Meaning::Unknown => false,
-        };
-        required
-            .map(|word| &*word.text)
-            .filter(|entry| !is_met(entry))
-            .collect()
+        Meaning::Pattern(reading) => lookup
+            .tools_read(reading)
+            .any(|(_, tool)| !catalog.is_denied(tool)),
+        Meaning::Missing(_) | Meaning::Ambiguous(_) | Meaning::Unknown => false,
     }
 }

@@ -1,28 +1,30 @@
-//! Loads skills written for any host, and binds the tool names in them to this program's tools.
+//! Loads skills written for any host, and binds the tool names in them to this
+//! program's tools.
 //!
-//! The author's text is never rewritten: a section is appended that maps each spelling to a
-//! callable name. Depend on `toolbind`, which re-exports this crate as `toolbind::skills`.
+//! The author's text is never rewritten: a section is appended that maps each
+//! spelling to a callable name. Depend on `toolbind`, which re-exports this
+//! crate's stable names in `toolbind::skills`.
 
 mod arguments;
 mod binding;
+mod bundle;
 mod check;
 mod disclosure;
+mod error;
 #[cfg(feature = "folders")]
 mod folders;
 mod grant;
-#[cfg(feature = "folders")]
-mod plugin_folder;
-mod references;
 mod section;
+mod section_text;
 mod skill;
-mod spec;
 mod store;
+mod words;
 
 pub use arguments::Arguments;
-pub use grant::Grant;
+pub use bundle::media_type;
+pub use error::SkillError;
 #[cfg(feature = "folders")]
-pub use plugin_folder::{PluginFolder, PluginFormat};
-#[doc(hidden)]
-pub use skill::Embedded;
-pub use skill::{Scope, Skill};
-pub use store::{PreparedSkill, SkillError, SkillStore};
+pub use folders::PluginSkills;
+pub use grant::Grant;
+pub use skill::{Embedded, Scope, Skill};
+pub use store::{PreparedSkill, SkillStore};

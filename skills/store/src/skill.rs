@@ -1,22 +1,25 @@
 //! A skill as its author wrote it.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
-use toolbind_registry::text::{quoted, shortened};
-use toolbind_registry::{Diagnostic, McpBinding, Plugin};
-use toolbind_skill_file::{MAX_FILES, bundled_files, bundled_path, entries};
+use toolbind_registry::text::shortened;
+use toolbind_registry::{Diagnostic, Plugin};
+use toolbind_skill_file::{MAX_FILE_BYTES, MAX_FILES, entries};
 
-use crate::SkillError;
-use crate::references::References;
+use crate::bundle::Bundle;
+use crate::error::SkillError;
+use crate::words::{Place, Word, words_in_list, words_in_text};
 
 const MAX_BUNDLED_BYTES: u64 = 16 << 20;
+const MAX_GUESSED_DESCRIPTION_CHARS: usize = 1000;
 
 /// Where a skill comes from. Of two with one name, the earlier scope wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Scope {
     /// A folder that the user named.
     Named,
@@ -29,42 +32,52 @@ pub enum Scope {
 }
 
 /// What `skill!` leaves in the binary.
-#[doc(hidden)]
+#[derive(Debug)]
 pub struct Embedded {
+    /// The crate that embeds the skill.
     pub plugin: &'static Plugin,
+    /// The skill's file, relative to that crate.
     pub path: &'static str,
+    /// The whole file.
     pub text: &'static str,
+    /// Where its body starts, not counting a byte order mark.
     pub body_start: usize,
+    /// Its frontmatter, as a JSON object.
     pub frontmatter_json: &'static str,
+    /// Each bundled file's path and content.
     pub files: &'static [(&'static str, &'static [u8])],
 }
 
 inventory::collect!(Embedded);
 
-#[derive(Debug)]
-pub(crate) enum Bundle {
-    Embedded(&'static [(&'static str, &'static [u8])]),
-    /// The skill's folder, with links resolved.
-    #[cfg_attr(not(feature = "folders"), expect(dead_code))]
-    Folder(PathBuf),
-}
-
 /// A skill: instructions for a model, with a name and a description.
+///
+/// ```
+/// let registry = toolbind::Registry::new(toolbind::link![wordcount])?;
+/// let store = toolbind::SkillStore::new(&registry);
+/// let skill = store.get("text-report")?;
+/// assert_eq!(skill.package(), Some("wordcount"));
+/// assert!(skill.body().contains("word_count"));
+/// # Ok::<(), toolbind::Diagnostic>(())
+/// ```
 #[derive(Debug)]
 pub struct Skill {
     pub(crate) name: String,
     description: String,
     pub(crate) package: Option<String>,
-    pub(crate) path: PathBuf,
-    pub(crate) text: Cow<'static, str>,
-    pub(crate) body_start: usize,
+    path: PathBuf,
+    text: Cow<'static, str>,
+    body_start: usize,
     frontmatter: Map<String, Value>,
     pub(crate) bundle: Bundle,
-    pub(crate) scope: Scope,
+    scope: Scope,
     pub(crate) is_approved: bool,
     /// A plugin folder's path variables.
     pub(crate) variables: BTreeMap<String, String>,
-    pub(crate) references: OnceLock<References>,
+    /// The words that may be references, found on first use.
+    words: OnceLock<Vec<Word>>,
+    /// Every word of the text in lowercase, found on first use.
+    vocabulary: OnceLock<HashSet<String>>,
 }
 
 impl Skill {
@@ -87,14 +100,16 @@ impl Skill {
             scope,
             is_approved: scope != Scope::Project,
             variables: BTreeMap::new(),
-            references: OnceLock::new(),
+            words: OnceLock::new(),
+            vocabulary: OnceLock::new(),
         };
-        skill.name = skill
-            .field("name")
-            .map_or_else(|| skill.folder_name(), |name| name.trim().into());
+        skill.name = match skill.field("name") {
+            Some(name) => name.trim().into(),
+            None => skill.folder_name(),
+        };
         skill.description = skill
             .field("description")
-            .unwrap_or_else(|| first_paragraph(skill.body()));
+            .unwrap_or_else(|| guess_description(skill.body()));
         skill
     }
 
@@ -102,18 +117,16 @@ impl Skill {
         let fields =
             serde_json::from_str(entry.frontmatter_json).expect("`skill!` writes a JSON object");
         let text = entry.text.trim_start_matches('\u{feff}');
-        let skill = Self::new(
+        let mut skill = Self::new(
             entry.path.into(),
             text.into(),
             entry.body_start,
             fields,
             Scope::Embedded,
         );
-        Self {
-            package: Some(entry.plugin.package.into()),
-            bundle: Bundle::Embedded(entry.files),
-            ..skill
-        }
+        skill.package = Some(entry.plugin.package.into());
+        skill.bundle = Bundle::Embedded(entry.files);
+        skill
     }
 
     /// The name. A plugin folder's skill is called `plugin:skill`.
@@ -156,6 +169,11 @@ impl Skill {
         &self.text[self.body_start..]
     }
 
+    /// The text before the body.
+    fn head(&self) -> &str {
+        &self.text[..self.body_start]
+    }
+
     /// Every frontmatter field, known or not.
     pub fn frontmatter(&self) -> &Map<String, Value> {
         &self.frontmatter
@@ -168,16 +186,11 @@ impl Skill {
 
     /// The entries of `requires`, at the top level or under `metadata`.
     pub fn requires(&self) -> Vec<String> {
-        let nested = self
-            .frontmatter
-            .get("metadata")
-            .and_then(|metadata| metadata.get("requires"));
-        self.frontmatter
-            .get("requires")
-            .into_iter()
-            .chain(nested)
-            .flat_map(entries)
-            .collect()
+        let mut required = self.list("requires");
+        if let Some(metadata) = self.frontmatter.get("metadata") {
+            required.extend(entries(&metadata["requires"]));
+        }
+        required
     }
 
     /// The names in `arguments`.
@@ -197,12 +210,11 @@ impl Skill {
 
     /// A scalar field as text, unless it is blank.
     pub fn field(&self, key: &str) -> Option<String> {
-        let text = match self.frontmatter.get(key)? {
-            Value::String(text) => text.clone(),
-            scalar @ (Value::Number(_) | Value::Bool(_)) => scalar.to_string(),
-            _ => return None,
-        };
-        (!text.trim().is_empty()).then_some(text)
+        match self.frontmatter.get(key)? {
+            Value::String(text) if !text.trim().is_empty() => Some(text.clone()),
+            scalar @ (Value::Number(_) | Value::Bool(_)) => Some(scalar.to_string()),
+            _ => None,
+        }
     }
 
     fn list(&self, key: &str) -> Vec<String> {
@@ -217,100 +229,93 @@ impl Skill {
         }
     }
 
-    /// Whether the tool came with the skill's own plugin.
-    pub(crate) fn owns(&self, tool: &McpBinding) -> bool {
-        self.package.is_some() && tool.package == self.package
-    }
-
-    /// Whether the file is a `SKILL.md`, and not a plugin's flat command file.
+    /// Whether the file is a `SKILL.md`, and not a plugin's command file.
     pub(crate) fn has_folder(&self) -> bool {
         self.path
             .file_name()
             .is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"))
     }
 
+    /// The name of the skill's folder or, if it has none, of its file.
     pub(crate) fn folder_name(&self) -> String {
-        let folder = self
-            .path
-            .parent()
-            .and_then(Path::file_name)
-            .filter(|_| self.has_folder());
-        folder
-            .or(self.path.file_stem())
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into()
+        let name = match self.path.parent().and_then(Path::file_name) {
+            Some(folder) if self.has_folder() => folder,
+            _ => self.path.file_stem().unwrap_or_default(),
+        };
+        name.to_string_lossy().into()
     }
 
     /// The bundled files, as sorted relative paths.
     pub fn files(&self) -> Vec<String> {
-        let mut files = self.all_files();
+        let mut files = self.bundle.paths();
         files.truncate(MAX_FILES);
         files
     }
 
-    pub(crate) fn all_files(&self) -> Vec<String> {
-        match &self.bundle {
-            Bundle::Embedded(files) => files.iter().map(|(path, _)| (*path).into()).collect(),
-            Bundle::Folder(folder) => bundled_files(folder),
-        }
-    }
-
-    /// Reads a bundled file. Nothing outside the skill's folder, and no hidden file, can be read.
+    /// Reads a bundled file. Nothing outside the skill's folder, and no hidden
+    /// file, can be read.
     pub fn read_file(&self, path: &str) -> Result<Cow<'static, [u8]>, SkillError> {
-        let refuse = |cause: &str| {
-            SkillError(format!(
-                "cannot read {} of the skill {}: {cause}",
-                quoted(path),
-                quoted(&self.name)
-            ))
-        };
-        let folder = match &self.bundle {
-            Bundle::Folder(folder) => folder,
-            Bundle::Embedded(files) => {
-                let file = files
-                    .iter()
-                    .find(|(name, _)| *name == path.trim_start_matches("./"));
-                return file
-                    .map(|(_, bytes)| (*bytes).into())
-                    .ok_or_else(|| refuse("it has no such file"));
-            }
-        };
-        // One answer for "missing" and "outside", so that no other path can be probed.
-        let real = bundled_path(folder, path)
-            .ok_or_else(|| refuse("there is no such file inside the skill's folder"))?;
-        if real
-            .metadata()
-            .is_ok_and(|metadata| metadata.len() > MAX_BUNDLED_BYTES)
-        {
-            return Err(refuse("it is over the limit of 16 MiB"));
-        }
-        std::fs::read(real)
-            .map(Cow::Owned)
-            .map_err(|error| refuse(&error.to_string()))
+        self.bundle
+            .read(path, MAX_BUNDLED_BYTES)
+            .map_err(|source| SkillError::File {
+                skill: self.name.clone(),
+                path: path.into(),
+                source,
+            })
     }
 
-    /// The MIME type of a bundled file, by its extension.
-    #[doc(hidden)]
-    pub fn media_type(path: &str) -> &'static str {
-        match &*path.rsplit('.').next().unwrap_or_default().to_lowercase() {
-            "md" => "text/markdown",
-            "txt" | "py" | "sh" | "js" | "ts" | "rs" | "yaml" | "yml" | "toml" | "csv" | "html" => {
-                "text/plain"
+    /// The text of a bundled Markdown file, if it is small enough to be searched.
+    pub(crate) fn read_page(&self, path: &str) -> Option<String> {
+        let bytes = self.bundle.read(path, MAX_FILE_BYTES).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// The words that may be references: of `allowed-tools`, `requires`, the
+    /// body and the bundled Markdown.
+    pub(crate) fn words(&self) -> &[Word] {
+        self.words.get_or_init(|| {
+            let head = self.head();
+            let mut words = words_in_list(
+                head,
+                "allowed-tools",
+                &self.allowed_tools(),
+                Place::AllowedTools,
+            );
+            words.extend(words_in_list(
+                head,
+                "requires",
+                &self.requires(),
+                Place::Requires,
+            ));
+            words.extend(words_in_text(&self.text, self.body_start, None));
+            for path in self.files() {
+                if path.ends_with(".md")
+                    && let Some(text) = self.read_page(&path)
+                {
+                    words.extend(words_in_text(&text, 0, Some(path.into())));
+                }
             }
-            "json" => "application/json",
-            "png" => "image/png",
-            "jpg" | "jpeg" => "image/jpeg",
-            "gif" => "image/gif",
-            "webp" => "image/webp",
-            _ => "application/octet-stream",
-        }
+            words
+        })
+    }
+
+    /// Whether the text has this lowercase word, in any case.
+    pub(crate) fn says(&self, word: &str) -> bool {
+        let vocabulary = self.vocabulary.get_or_init(|| {
+            let words = self
+                .text
+                .split(|character: char| !character.is_alphanumeric());
+            words.map(str::to_lowercase).collect()
+        });
+        vocabulary.contains(word)
     }
 
     /// Places a diagnostic at a frontmatter key, or else at the top of the file.
     pub(crate) fn at_key(&self, key: &str, diagnostic: Diagnostic) -> Diagnostic {
-        let found = self.text[..self.body_start].find(&format!("\n{key}:"));
-        let span = found.map_or(0..0, |start| start + 1..start + 1 + key.len());
+        let span = match self.head().find(&format!("\n{key}:")) {
+            Some(line_end) => line_end + 1..line_end + 1 + key.len(),
+            None => 0..0,
+        };
         diagnostic.in_file(&self.path).at(&self.text, span)
     }
 }
@@ -321,27 +326,25 @@ impl AsRef<Skill> for Skill {
     }
 }
 
-fn first_paragraph(body: &str) -> String {
-    let lines = body.lines().map(str::trim);
-    let text = lines
-        .clone()
-        .skip_while(|line| line.is_empty() || line.starts_with('#') || *line == "---");
-    let paragraph = text
+/// The first paragraph or, if there is none, the first heading.
+fn guess_description(body: &str) -> String {
+    let paragraph: Vec<_> = body
+        .lines()
+        .map(str::trim)
+        .skip_while(|line| line.is_empty() || line.starts_with('#') || *line == "---")
         .take_while(|line| !line.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ");
-    let heading = || {
-        lines
-            .map(|line| line.trim_start_matches(['#', ' ']))
+        .collect();
+    let mut text = paragraph.join(" ");
+    if text.is_empty() {
+        let mut headings = body
+            .lines()
+            .map(|line| line.trim().trim_start_matches(['#', ' ']));
+        text = headings
             .find(|line| !line.is_empty())
-    };
-    let paragraph = if paragraph.is_empty() {
-        heading().unwrap_or_default()
-    } else {
-        &paragraph
-    };
-    shortened(
-        paragraph.trim_start_matches("description:").trim_start(),
-        1000,
-    )
+            .unwrap_or_default()
+            .into();
+    }
+    // A frontmatter without its fences is read as text.
+    let text = text.trim_start_matches("description:").trim_start();
+    shortened(text, MAX_GUESSED_DESCRIPTION_CHARS)
 }

@@ -3,27 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use toolbind_registry::text::{did_you_mean, nearest, quoted, quoted_list};
-use toolbind_registry::{Diagnostic, McpBinding, Registry};
+use toolbind_registry::text::{nearest, quoted};
+use toolbind_registry::{Code, Diagnostic, McpBinding, Registry, ToolNaming};
 
-use crate::arguments::{MAX_FILLED_BYTES, fill};
-use crate::section::{NameOf, Section, authored};
-use crate::skill::Bundle;
-use crate::{Arguments, Embedded, Grant, Scope, Skill};
+use crate::arguments::{Arguments, MAX_FILLED_BYTES, fill};
+use crate::bundle::Bundle;
+use crate::error::SkillError;
+use crate::grant::{Grant, grant, unmet_requirements};
+use crate::section::Section;
+use crate::section_text::without_section;
+use crate::skill::{Embedded, Scope, Skill};
 
 type Chooser = Box<dyn Fn(&Skill) -> Vec<McpBinding> + Send + Sync>;
 
-/// Why a skill, or one of its files, cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SkillError(pub(crate) String);
-
-impl fmt::Display for SkillError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for SkillError {}
+/// A model that is offered the registry's tools calls them by their callable names.
+const CALLABLE_NAMES: &ToolNaming = &|binding| Some(binding.callable_name.clone());
 
 /// A skill with its bindings, ready for a model. It displays as its body.
 #[derive(Clone, Debug)]
@@ -37,7 +31,8 @@ pub struct PreparedSkill<'a> {
     pub bindings: Vec<McpBinding>,
 }
 
-/// Preparing a prepared skill starts from the author's text again, so nothing is appended twice.
+/// Preparing a prepared skill starts from the author's text again, so nothing
+/// is appended twice.
 impl AsRef<Skill> for PreparedSkill<'_> {
     fn as_ref(&self) -> &Skill {
         self.skill
@@ -51,9 +46,20 @@ impl fmt::Display for PreparedSkill<'_> {
 }
 
 /// The skills of a program, bound to its registry.
+///
+/// ```
+/// use toolbind::{Registry, SkillStore, link};
+///
+/// let registry = Registry::new(link![wordcount, date])?;
+/// let store = SkillStore::new(&registry);
+/// let report = store.prepare(store.get("text-report")?)?;
+/// assert!(report.body.contains("→ `mcp__wordcount__word_count`"));
+/// # Ok::<(), toolbind::Diagnostic>(())
+/// ```
 pub struct SkillStore {
     pub(crate) registry: Registry,
     skills: BTreeMap<String, Skill>,
+    /// The skills that lost their name to another.
     pub(crate) shadowed: Vec<Skill>,
     pub(crate) diagnostics: Vec<Diagnostic>,
     variables: BTreeMap<String, String>,
@@ -66,15 +72,12 @@ pub struct SkillStore {
 impl SkillStore {
     /// Makes a store with the skills that the registry's plugins embed.
     pub fn new(registry: &Registry) -> Self {
-        let mut store = Self::empty(registry);
-        let is_chosen = |entry: &&Embedded| {
-            registry
-                .plugins()
-                .iter()
-                .any(|plugin| plugin.is(entry.plugin))
-        };
-        let mut entries: Vec<_> = inventory::iter::<Embedded>().filter(is_chosen).collect();
+        let plugins = registry.plugins();
+        let mut entries: Vec<_> = inventory::iter::<Embedded>()
+            .filter(|entry| entry.plugin.is_among(&plugins))
+            .collect();
         entries.sort_by_key(|entry| (entry.plugin.server, entry.path));
+        let mut store = Self::empty(registry);
         for entry in entries {
             store.insert(Skill::embedded(entry));
         }
@@ -95,26 +98,27 @@ impl SkillStore {
         }
     }
 
-    pub(crate) fn insert(&mut self, mut skill: Skill) {
-        let Some(present) = self.skills.get_mut(&skill.name) else {
+    pub(crate) fn insert(&mut self, skill: Skill) {
+        let Some(winner) = self.skills.get_mut(&skill.name) else {
             self.skills.insert(skill.name.clone(), skill);
             return;
         };
-        if skill.scope < present.scope {
-            std::mem::swap(present, &mut skill);
-        }
-        let winner = present
-            .package()
-            .map(|package| format!(" of {}", quoted(package)))
-            .unwrap_or_default();
-        let message = format!(
-            "the skill {} is shadowed by {}{winner}",
-            quoted(&skill.name),
-            present.path.display()
+        let loser = if skill.scope() < winner.scope() {
+            std::mem::replace(winner, skill)
+        } else {
+            skill
+        };
+        let name = quoted(&loser.name);
+        let mut message = format!(
+            "the skill {name} is shadowed by {}",
+            winner.path().display()
         );
-        self.diagnostics
-            .push(skill.at_key("name", Diagnostic::warning("shadowed-skill", message)));
-        self.shadowed.push(skill);
+        if let Some(package) = winner.package() {
+            message += &format!(" of {}", quoted(package));
+        }
+        let warning = Diagnostic::warning(Code::ShadowedSkill, message);
+        self.diagnostics.push(loser.at_key("name", warning));
+        self.shadowed.push(loser);
     }
 
     /// The skills, sorted by name.
@@ -127,59 +131,56 @@ impl SkillStore {
         &self.diagnostics
     }
 
-    /// Finds a skill by its name or, where that is unique, by `package:name` or its folder's name.
+    /// Finds a skill by its name or, where that is unique, by `package:name`
+    /// or its folder's name.
     pub fn get(&self, name: &str) -> Result<&Skill, SkillError> {
         if let Some(skill) = self.skills.get(name) {
             return Ok(skill);
         }
-        let is_packaged = |skill: &&Skill| {
-            name.split_once(':') == skill.package().zip(Some(&*skill.name)) && name.contains(':')
-        };
-        let is_short = |skill: &&Skill| {
+        let mut candidates = Vec::new();
+        if let Some((package, short_name)) = name.split_once(':') {
+            let all = self.skills().chain(&self.shadowed);
+            candidates.extend(
+                all.filter(|skill| skill.package() == Some(package) && skill.name == short_name),
+            );
+        }
+        candidates.extend(self.skills().filter(|skill| {
             skill.folder_name() == name || skill.field("name").as_deref() == Some(name)
-        };
-        let packaged = self.skills().chain(&self.shadowed).filter(is_packaged);
-        match packaged
-            .chain(self.skills().filter(is_short))
-            .collect::<Vec<_>>()[..]
-        {
+        }));
+        match candidates[..] {
             [skill] => Ok(skill),
             [] => {
-                let near = nearest(name, self.skills.keys().map(String::as_str));
-                Err(SkillError(format!(
-                    "unknown skill {}{}",
-                    quoted(name),
-                    did_you_mean(&near)
-                )))
+                let near = nearest(name, self.skills().map(Skill::name));
+                Err(SkillError::Unknown {
+                    name: name.into(),
+                    nearest: near.into_iter().map(Into::into).collect(),
+                })
             }
-            ref several => {
-                let names = quoted_list(several.iter().map(|skill| skill.name()));
-                Err(SkillError(format!(
-                    "{} is ambiguous; use one of {names}",
-                    quoted(name)
-                )))
-            }
+            _ => Err(SkillError::Ambiguous {
+                name: name.into(),
+                candidates: candidates.iter().map(|skill| skill.name.clone()).collect(),
+            }),
         }
     }
 
-    /// Lets the `allowed-tools` of those project skills count for which `is_approved` holds.
+    /// Lets the `allowed-tools` count of each project skill for which
+    /// `is_approved` holds.
     pub fn approve(&mut self, is_approved: impl Fn(&Skill) -> bool) {
-        for skill in self
-            .skills
-            .values_mut()
-            .filter(|skill| skill.scope == Scope::Project)
-        {
-            skill.is_approved = is_approved(skill);
+        for skill in self.skills.values_mut() {
+            if skill.scope() == Scope::Project {
+                skill.is_approved = is_approved(skill);
+            }
         }
     }
 
-    /// Sets a `${VARIABLE}` for skills, such as `CLAUDE_PROJECT_DIR` or `CLAUDE_SESSION_ID`.
+    /// Sets a `${VARIABLE}` for skills, such as `CLAUDE_PROJECT_DIR` or
+    /// `CLAUDE_SESSION_ID`.
     pub fn set_variable(&mut self, name: &str, value: &str) {
         self.variables.insert(name.into(), value.into());
     }
 
-    /// Replaces the choice of tools in the section. By default it has those that the skill
-    /// names and those of its package.
+    /// Replaces the choice of tools in the section. By default it has those
+    /// that the skill names, and those of its package.
     pub fn configure_tool_bindings(
         &mut self,
         choose: impl Fn(&Skill) -> Vec<McpBinding> + Send + Sync + 'static,
@@ -187,76 +188,74 @@ impl SkillStore {
         self.chooser = Some(Box::new(choose));
     }
 
-    /// Appends the bindings section to the author's text. It fails if `requires` is not met.
+    /// Appends the bindings section to the author's text. It fails if
+    /// `requires` is not met.
     pub fn prepare<'a>(
         &self,
         skill: &'a impl AsRef<Skill>,
     ) -> Result<PreparedSkill<'a>, SkillError> {
-        self.prepare_as(skill.as_ref(), |binding| {
-            Some(binding.callable_name.clone())
-        })
+        self.prepare_as(skill.as_ref(), CALLABLE_NAMES)
     }
 
     /// Like [`prepare`](Self::prepare), for a host that lists tools under other names.
-    /// `naming` gives `None` for a tool that it does not offer.
     pub fn prepare_as<'a>(
         &self,
         skill: &'a Skill,
-        naming: impl Fn(&McpBinding) -> Option<String>,
+        naming: impl Fn(&McpBinding) -> Option<String> + Send + Sync,
     ) -> Result<PreparedSkill<'a>, SkillError> {
-        self.finish(skill, authored(skill.body()).into(), &naming)
+        self.bind(skill, without_section(skill.body()).into(), &naming)
     }
 
-    /// Fills in path variables and, if there are any, arguments; then prepares the skill.
-    /// Commands written in a skill are never run.
+    /// Fills in path variables and, if there are any, arguments. Then it
+    /// prepares the skill. Commands written in a skill are never run.
     pub fn invoke<'a>(
         &self,
         skill: &'a Skill,
         arguments: Option<&Arguments>,
     ) -> Result<PreparedSkill<'a>, SkillError> {
-        self.invoke_as(skill, arguments, |binding| {
-            Some(binding.callable_name.clone())
-        })
+        self.invoke_as(skill, arguments, CALLABLE_NAMES)
     }
 
-    /// Like [`invoke`](Self::invoke), with the names of [`prepare_as`](Self::prepare_as).
+    /// Like [`invoke`](Self::invoke), for a host that lists tools under other names.
     pub fn invoke_as<'a>(
         &self,
         skill: &'a Skill,
         arguments: Option<&Arguments>,
-        naming: impl Fn(&McpBinding) -> Option<String>,
+        naming: &ToolNaming,
     ) -> Result<PreparedSkill<'a>, SkillError> {
-        let body = fill(
-            authored(skill.body()),
-            arguments,
-            &skill.argument_names(),
-            |name| self.variable(skill, name),
-        );
+        let text = without_section(skill.body());
+        let body = fill(text, arguments, &skill.argument_names(), |name| {
+            self.variable(skill, name)
+        });
         if body.len() > MAX_FILLED_BYTES {
-            let name = quoted(&skill.name);
-            return Err(SkillError(format!(
-                "with these arguments the skill {name} is over the limit of 16 MiB"
-            )));
+            return Err(SkillError::TooLarge {
+                skill: skill.name.clone(),
+            });
         }
-        self.finish(skill, body, &naming)
+        self.bind(skill, body, naming)
     }
 
-    fn finish<'a>(
+    fn bind<'a>(
         &self,
         skill: &'a Skill,
         mut body: String,
-        naming: NameOf,
+        naming: &ToolNaming,
     ) -> Result<PreparedSkill<'a>, SkillError> {
         let catalog = self.registry.catalog();
-        let unmet = quoted_list(skill.unmet(&catalog));
+        let unmet = unmet_requirements(skill, &catalog);
         if !unmet.is_empty() {
-            return Err(SkillError(format!(
-                "the skill {} is blocked: it requires {unmet}, which is not available",
-                quoted(&skill.name)
-            )));
+            return Err(SkillError::Blocked {
+                skill: skill.name.clone(),
+                unmet: unmet.into_iter().map(Into::into).collect(),
+            });
         }
-        let chosen = self.chooser.as_ref().map(|choose| choose(skill));
-        let bindings = Section::new(skill, &catalog, chosen, naming).append_to(&mut body);
+        let mut section = Section::new(skill, &catalog, naming);
+        if let Some(choose) = &self.chooser {
+            section.replace_tools(&choose(skill));
+        } else if let Some(package) = skill.package() {
+            section.add_package(package);
+        }
+        let bindings = section.append_to(&mut body);
         Ok(PreparedSkill {
             skill,
             body,
@@ -265,19 +264,26 @@ impl SkillStore {
     }
 
     fn variable(&self, skill: &Skill, name: &str) -> Option<String> {
-        match (name, &skill.bundle) {
-            ("CLAUDE_SKILL_DIR", Bundle::Folder(folder)) => Some(folder.to_string_lossy().into()),
-            _ => skill
-                .variables
-                .get(name)
-                .or(self.variables.get(name))
-                .cloned(),
+        if name == "CLAUDE_SKILL_DIR"
+            && let Bundle::Folder(folder) = &skill.bundle
+        {
+            return Some(folder.to_string_lossy().into());
         }
+        skill
+            .variables
+            .get(name)
+            .or(self.variables.get(name))
+            .cloned()
+    }
+
+    /// Whether something in the skill's `requires` is missing, denied or ambiguous.
+    pub fn is_blocked(&self, skill: &Skill) -> bool {
+        !unmet_requirements(skill, &self.registry.catalog()).is_empty()
     }
 
     /// Resolves the skill's `allowed-tools`.
     pub fn grant(&self, skill: &Skill) -> Grant {
-        let mut grant = skill.grant(&self.registry.catalog());
+        let mut grant = grant(skill, &self.registry.catalog());
         for entry in &mut grant.host_entries {
             *entry = fill(entry, None, &[], |name| self.variable(skill, name));
         }
@@ -287,18 +293,30 @@ impl SkillStore {
     /// The servers that a skill needs and whose tools are not known yet.
     pub fn unlisted_servers(&self, skill: &Skill) -> BTreeSet<String> {
         let catalog = self.registry.catalog();
-        let readings = skill
-            .references()
-            .words
-            .iter()
-            .flat_map(|word| catalog.readings(&word.text));
-        let own = catalog
-            .servers()
-            .filter(|server| server.package.is_some() && server.package == skill.package);
-        let servers = readings
-            .map(|reading| reading.server)
-            .chain(own)
-            .filter(|server| !server.is_listed());
-        servers.map(|server| server.name.clone()).collect()
+        let mut needed = Vec::new();
+        for word in skill.words() {
+            needed.extend(
+                catalog
+                    .lookup()
+                    .readings(&word.text)
+                    .iter()
+                    .map(|reading| reading.server),
+            );
+        }
+        if skill.package.is_some() {
+            needed.extend(
+                catalog
+                    .servers()
+                    .filter(|server| server.package == skill.package),
+            );
+        }
+        needed.retain(|server| !server.is_listed());
+        needed.iter().map(|server| server.name.clone()).collect()
+    }
+}
+
+impl fmt::Debug for SkillStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.skills.keys()).finish()
     }
 }

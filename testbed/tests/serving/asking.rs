@@ -209,7 +209,7 @@ fn a_short_signing_key_is_refused() {
         server
             .signing_key(b"short")
             .err()
-            .map(|refusal| refusal.code),
-        Some("weak-key")
+            .map(|refusal| toolbind::Diagnostic::from(refusal).code),
+        Some(toolbind::Code::WeakKey)
     );
 }

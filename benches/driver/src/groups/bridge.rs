@@ -4,8 +4,8 @@ use rmcp::model::{CallToolRequestParams, ProtocolVersion};
 use rmcp::service::{ClientLifecycleMode, serve_client_with_lifecycle};
 use rmcp::transport::TokioChildProcess;
 use serde_json::json;
-use toolbind::Builder;
-use toolbind::bridge::{Bridge, Folders, Origin, ServerConfig};
+use toolbind::host::{Folders, Sources};
+use toolbind::{Builder, Host};
 
 use crate::measure::{race, timed};
 use crate::process::{memory, sibling};
@@ -25,22 +25,13 @@ pub fn run() {
     let _entered = runtime.enter();
     let (scratch, server) = (tempfile::TempDir::new().unwrap(), sibling("ours-plugin"));
     let home = scratch.path();
-    let registry = Builder::default().allow("mcp__up__*").build().unwrap();
-    let folders = Folders {
-        home: home.into(),
-        config: home.join("config"),
-        data: home.join("data"),
-    };
-    let bridge = Bridge::new(&registry, folders);
-    let entry = json!({"command": server});
-    bridge
-        .add([ServerConfig::new(
-            "up",
-            entry,
-            &home.join("mcp.json"),
-            Origin::User,
-        )])
-        .unwrap();
+    let config = home.join("up.json");
+    std::fs::write(&config, json!({"up": {"command": server}}).to_string()).unwrap();
+    let mut sources = Sources::new(home.into(), Folders::under(home));
+    sources.configs.push(config);
+    let host = Host::load(Builder::default().allow("mcp__up__*"), sources).unwrap();
+    let registry = host.registry();
+    let bridge = host.bridge();
     let bridged = |(tool, arguments, answer): (&str, &str, &str), calls| {
         let name = format!("mcp__up__{tool}");
         runtime.block_on(async {

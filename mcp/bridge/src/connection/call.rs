@@ -1,10 +1,8 @@
 //! One call to a server. A call that may have run is never sent again.
 
-use std::fmt::Display;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 
 use rmcp::RoleClient;
 use rmcp::model::{
@@ -13,18 +11,19 @@ use rmcp::model::{
 use rmcp::service::{PeerRequestOptions, RequestHandle, ServiceError};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
-use tokio::sync::Notify;
-use toolbind_registry::{Cancellation, Content, Context, Question, Result, ToolResult};
+use toolbind_registry::{
+    Content, Context, FailureKind, Question, Result, ToolError, ToolResult, lock,
+};
 
-use super::Connection;
-use super::handler::Active;
-use crate::lock;
+use super::handler::ActiveCall;
+use super::live::Connection;
 
 const MAX_ROUNDS: usize = 32;
 
 /// Tells the server when its answer is no longer wanted.
 struct InFlight<'a> {
     connection: &'a Connection,
+    /// `None` only while it is dropped.
     handle: Option<RequestHandle<RoleClient>>,
     is_answered: bool,
 }
@@ -34,9 +33,9 @@ impl Drop for InFlight<'_> {
         let Some(handle) = self.handle.take() else {
             return;
         };
-        lock(&self.connection.inbox.calls)
-            .remove(&handle.progress_token)
-            .inspect(|call| call.ended.cancel());
+        if let Some(call) = lock(&self.connection.inbox.calls).remove(&handle.progress_token) {
+            call.ended.raise();
+        }
         if !self.is_answered {
             self.connection.runtime.spawn(handle.cancel(None));
         }
@@ -44,6 +43,7 @@ impl Drop for InFlight<'_> {
 }
 
 impl Connection {
+    /// A stateless server asks its questions by pausing, so this may take several rounds.
     pub(crate) async fn call(
         &self,
         name: &str,
@@ -51,34 +51,15 @@ impl Connection {
         context: &Context,
     ) -> Result<ToolResult> {
         let mut params = CallToolRequestParams::new(name.to_owned());
-        params.arguments = if let Value::Object(arguments) = arguments {
-            Some(arguments)
-        } else {
-            None
-        };
+        if let Value::Object(arguments) = arguments {
+            params.arguments = Some(arguments);
+        }
         for _ in 0..MAX_ROUNDS {
             let paused = match self.round(params.clone(), context).await? {
                 ServerResult::InputRequiredResult(paused) => json!(paused),
                 finished => return self.read_result(finished),
             };
-            let mut answers = Map::new();
-            for (key, request) in paused["inputRequests"].as_object().into_iter().flatten() {
-                if request["method"] != "elicitation/create" {
-                    return Err(self
-                        .explain(&format!(
-                            "asked for {}, which toolbind does not offer",
-                            request["method"]
-                        ))
-                        .into());
-                }
-                // The prefix keeps a server from answering in the name of policy's own question.
-                let question = Question::new(
-                    &format!("server_{key}"),
-                    "elicitation/create",
-                    request["params"].clone(),
-                );
-                answers.insert(key.clone(), context.request(question).await?);
-            }
+            let answers = self.ask(&paused["inputRequests"], context).await?;
             params.input_responses = (!answers.is_empty()).then(|| answers.into_iter().collect());
             params.request_state = paused["requestState"].as_str().map(Into::into);
         }
@@ -89,34 +70,51 @@ impl Connection {
             .into())
     }
 
-    fn read_result(&self, finished: ServerResult) -> Result<ToolResult> {
-        let unreadable = |why: &dyn Display| self.explain(&format!("sent a result that {why}"));
-        let mut result = match finished {
-            ServerResult::CallToolResult(result) => converted(result)?,
-            // rmcp takes any object as some kind of result, which would pass for an empty success.
-            other => {
-                let mut fields = json!(other);
-                if fields
-                    .get("content")
-                    .or(fields.get("structuredContent"))
-                    .is_none()
-                {
-                    return Err(unreadable(&"has no `content`").into());
-                }
-                let meta = fields.get_mut("_meta").and_then(Value::as_object_mut);
-                let meta = meta.map(std::mem::take).and_then(without_protocol_keys);
-                let mut result: ToolResult = serde_json::from_str(&fields.to_string())
-                    .map_err(|error| unreadable(&format!("cannot be read: {error}")))?;
-                result.meta = meta;
-                result
+    async fn ask(&self, requests: &Value, context: &Context) -> Result<Map<String, Value>> {
+        let mut answers = Map::new();
+        for (key, request) in requests.as_object().into_iter().flatten() {
+            let method = &request["method"];
+            if method != Question::ELICITATION {
+                return Err(self
+                    .explain(&format!(
+                        "asked for {method}, which toolbind does not offer"
+                    ))
+                    .into());
             }
-        };
-        // A server that is refused somewhere tends to quote the key that it tried.
-        if result.is_error {
-            let mut failure = json!(result);
-            self.peer.all_secrets().redact_all(&mut failure);
-            result = serde_json::from_str(&failure.to_string())?;
+            // The prefix keeps a server from posing as policy's own question.
+            let own_key = format!("server_{key}");
+            let question =
+                Question::new(&own_key, Question::ELICITATION, request["params"].clone());
+            answers.insert(key.clone(), context.request(question).await?);
         }
+        Ok(answers)
+    }
+
+    fn read_result(&self, finished: ServerResult) -> Result<ToolResult> {
+        let result = match finished {
+            ServerResult::CallToolResult(result) => converted(result)?,
+            other => self.read_odd_result(json!(other))?,
+        };
+        if !result.is_error {
+            return Ok(result);
+        }
+        // A server that is refused somewhere tends to quote the key that it tried.
+        let mut failure = json!(result);
+        self.explainer.all_secrets().redact_result(&mut failure);
+        Ok(serde_json::from_str(&failure.to_string())?)
+    }
+
+    /// rmcp takes any object as some kind of result, which would pass for an empty success.
+    fn read_odd_result(&self, mut fields: Value) -> Result<ToolResult> {
+        if fields.get("content").is_none() && fields.get("structuredContent").is_none() {
+            return Err(self.explain("sent a result that has no `content`").into());
+        }
+        let meta = fields["_meta"].as_object_mut().map(std::mem::take);
+        let mut result: ToolResult =
+            serde_json::from_str(&fields.to_string()).map_err(|error| {
+                self.explain(&format!("sent a result that cannot be read: {error}"))
+            })?;
+        result.meta = meta.and_then(without_protocol_keys);
         Ok(result)
     }
 
@@ -125,85 +123,94 @@ impl Connection {
         params: CallToolRequestParams,
         context: &Context,
     ) -> Result<ServerResult> {
-        let call = Arc::new(Active {
-            context: context.clone(),
-            asking: 0.into(),
-            carrying: 0.into(),
-            answered: Notify::new(),
-            ended: Cancellation::default(),
-        });
-        let exchange = async {
-            let request = CallToolRequest::new(params).into();
-            let options = PeerRequestOptions::no_options();
-            let mut sending = pin!(self.service.send_cancellable_request(request, options));
-            // Sent and recorded under one lock: a quick server's progress or question must find the call.
-            let handle = poll_fn(|task| {
-                let mut calls = lock(&self.inbox.calls);
-                sending.as_mut().poll(task).map_ok(|handle| {
-                    calls.insert(handle.progress_token.clone(), call.clone());
-                    handle
-                })
-            })
-            .await?;
-            let mut flight = InFlight {
-                connection: self,
-                handle: None,
-                is_answered: false,
-            };
-            let answer = (&mut flight.handle.insert(handle).rx).await;
-            flight.is_answered = true;
-            answer.unwrap_or(Err(ServiceError::TransportClosed))
-        };
-        let overdue = async {
-            loop {
-                let timer = {
-                    let _runtime = self.runtime.enter();
-                    tokio::time::timeout(self.settings.call_time, call.answered.notified())
-                };
-                if timer.await.is_err() && call.asking.load(SeqCst) == 0 {
-                    return;
-                }
-            }
-        };
+        let call = Arc::new(ActiveCall::new(context.clone()));
         let outcome = tokio::select! {
             biased;
-            outcome = exchange => outcome,
-            () = overdue => return Err(self.explain(&format!("did not answer within {:?} (`timeoutMs`)", self.settings.call_time)).into()),
+            outcome = self.send_and_wait(params, &call) => outcome,
+            () = self.overdue(&call) => {
+                let what = format!("did not answer within {:?} (`timeoutMs`)", self.call_time);
+                return Err(ToolError::new(FailureKind::TimedOut, self.explain(&what)));
+            }
         };
         match outcome {
             Ok(result) => Ok(result),
             Err(ServiceError::McpError(error)) => {
                 let refusal = format!(
                     "the server `{}` refused the call: {} ({})",
-                    self.peer.name, error.message, error.code.0
+                    self.explainer.server, error.message, error.code.0
                 );
-                Err(self.peer.all_secrets().redact(&refusal).into())
+                Err(self.explainer.all_secrets().redact(&refusal).into())
             }
             Err(error) => {
                 // The next call connects again.
-                self.inbox.closed.cancel();
-                Err(self
-                    .peer
-                    .diagnose("failed during the call, which may have run", &error)
-                    .await
-                    .into())
+                self.inbox.closed.raise();
+                let what = "failed during the call, which may have run";
+                Err(self.explainer.diagnose(what, &error).await.into())
+            }
+        }
+    }
+
+    async fn send_and_wait(
+        &self,
+        params: CallToolRequestParams,
+        call: &Arc<ActiveCall>,
+    ) -> Result<ServerResult, ServiceError> {
+        let request = CallToolRequest::new(params).into();
+        let mut sending = pin!(
+            self.service
+                .send_cancellable_request(request, PeerRequestOptions::no_options())
+        );
+        // It is sent and recorded under one lock, so that a quick server's
+        // progress or question finds the call.
+        let handle = poll_fn(|task| {
+            let mut calls = lock(&self.inbox.calls);
+            sending.as_mut().poll(task).map_ok(|handle| {
+                calls.insert(handle.progress_token.clone(), call.clone());
+                handle
+            })
+        })
+        .await?;
+        let mut in_flight = InFlight {
+            connection: self,
+            handle: None,
+            is_answered: false,
+        };
+        let handle = in_flight.handle.insert(handle);
+        let answer = (&mut handle.rx).await;
+        in_flight.is_answered = true;
+        answer.unwrap_or(Err(ServiceError::TransportClosed))
+    }
+
+    /// Ends when the call has had its whole time with no question open.
+    async fn overdue(&self, call: &ActiveCall) {
+        loop {
+            // The caller's executor need not be tokio, so the timer is made on ours.
+            let timer = {
+                let _runtime = self.runtime.enter();
+                tokio::time::timeout(self.call_time, call.question_ended.notified())
+            };
+            if timer.await.is_err() && !call.has_open_questions() {
+                return;
             }
         }
     }
 }
 
-fn converted(given: CallToolResult) -> Result<ToolResult> {
-    let block = |block| match block {
-        ContentBlock::Text(plain) if plain.meta.is_none() && plain.annotations.is_none() => {
-            Ok(Content::text(plain.text))
-        }
-        // By way of text, since a `Value` would widen rmcp's `f32` and change a priority.
-        other => serde_json::from_str(&serde_json::to_string(&other)?),
-    };
-    let content: serde_json::Result<Vec<_>> = given.content.into_iter().map(block).collect();
-    let mut result = ToolResult::new(content?);
-    let structured = given.structured_content.filter(|json| !json.is_null());
-    result.structured_content = structured.as_ref().map(to_raw_value).transpose()?;
+/// Goes field by field, since a round trip through JSON would show in a call's time.
+fn converted(given: CallToolResult) -> serde_json::Result<ToolResult> {
+    let mut result = ToolResult::default();
+    for block in given.content {
+        result.content.push(match block {
+            ContentBlock::Text(plain) if plain.meta.is_none() && plain.annotations.is_none() => {
+                Content::text(plain.text)
+            }
+            // By way of text, since a `Value` would widen rmcp's `f32` and change a priority.
+            other => serde_json::from_str(&serde_json::to_string(&other)?)?,
+        });
+    }
+    if let Some(structured) = given.structured_content.filter(|json| !json.is_null()) {
+        result.structured_content = Some(to_raw_value(&structured)?);
+    }
     result.is_error = given.is_error == Some(true);
     result.meta = given.meta.and_then(|meta| without_protocol_keys(meta.0));
     Ok(result)
@@ -212,5 +219,8 @@ fn converted(given: CallToolResult) -> Result<ToolResult> {
 /// Drops the `_meta` keys that describe the hop, such as the server's own name.
 fn without_protocol_keys(mut meta: Map<String, Value>) -> Option<Box<RawValue>> {
     meta.retain(|key, _| !key.starts_with("io.modelcontextprotocol/"));
-    (!meta.is_empty()).then(|| to_raw_value(&meta).ok())?
+    if meta.is_empty() {
+        return None;
+    }
+    to_raw_value(&meta).ok()
 }

@@ -4,59 +4,99 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-use rmcp::model::{ClientResult, CustomResult, ProgressToken, ServerNotification, ServerRequest};
+use rmcp::model::{
+    ClientResult, CustomResult, ErrorCode, ProgressToken, ServerNotification, ServerRequest,
+};
 use rmcp::service::{NotificationContext, RequestContext, Service, ServiceRole};
 use rmcp::{ErrorData, RoleClient};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
-use toolbind_registry::{Cancellation, Context, Question};
+use toolbind_registry::{Context, Question, Result, Signal, lock};
 
-use crate::lock;
-
-const ASK: &str = "elicitation/create";
-/// How many open questions one call may carry.
-const MAX_CARRIED: usize = 32;
+/// How many open questions may go to the client of one call.
+const MAX_FORWARDED: usize = 32;
 
 /// A call in flight.
-pub(super) struct Active {
+pub(super) struct ActiveCall {
     pub(super) context: Context,
     /// Open questions that may be its own. While there is one, its time limit waits.
-    pub(super) asking: AtomicUsize,
-    /// Those of them that it has taken to its client.
-    pub(super) carrying: AtomicUsize,
-    /// Raised when a question ends, which gives the call its full time again.
-    pub(super) answered: Notify,
-    pub(super) ended: Cancellation,
+    open_questions: AtomicUsize,
+    /// Those of them that went to its client.
+    forwarded: AtomicUsize,
+    /// Gives the call its whole time again.
+    pub(super) question_ended: Notify,
+    pub(super) ended: Signal,
+}
+
+impl ActiveCall {
+    pub(super) fn new(context: Context) -> Self {
+        Self {
+            context,
+            open_questions: AtomicUsize::new(0),
+            forwarded: AtomicUsize::new(0),
+            question_ended: Notify::new(),
+            ended: Signal::default(),
+        }
+    }
+
+    pub(super) fn has_open_questions(&self) -> bool {
+        self.open_questions.load(SeqCst) > 0
+    }
+
+    fn can_ask(&self) -> bool {
+        self.context.supports(Question::ELICITATION)
+    }
+}
+
+/// Holds a call's time limit for as long as it lives.
+struct OpenQuestion<'a>(&'a ActiveCall);
+
+impl<'a> OpenQuestion<'a> {
+    fn new(call: &'a ActiveCall) -> Self {
+        call.open_questions.fetch_add(1, SeqCst);
+        Self(call)
+    }
+}
+
+impl Drop for OpenQuestion<'_> {
+    fn drop(&mut self) {
+        self.0.question_ended.notify_one();
+        self.0.open_questions.fetch_sub(1, SeqCst);
+    }
+}
+
+/// Counts towards [`MAX_FORWARDED`] for as long as it lives.
+struct Forwarded<'a>(&'a ActiveCall);
+
+impl<'a> Forwarded<'a> {
+    fn new(call: &'a ActiveCall) -> Result<Self> {
+        let earlier = call.forwarded.fetch_add(1, SeqCst);
+        let forwarded = Self(call);
+        if earlier >= MAX_FORWARDED {
+            return Err("too many questions are open".into());
+        }
+        Ok(forwarded)
+    }
+}
+
+impl Drop for Forwarded<'_> {
+    fn drop(&mut self) {
+        self.0.forwarded.fetch_sub(1, SeqCst);
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Inbox {
-    pub(super) calls: Mutex<HashMap<ProgressToken, Arc<Active>>>,
-    pub(super) changed: Notify,
-    pub(super) closed: Cancellation,
-}
-
-/// Counts one for as long as it lives, and may say when it ends.
-struct Counted<'a>(&'a AtomicUsize, Option<&'a Notify>);
-
-impl<'a> Counted<'a> {
-    fn new(count: &'a AtomicUsize, end: Option<&'a Notify>) -> Self {
-        count.fetch_add(1, SeqCst);
-        Self(count, end)
-    }
-}
-
-impl Drop for Counted<'_> {
-    fn drop(&mut self) {
-        self.1.inspect(|end| end.notify_one());
-        self.0.fetch_sub(1, SeqCst);
-    }
+    pub(super) calls: Mutex<HashMap<ProgressToken, Arc<ActiveCall>>>,
+    pub(super) tools_changed: Notify,
+    pub(super) closed: Signal,
 }
 
 impl Inbox {
-    /// A question of the handshake generation does not say which call it is for. So it is passed on
-    /// only when it cannot reach the wrong user, and stays open until every such call has ended.
-    async fn ask(&self, params: Value) -> Result<Value, String> {
+    /// After a handshake, a question does not say which call it is for. So it
+    /// is passed on only if all calls in flight are one user's. If the call
+    /// that forwards it ends first, the next one forwards it again.
+    async fn ask(&self, params: Value) -> Result<Value> {
         let mut calls: Vec<_> = lock(&self.calls).values().cloned().collect();
         if calls
             .iter()
@@ -64,27 +104,23 @@ impl Inbox {
         {
             return Err("the question belongs to no single user's call".into());
         }
-        calls.sort_by_cached_key(|it| (!it.context.supports(ASK), it.carrying.load(SeqCst)));
-        // A question that no one can be asked takes no time, and must win none.
-        let can_ask = calls.first().is_some_and(|best| best.context.supports(ASK));
-        let waiting = calls.iter().filter(|_| can_ask);
-        let _asking: Vec<_> = waiting
-            .map(|it| Counted::new(&it.asking, Some(&it.answered)))
-            .collect();
-        let question = Question {
-            replayable: false,
-            ..Question::new("server_question", ASK, params)
-        };
-        for call in calls.iter().filter(|call| !call.ended.is_cancelled()) {
-            let _carrying = Counted::new(&call.carrying, None);
-            if call.carrying.load(SeqCst) > MAX_CARRIED {
-                return Err("too many questions are open".into());
-            }
+        calls.sort_by_cached_key(|call| (!call.can_ask(), call.forwarded.load(SeqCst)));
+        // If no client can ask, the question fails at once. It must not restart
+        // the time limits then, or a server could keep a call alive by asking.
+        let mut _held_limits = Vec::new();
+        if calls.iter().any(|call| call.can_ask()) {
+            _held_limits = calls.iter().map(|call| OpenQuestion::new(call)).collect();
+        }
+
+        let mut question = Question::new("server_question", Question::ELICITATION, params);
+        question.replayable = false;
+        for call in calls.iter().filter(|call| !call.ended.is_raised()) {
+            let _forwarded = Forwarded::new(call)?;
             tokio::select! {
-                // A stateless client's answer is what lets the call that carried it end.
+                // The answer goes first, since it may be what ends the call.
                 biased;
-                answer = call.context.request(question.clone()) => return answer.map_err(|it| it.0),
-                () = call.ended.cancelled() => {}
+                answer = call.context.request(question.clone()) => return answer,
+                () = call.ended.raised() => {}
             }
         }
         Err("no call is waiting for the answer".into())
@@ -102,18 +138,16 @@ impl Service<RoleClient> for Handler {
         let mut request = json!(request);
         let result = match request["method"].as_str() {
             Some("ping") => json!({}),
-            Some(ASK) => context
-                .ct
-                .run_until_cancelled(self.0.ask(request["params"].take()))
-                .await
-                .unwrap_or(Err("the question was withdrawn".into()))
-                .map_err(|why| ErrorData::internal_error(why, None))?,
+            Some(Question::ELICITATION) => {
+                let asking = self.0.ask(request["params"].take());
+                let answer = context.ct.run_until_cancelled(asking).await;
+                let answer = answer.unwrap_or_else(|| Err("the question was withdrawn".into()));
+                answer
+                    .map_err(|error| ErrorData::internal_error(error.message().to_owned(), None))?
+            }
             _ => {
-                return Err(ErrorData::new(
-                    rmcp::model::ErrorCode::METHOD_NOT_FOUND,
-                    "this client does not have that method",
-                    None,
-                ));
+                let message = "this client does not have that method";
+                return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None));
             }
         };
         Ok(ClientResult::CustomResult(CustomResult(result)))
@@ -125,7 +159,7 @@ impl Service<RoleClient> for Handler {
         _: NotificationContext<RoleClient>,
     ) -> Result<(), ErrorData> {
         if let ServerNotification::ToolListChangedNotification(_) = notification {
-            self.0.changed.notify_one();
+            self.0.tools_changed.notify_one();
         }
         Ok(())
     }

@@ -1,16 +1,18 @@
 //! A server's stderr: a bounded file, and a tail for error messages.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use toolbind_registry::text::one_line;
+use toolbind_files::Folders;
+use toolbind_registry::text::{one_line, short_hash, underscored};
 
 use crate::secrets::Secrets;
 
 /// At this size the file becomes `.old`, and a new one starts.
 const MAX_FILE_BYTES: u64 = 512 << 10;
 const TAIL_BYTES: usize = 2000;
+const TAIL_LINES: usize = 12;
 
 pub(super) struct Log {
     path: PathBuf,
@@ -22,9 +24,14 @@ pub(super) struct Log {
 }
 
 impl Log {
-    pub(super) fn new(path: PathBuf, secrets: Secrets) -> Self {
+    pub(super) fn new(folders: &Folders, server: &str, secrets: Secrets) -> Self {
+        let name = format!(
+            "logs/{:.64}-{}.log",
+            underscored(server),
+            short_hash(server)
+        );
         Self {
-            path,
+            path: folders.data.join(name),
             file: None,
             secrets,
             unsettled: Vec::new(),
@@ -35,30 +42,26 @@ impl Log {
     pub(super) fn write(&mut self, bytes: &[u8]) {
         self.unsettled.extend_from_slice(bytes);
         let mut length = self.secrets.settled_length(&self.unsettled);
-        length -= self.unsettled[..length]
-            .utf8_chunks()
-            .last()
-            .map_or(0, |chunk| chunk.invalid().len());
+        if let Some(last) = self.unsettled[..length].utf8_chunks().last() {
+            length -= last.invalid().len();
+        }
         let text = self
             .secrets
             .redact(&String::from_utf8_lossy(&self.unsettled[..length]));
         self.unsettled.drain(..length);
+
         self.tail.push_str(&text);
-        self.tail.drain(
-            ..self
-                .tail
-                .ceil_char_boundary(self.tail.len().saturating_sub(TAIL_BYTES)),
-        );
-        // A log that cannot be written must not stop the server; errors still get the tail.
+        let excess = self.tail.len().saturating_sub(TAIL_BYTES);
+        self.tail.drain(..self.tail.ceil_char_boundary(excess));
+        // A log that cannot be written must not stop the server. Errors still get the tail.
         let _ = self.append(&text);
     }
 
-    fn append(&mut self, text: &str) -> std::io::Result<()> {
-        if self
-            .file
-            .take_if(|file| file.metadata().is_ok_and(|it| it.len() >= MAX_FILE_BYTES))
-            .is_some()
+    fn append(&mut self, text: &str) -> io::Result<()> {
+        if let Some(file) = &self.file
+            && file.metadata()?.len() >= MAX_FILE_BYTES
         {
+            self.file = None;
             fs::rename(&self.path, self.path.with_added_extension("old"))?;
         }
         let file = match &mut self.file {
@@ -75,6 +78,7 @@ impl Log {
         file.write_all(text.as_bytes())
     }
 
+    /// The last lines, to append to an error. Empty if there are none.
     pub(super) fn tail(&self) -> String {
         let lines: Vec<_> = self
             .tail
@@ -83,13 +87,9 @@ impl Log {
             .map(one_line)
             .collect();
         if lines.is_empty() {
-            String::new()
-        } else {
-            format!(
-                "\nthe end of {}:\n{}",
-                self.path.display(),
-                lines[lines.len().saturating_sub(12)..].join("\n")
-            )
+            return String::new();
         }
+        let last = &lines[lines.len().saturating_sub(TAIL_LINES)..];
+        format!("\nthe end of {}:\n{}", self.path.display(), last.join("\n"))
     }
 }

@@ -1,4 +1,5 @@
-//! Messages over a child's stdin and stdout. A line that is no message is logged, and never answered.
+//! Messages over a child's stdin and stdout. A line that is no message is
+//! logged, and never answered.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -13,55 +14,82 @@ use serde::de::IgnoredAny;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::Semaphore;
-use toolbind_registry::Cancellation;
+use toolbind_registry::{Signal, lock};
 
-use super::MAX_MESSAGE_BYTES;
+use super::limits::MAX_MESSAGE_BYTES;
 use super::log::Log;
-use super::probe::{Probe, Step};
-use crate::lock;
+use super::probe::{Probe, Remedy};
 
 /// What may wait for a server to read it, even after its call has ended.
-pub(super) const MAX_UNREAD_BYTES: usize = 256 << 20;
+const MAX_UNREAD_BYTES: usize = 256 << 20;
 /// About what the task takes that waits with a message.
 const WAITING_BYTES: usize = 4096;
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// The child's stdin, or `None` once it is closed.
+pub(super) type Input = Arc<tokio::sync::Mutex<Option<ChildStdin>>>;
 
 pub(super) struct Pipes {
-    pub(super) input: Arc<tokio::sync::Mutex<Option<ChildStdin>>>,
+    input: Input,
     /// A permit for each byte that may still wait.
-    pub(super) room: Arc<Semaphore>,
-    pub(super) output: BufReader<ChildStdout>,
+    room: Arc<Semaphore>,
+    output: BufReader<ChildStdout>,
     /// Kept here, because rmcp drops `receive` part-way and calls it again.
-    pub(super) line: Vec<u8>,
-    pub(super) log: Arc<Mutex<Log>>,
+    line: Vec<u8>,
+    log: Arc<Mutex<Log>>,
     /// A grandchild can hold the pipe open after the server has gone.
-    pub(super) gone: Cancellation,
-    pub(super) probe: Probe,
+    gone: Signal,
+    probe: Probe,
 }
 
 impl Pipes {
+    pub(super) fn new(
+        input: Input,
+        output: ChildStdout,
+        log: Arc<Mutex<Log>>,
+        gone: Signal,
+    ) -> Self {
+        Self {
+            input,
+            room: Arc::new(Semaphore::new(MAX_UNREAD_BYTES)),
+            output: BufReader::with_capacity(BUFFER_BYTES, output),
+            line: Vec::new(),
+            log,
+            gone,
+            probe: Probe::default(),
+        }
+    }
+
     fn write(
         &self,
         line: serde_json::Result<Vec<u8>>,
     ) -> impl Future<Output = io::Result<()>> + use<> {
-        let (input, room, gone) = (self.input.clone(), self.room.clone(), self.gone.clone());
+        let input = self.input.clone();
+        let room = self.room.clone();
+        let gone = self.gone.clone();
         async move {
             let mut line = line?;
             line.push(b'\n');
-            let _room = room
-                .try_acquire_many((line.len() + WAITING_BYTES).min(MAX_UNREAD_BYTES) as u32)
-                .map_err(|_| io::Error::other("it has left 256 MiB of its input unread"))?;
-            let write = async {
-                input
-                    .lock()
-                    .await
-                    .as_mut()
-                    .ok_or(io::ErrorKind::BrokenPipe)?
-                    .write_all(&line)
-                    .await
+            let needed = (line.len() + WAITING_BYTES).min(MAX_UNREAD_BYTES);
+            let Ok(_room) = room.try_acquire_many(needed as u32) else {
+                return Err(io::Error::other("it has left 256 MiB of its input unread"));
             };
-            gone.unless_cancelled(write)
+            let write = async {
+                match &mut *input.lock().await {
+                    Some(stdin) => stdin.write_all(&line).await,
+                    None => Err(io::ErrorKind::BrokenPipe.into()),
+                }
+            };
+            gone.unless_raised(write)
                 .await
                 .unwrap_or(Err(io::ErrorKind::BrokenPipe.into()))
+        }
+    }
+
+    /// In chunks, so that redacting never copies a huge line whole.
+    fn log_line(&self, line: &[u8]) {
+        for chunk in line.chunks(BUFFER_BYTES) {
+            lock(&self.log).write(chunk);
         }
     }
 }
@@ -79,24 +107,25 @@ impl Transport<RoleClient> for Pipes {
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleClient>> {
         loop {
-            let mut limited = (&mut self.output)
-                .take((MAX_MESSAGE_BYTES + 1).saturating_sub(self.line.len()) as u64);
+            let room = (MAX_MESSAGE_BYTES + 1).saturating_sub(self.line.len());
+            let mut limited = (&mut self.output).take(room as u64);
             tokio::select! {
                 biased;
                 read = limited.read_until(b'\n', &mut self.line) => read.ok()?,
-                () = self.gone.cancelled() => return None,
-                step = self.probe.next_step() => match step {
-                    Step::Send(nudge) => {
+                () = self.gone.raised() => return None,
+                remedy = self.probe.next_remedy() => match remedy {
+                    Remedy::Send(nudge) => {
                         tokio::spawn(self.write(serde_json::to_vec(&nudge)));
                         continue;
                     }
-                    Step::Receive(refusal) => return serde_json::from_value(refusal).ok(),
+                    Remedy::Receive(refusal) => return serde_json::from_value(refusal).ok(),
                 },
             };
             let line = std::mem::take(&mut self.line);
             if line.is_empty() {
                 return None;
-            } else if line.len() > MAX_MESSAGE_BYTES {
+            }
+            if line.len() > MAX_MESSAGE_BYTES {
                 lock(&self.log)
                     .write(b"[toolbind] the server sent a message over the limit of 64 MiB\n");
                 return None;
@@ -105,9 +134,7 @@ impl Transport<RoleClient> for Pipes {
             match call_reply(json).or_else(|_| serde_json::from_slice(json)) {
                 Ok(message) if self.probe.takes(&message) => {}
                 Ok(message) => return Some(message),
-                Err(_) => line
-                    .chunks(64 << 10)
-                    .for_each(|chunk| lock(&self.log).write(chunk)),
+                Err(_) => self.log_line(&line),
             }
         }
     }
@@ -118,8 +145,8 @@ impl Transport<RoleClient> for Pipes {
     }
 }
 
-/// Reads a line that can only be the result of a call. rmcp would first try every other kind of
-/// result, which takes longer than all the rest of the call.
+/// Reads a line that can only be the result of a call. rmcp would first try
+/// every other kind of result, which takes longer than all the rest of the call.
 fn call_reply(json: &[u8]) -> serde_json::Result<RxJsonRpcMessage<RoleClient>> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
@@ -141,6 +168,7 @@ fn call_reply(json: &[u8]) -> serde_json::Result<RxJsonRpcMessage<RoleClient>> {
         Meta,
     }
 
+    // A result with any other key is not surely a call's.
     serde_json::from_slice::<Reply<BTreeMap<Key, IgnoredAny>>>(json)?;
     let Reply { id, result, .. } = serde_json::from_slice(json)?;
     Ok(JsonRpcMessage::response(

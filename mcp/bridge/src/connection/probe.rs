@@ -1,8 +1,9 @@
 //! Tells a server that ignores `server/discover` from one that is slow to start.
 //!
-//! Small hand-written servers answer only the methods that they know, and rmcp would wait ten
-//! seconds for each. So a second request follows, which every server knows. One that answers that
-//! and not the first has skipped the first.
+//! Small hand-written servers answer only the methods that they know, and rmcp
+//! would wait ten seconds for each. So a second request follows, the *nudge*,
+//! which every server knows. One that answers the nudge and not the first
+//! request has skipped the first.
 
 use std::time::Duration;
 
@@ -14,10 +15,10 @@ use tokio::time::{Instant, sleep_until};
 
 const NUDGE_ID: &str = "toolbind-nudge";
 /// How long the first answer may take before the nudge, and again after the nudge's answer.
-const PATIENCE: Duration = Duration::from_millis(250);
+const MAX_WAIT: Duration = Duration::from_millis(250);
 
 /// What to do about the silence.
-pub(super) enum Step {
+pub(super) enum Remedy {
     /// Send this to the server.
     Send(Value),
     /// Act as if the server had sent this.
@@ -28,7 +29,7 @@ pub(super) enum Step {
 pub(super) struct Probe {
     /// The ID of the `server/discover` request, until rmcp moves on to another.
     id: Option<RequestId>,
-    next: Option<(Instant, Step)>,
+    next: Option<(Instant, Remedy)>,
 }
 
 impl Probe {
@@ -39,9 +40,10 @@ impl Probe {
         *self = Self::default();
         if let ClientRequest::DiscoverRequest(_) = sent.request {
             let mut nudge = json!(message);
-            (nudge["id"], nudge["method"]) = (NUDGE_ID.into(), "tools/list".into());
+            nudge["id"] = NUDGE_ID.into();
+            nudge["method"] = "tools/list".into();
             self.id = Some(sent.id.clone());
-            self.next = Some((Instant::now() + PATIENCE, Step::Send(nudge)));
+            self.next = Some((Instant::now() + MAX_WAIT, Remedy::Send(nudge)));
         }
     }
 
@@ -53,21 +55,21 @@ impl Probe {
             _ => None,
         };
         let is_nudge = matches!(id, Some(RequestId::String(id)) if &**id == NUDGE_ID);
-        if let Some(id) = self.id.take_if(|_| is_nudge) {
+        if is_nudge && let Some(id) = self.id.take() {
             let error = json!({"code": -32601, "message": "it ignores `server/discover`"});
             let refusal = json!({"jsonrpc": "2.0", "id": id, "error": error});
-            self.next = Some((Instant::now() + PATIENCE, Step::Receive(refusal)));
+            self.next = Some((Instant::now() + MAX_WAIT, Remedy::Receive(refusal)));
         }
         is_nudge
     }
 
-    /// Waits until a step is due. Dropping the future loses nothing.
-    pub(super) async fn next_step(&mut self) -> Step {
+    /// Waits until a remedy is due. Dropping the future loses nothing.
+    pub(super) async fn next_remedy(&mut self) -> Remedy {
         if let Some((due, _)) = self.next {
             sleep_until(due).await;
         }
         match self.next.take() {
-            Some((_, step)) => step,
+            Some((_, remedy)) => remedy,
             None => std::future::pending().await,
         }
     }

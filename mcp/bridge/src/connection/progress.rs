@@ -1,5 +1,7 @@
-//! Passes progress on as it is read. rmcp handles each notification in a task of its own,
-//! which can lose the order, or come after the result and so be lost.
+//! Passes progress on as it is read.
+//!
+//! rmcp handles each notification in a task of its own. Reports could then
+//! change their order, or come after the result and be lost.
 
 use std::sync::Arc;
 
@@ -7,11 +9,14 @@ use rmcp::RoleClient;
 use rmcp::model::{JsonRpcMessage, JsonRpcNotification, ServerNotification};
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use rmcp::transport::Transport;
+use toolbind_registry::lock;
 
 use super::handler::Inbox;
-use crate::lock;
 
-pub(super) struct WithProgress<T>(pub(super) T, pub(super) Arc<Inbox>);
+pub(super) struct WithProgress<T> {
+    pub(super) transport: T,
+    pub(super) inbox: Arc<Inbox>,
+}
 
 impl<T: Transport<RoleClient>> Transport<RoleClient> for WithProgress<T> {
     type Error = T::Error;
@@ -20,19 +25,19 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for WithProgress<T> {
         &mut self,
         message: TxJsonRpcMessage<RoleClient>,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        self.0.send(message)
+        self.transport.send(message)
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleClient>> {
         loop {
-            let report = match self.0.receive().await? {
+            let report = match self.transport.receive().await? {
                 JsonRpcMessage::Notification(JsonRpcNotification {
                     notification: ServerNotification::ProgressNotification(report),
                     ..
                 }) => report.params,
                 other => return Some(other),
             };
-            let call = lock(&self.1.calls).get(&report.progress_token).cloned();
+            let call = lock(&self.inbox.calls).get(&report.progress_token).cloned();
             if let Some(call) = call {
                 call.context
                     .progress(report.progress, report.total, report.message.as_deref());
@@ -41,6 +46,6 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for WithProgress<T> {
     }
 
     async fn close(&mut self) -> Result<(), T::Error> {
-        self.0.close().await
+        self.transport.close().await
     }
 }

@@ -169,7 +169,7 @@ fn plugins_load_without_errors_and_the_suggested_alias_binds_apollo() {
     assert!(matches!(unknown[..], [it] if it.message.contains(r#"{"Apollo_MCP":"apollo"}"#)));
 
     let (registry, store) = plugins(Builder::default().alias("Apollo_MCP", "apollo"));
-    assert!(!codes(&findings(&store)).contains(&"unknown-server"));
+    assert!(!codes(&findings(&store)).contains(&toolbind::Code::UnknownServer));
     serve(
         &registry,
         "apollo",
@@ -181,5 +181,5 @@ fn plugins_load_without_errors_and_the_suggested_alias_binds_apollo() {
         .unwrap()
         .body;
     assert!(body.contains("written here as `mcp__claude_ai_Apollo_MCP__apollo_contacts_create`"));
-    assert!(codes(&findings(&store)).contains(&"missing-tool"));
+    assert!(codes(&findings(&store)).contains(&toolbind::Code::MissingTool));
 }

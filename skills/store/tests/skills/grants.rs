@@ -106,7 +106,7 @@ fn an_unmet_requirement_blocks_the_skill_and_is_named() {
         assert_eq!(refusal, missing.map(blocked));
         assert_eq!(store.catalog().is_empty(), missing.is_some());
         assert_eq!(
-            codes(&store.check()).contains(&"unmet-requirement"),
+            codes(&store.check()).contains(&toolbind::Code::UnmetRequirement),
             missing.is_some()
         );
     }

@@ -184,7 +184,7 @@ fn skills_are_found_eight_folders_deep_and_deeper_ones_are_reported() {
     let store = tree.load(&registry());
     assert_eq!(
         (names(&store), codes(store.diagnostics())),
-        (vec!["near"], vec!["unreadable-skill"])
+        (vec!["near"], vec![toolbind::Code::UnreadableSkill])
     );
 }
 
@@ -231,7 +231,7 @@ fn a_projects_link_cannot_put_a_key_file_into_a_prompt() {
     store.load_standard(&tree.path("project"), Scope::Project);
     assert_eq!(
         (names(&store), codes(store.diagnostics())),
-        (vec![], vec!["unreadable-skill"])
+        (vec![], vec![toolbind::Code::UnreadableSkill])
     );
 }
 
@@ -249,7 +249,7 @@ fn a_projects_link_reaches_its_own_markdown_and_other_skills_but_no_private_note
         store.load_standard(&tree.path("project"), Scope::Project);
         assert_eq!(store.get("a").is_ok(), loads, "{target}");
         assert_eq!(
-            codes(store.diagnostics()).contains(&"unreadable-skill"),
+            codes(store.diagnostics()).contains(&toolbind::Code::UnreadableSkill),
             !loads,
             "{target}"
         );

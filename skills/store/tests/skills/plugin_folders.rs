@@ -79,7 +79,7 @@ fn a_bad_manifest_is_refused_with_the_cause() {
     ] {
         let tree = Tree::new(&[(MANIFEST, manifest)]);
         let refusal = PluginFolder::open(tree.root(), tree.root()).unwrap_err();
-        assert!(refusal.message.contains(cause), "{refusal}");
+        assert!(refusal.to_string().contains(cause), "{refusal}");
     }
 }
 
@@ -92,7 +92,7 @@ fn a_plugin_cannot_link_to_a_skill_outside_itself() {
     store.load_plugin(&PluginFolder::open(&tree.path("p"), tree.root()).unwrap());
     assert_eq!(
         (names(&store), codes(store.diagnostics())),
-        (vec![], vec!["unreadable-skill"])
+        (vec![], vec![toolbind::Code::UnreadableSkill])
     );
 }
 

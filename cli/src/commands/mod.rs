@@ -1,0 +1,102 @@
+//! One file for each command, and what each needs loaded.
+
+mod check;
+mod left_out;
+mod lock;
+mod plugin;
+mod serve;
+mod skill;
+mod tool;
+
+use tokio::runtime::Runtime;
+use toolbind::host::{Purpose, Sources};
+use toolbind::{Builder, Host};
+
+use crate::args::{self, Command, PluginCommand, Shared};
+use crate::failure::Failure;
+use crate::terminal::{Output, diagnose_all, print};
+
+pub(crate) fn run(command: Command, shared: Shared, plugins: Builder) -> Result<(), Failure> {
+    let output = if shared.json {
+        Output::Json
+    } else {
+        Output::Text
+    };
+    let mut sources = Sources::standard()?;
+    sources.configs = shared.configs;
+    sources.plugin_dirs = shared.plugin_dirs;
+    sources.skills = shared.skills;
+    match command {
+        Command::Completions { shell } => print_completions(shell),
+        Command::Plugin(PluginCommand::Edit(edit)) => {
+            plugin::edit(&edit, plugins.linked(), &sources)
+        }
+        Command::Plugin(PluginCommand::List { connect }) => {
+            with_host(plugins, sources, |host, runtime| {
+                runtime.block_on(plugin::list(host, connect, output))
+            })
+        }
+        Command::Plugin(PluginCommand::Login { name }) => {
+            with_host(plugins, sources, |host, runtime| {
+                runtime.block_on(plugin::login(host, &name))
+            })
+        }
+        Command::Tool(command) => with_host(plugins, sources, |host, runtime| {
+            runtime.block_on(tool::run(command, host, output))
+        }),
+        Command::Skill(command) => with_host(plugins, sources, |host, runtime| {
+            runtime.block_on(skill::run(command, host, output))
+        }),
+        Command::Lock { check } => with_host(plugins, sources, |host, runtime| {
+            runtime.block_on(lock::run(host, check, output))
+        }),
+        Command::Check { paths, connect } => {
+            toolbind_host::point_check_at(&paths, &mut sources);
+            let outcome = with_host(plugins, sources, |host, runtime| {
+                runtime.block_on(check::run(host, connect, output))
+            });
+            match outcome {
+                // What keeps the host from loading is a finding like any other.
+                Err(Failure::Diagnostic(problem)) => check::report(&[problem], output),
+                outcome => outcome,
+            }
+        }
+        Command::Serve(options) => {
+            sources.purpose = Purpose::Serve;
+            with_host(plugins, sources, |host, runtime| {
+                serve::run(&options, host, runtime)
+            })
+        }
+    }
+}
+
+/// Loads a host, runs a command, and ends the servers that it started.
+fn with_host(
+    plugins: Builder,
+    sources: Sources,
+    command: impl FnOnce(&Host, &Runtime) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build()?;
+    // The servers run on the runtime in which their host is loaded.
+    let host = runtime.block_on(async { Host::load(plugins, sources) })?;
+    // `check` has these among its findings.
+    if host.sources().purpose != Purpose::Check {
+        diagnose_all(&host.plan().diagnostics);
+    }
+    let outcome = command(&host, &runtime);
+    runtime.block_on(host.bridge().shutdown());
+    runtime.shutdown_background();
+    outcome
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    // A program that embeds these commands has a name of its own.
+    let program = std::env::current_exe()?;
+    let name = program.file_stem().unwrap_or_default().to_string_lossy();
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut args::command(), name, &mut script);
+    print(&String::from_utf8_lossy(&script))
+}

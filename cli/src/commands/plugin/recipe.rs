@@ -1,0 +1,72 @@
+//! From the options of `plugin add` to a server's entry.
+
+use std::path::{Path, is_separator};
+
+use serde_json::{Value, json};
+
+use crate::args::Add;
+use crate::failure::Failure;
+
+pub(super) fn entry(add: &Add) -> Result<Value, Failure> {
+    let mut entry = match &add.recipe.http {
+        Some(url) => endpoint(url)?,
+        None => program(add)?,
+    };
+    for (name, value) in &add.env {
+        entry["env"][name] = json!(value);
+    }
+    for (name, value) in &add.header {
+        entry["headers"][name] = json!(value);
+    }
+    Ok(entry)
+}
+
+fn endpoint(url: &str) -> Result<Value, Failure> {
+    let starts = ["http://", "https://", "$"];
+    if !starts.iter().any(|start| url.starts_with(start)) {
+        return Err(Failure::Usage(
+            "the URL must start with http:// or https://",
+        ));
+    }
+    Ok(json!({"type": "http", "url": url}))
+}
+
+fn program(add: &Add) -> Result<Value, Failure> {
+    let mut words = runner(add)?;
+    words.extend_from_slice(&add.recipe.command);
+    let mut command = words.remove(0);
+    if command.contains(is_separator) && !command.starts_with('$') {
+        command = path_for_config(Path::new(&command), add)?;
+    }
+    let mut entry = json!({"type": "stdio", "command": command});
+    if !words.is_empty() {
+        entry["args"] = words.into();
+    }
+    Ok(entry)
+}
+
+/// The words that `--python`, `--uvx` or `--npx` put first.
+fn runner(add: &Add) -> Result<Vec<String>, Failure> {
+    if let Some(script) = &add.recipe.python {
+        if !script.exists() {
+            let message = format!("there is no script {}", script.display());
+            return Err(Failure::Message(message));
+        }
+        let python = if cfg!(windows) { "python" } else { "python3" };
+        Ok(vec![python.into(), path_for_config(script, add)?])
+    } else if let Some(package) = &add.recipe.uvx {
+        Ok(vec!["uvx".into(), package.clone()])
+    } else if let Some(package) = &add.recipe.npx {
+        Ok(vec!["npx".into(), "-y".into(), package.clone()])
+    } else {
+        Ok(Vec::new())
+    }
+}
+
+/// The user's config is read from any folder, so a path in it must be absolute.
+fn path_for_config(path: &Path, add: &Add) -> Result<String, Failure> {
+    if add.target.project {
+        return Ok(path.to_string_lossy().into());
+    }
+    Ok(std::path::absolute(path)?.to_string_lossy().into())
+}

@@ -1,0 +1,86 @@
+//! The JSON files that toolbind writes for itself.
+
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use toolbind_registry::text::hex;
+
+use crate::error::FileError;
+use crate::text::{read, update};
+
+const VERSION: u32 = 1;
+
+/// A JSON object with the fields of `T`, and a `version`.
+///
+/// A file of another version is refused, so that an older toolbind never
+/// overwrites what a newer one wrote.
+#[derive(Clone, Debug)]
+pub struct VersionedFile<T> {
+    path: PathBuf,
+    content: PhantomData<T>,
+}
+
+impl<T: Default + Serialize + DeserializeOwned> VersionedFile<T> {
+    /// The file need not exist yet.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self {
+            path: path.into(),
+            content: PhantomData,
+        }
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What it holds, or the default if there is no file.
+    pub fn load(&self) -> Result<T, FileError> {
+        self.parse(read(&self.path)?.as_deref())
+    }
+
+    /// Changes what it holds in one step, with other toolbind processes locked out.
+    pub fn update(&self, change: impl FnOnce(&mut T)) -> Result<(), FileError> {
+        update(&self.path, |text| {
+            let mut content = self.parse(text)?;
+            change(&mut content);
+            let mut document = json!(content);
+            document["version"] = VERSION.into();
+            Ok(sorted_json(document))
+        })
+    }
+
+    fn parse(&self, text: Option<&str>) -> Result<T, FileError> {
+        let Some(text) = text else {
+            return Ok(T::default());
+        };
+        let unreadable = |error: serde_json::Error| FileError::new(&self.path, "read", error);
+        let document: Value = text
+            .trim_start_matches('\u{feff}')
+            .parse()
+            .map_err(unreadable)?;
+        let version = &document["version"];
+        if *version != VERSION {
+            let cause =
+                format!("its `version` is {version}, and this toolbind knows only {VERSION}");
+            return Err(FileError::new(&self.path, "read", cause));
+        }
+        serde_json::from_value(document).map_err(unreadable)
+    }
+}
+
+/// JSON with sorted keys, over several lines. Stored digests are of this text,
+/// so its form can never change.
+pub fn sorted_json(mut value: Value) -> String {
+    value.sort_all_objects();
+    format!("{value:#}\n")
+}
+
+/// The SHA-256 of the bytes, in hex.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex(&Sha256::digest(bytes))
+}

@@ -1,0 +1,133 @@
+//! One server's entry. It is parsed once, when its file is read.
+
+use std::error::Error;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+use toolbind_bridge::{Launch, Launcher, Settings};
+use toolbind_files::sorted_json;
+
+use super::entry_error::EntryError;
+use super::expand::{Expansion, Placeholders};
+use super::fields::Fields;
+use super::recipe::{Recipe, Transport};
+use super::{launch, settings};
+use crate::plugin_folder::PluginFolder;
+
+/// Whose file an entry is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Owner {
+    /// The user's own config, or one that they named.
+    User,
+    /// The project's. It came with a `git clone`, so it waits for approval.
+    Project,
+    /// A plugin folder that the user named.
+    Plugin,
+}
+
+/// A server's entry, with its placeholders unexpanded.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct ServerEntry {
+    /// The name that the file gives it.
+    pub name: String,
+    /// The file.
+    pub file: PathBuf,
+    /// Whose file that is.
+    pub owner: Owner,
+    /// The transport that it declares or implies.
+    pub transport: Transport,
+    /// Whether it is switched off.
+    pub is_disabled: bool,
+    pub(crate) plugin: Option<Arc<PluginFolder>>,
+    pub(crate) placeholders: Placeholders,
+    parsed: Arc<Parsed>,
+}
+
+struct Parsed {
+    content: String,
+    usable: Result<(Settings, Recipe), EntryError>,
+}
+
+impl ServerEntry {
+    /// Takes an entry in the `mcpServers` form. What is wrong with it is kept
+    /// for [`problem`](Self::problem).
+    #[doc(hidden)]
+    pub fn parse(name: &str, written: &Value, file: &Path, owner: Owner) -> Self {
+        let fields = Fields(written);
+        let parsed = Parsed {
+            content: content(written),
+            usable: settings_and_recipe(fields),
+        };
+        Self {
+            name: name.into(),
+            file: file.into(),
+            owner,
+            transport: Transport::of(fields),
+            is_disabled: written["disabled"] == true || written["enabled"] == false,
+            plugin: None,
+            placeholders: Placeholders::new(Expansion::Braces),
+            parsed: Arc::new(parsed),
+        }
+    }
+
+    /// The text that an approval or a lock record is tied to. Switching the
+    /// entry off and on leaves it alone.
+    pub fn content(&self) -> &str {
+        &self.parsed.content
+    }
+
+    /// Why the server cannot be used as things stand, such as an unset
+    /// variable. It starts nothing.
+    pub fn problem(&self) -> Option<EntryError> {
+        self.fill_in().err()
+    }
+
+    pub(crate) fn settings(&self) -> Option<&Settings> {
+        let (settings, _) = self.parsed.usable.as_ref().ok()?;
+        Some(settings)
+    }
+
+    pub(crate) fn recipe(&self) -> Option<&Recipe> {
+        let (_, recipe) = self.parsed.usable.as_ref().ok()?;
+        Some(recipe)
+    }
+
+    fn fill_in(&self) -> Result<Launch, EntryError> {
+        let (_, recipe) = self.parsed.usable.as_ref().map_err(Clone::clone)?;
+        launch::fill_in(recipe, &self.placeholders)
+    }
+}
+
+fn settings_and_recipe(fields: Fields) -> Result<(Settings, Recipe), EntryError> {
+    Ok((settings::parse(fields)?, Recipe::parse(fields)?))
+}
+
+fn content(written: &Value) -> String {
+    let mut entry = written.clone();
+    if let Value::Object(fields) = &mut entry {
+        fields.retain(|key, _| key != "disabled" && key != "enabled");
+    }
+    sorted_json(entry)
+}
+
+impl Launcher for ServerEntry {
+    fn launch(&self) -> Result<Launch, Box<dyn Error + Send + Sync>> {
+        Ok(self.fill_in()?)
+    }
+}
+
+/// It leaves out the fields, where a secret may stand in plain text.
+impl fmt::Debug for ServerEntry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ServerEntry")
+            .field("name", &self.name)
+            .field("file", &self.file)
+            .field("owner", &self.owner)
+            .field("transport", &self.transport)
+            .finish_non_exhaustive()
+    }
+}

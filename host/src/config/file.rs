@@ -1,0 +1,176 @@
+//! One config file: its servers, rules and aliases.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use toolbind_files::FileError;
+use toolbind_registry::text::quoted;
+use toolbind_registry::{Code, Diagnostic, Effect, Rule};
+
+use super::document::{self, is_yaml};
+use super::entry::{Owner, ServerEntry};
+use super::expand::Expansion;
+use super::fields::optional;
+use super::layout::{SETTINGS, is_reserved, written_servers};
+use crate::plugin_folder::AGENT_PLUGINS_MANIFEST;
+
+/// One config file, with its placeholders unexpanded.
+#[non_exhaustive]
+pub struct Config {
+    /// The file.
+    pub path: PathBuf,
+    /// Whose file it is.
+    pub owner: Owner,
+    /// Its servers, usable or not, sorted by name.
+    pub servers: Vec<ServerEntry>,
+    /// Its `permissions`.
+    pub rules: Vec<Rule>,
+    /// Its `aliases`.
+    pub aliases: BTreeMap<String, String>,
+    /// The linked plugins and plugin folders that it switches off.
+    pub disabled_plugins: Vec<String>,
+    /// Its `remotePlugins`, which the host's end of those reads.
+    #[doc(hidden)]
+    pub remote_plugins: Option<Map<String, Value>>,
+    /// What deserves a look.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Config {
+    /// Reads a JSON or YAML file, or gives `None` if there is none.
+    ///
+    /// A bad server leaves the others usable. Bad syntax or bad rules are an
+    /// error, because going on without a `deny` would not be safe.
+    #[doc(hidden)]
+    pub fn read(path: &Path, owner: Owner) -> Result<Option<Self>, FileError> {
+        let Some(mut document) = document::read(path)? else {
+            return Ok(None);
+        };
+        match &mut document {
+            Value::Object(top) if owner == Owner::Plugin => keep_only_servers(top, path),
+            Value::Object(_) | Value::Null => {}
+            _ => {
+                let cause = "expected an object with `mcpServers`";
+                return Err(FileError::new(path, "use", cause));
+            }
+        }
+        let mut config = Self {
+            path: path.into(),
+            owner,
+            servers: Vec::new(),
+            rules: Vec::new(),
+            aliases: BTreeMap::new(),
+            disabled_plugins: Vec::new(),
+            remote_plugins: document["remotePlugins"].as_object().cloned(),
+            diagnostics: Vec::new(),
+        };
+        config.read_servers(&document)?;
+        config.read_rules(&document)?;
+        config.aliases = config.setting(&document, "aliases", "an object of server names")?;
+        config.disabled_plugins =
+            config.setting(&document, "disabledPlugins", "a list of names")?;
+        Ok(Some(config))
+    }
+
+    fn read_servers(&mut self, document: &Value) -> Result<(), FileError> {
+        let Some(mut written) = written_servers(document) else {
+            return Err(self.wrong_shape("mcpServers", "an object of servers"));
+        };
+        if written.is_empty()
+            && let Value::Object(top) = document
+            && let Some(key) = top.keys().find(|key| !is_reserved(key))
+        {
+            let key = quoted(key);
+            self.warn(&format!(
+                "no servers were found; they go under `mcpServers`, not {key}"
+            ));
+        }
+        written.sort_by(|(one, _), (other, _)| one.cmp(other));
+        for (name, fields) in written {
+            if self.servers.last().is_some_and(|last| last.name == name) {
+                let name = quoted(&name);
+                self.warn(&format!(
+                    "the server {name} is there twice; the first is used"
+                ));
+                continue;
+            }
+            let mut entry = ServerEntry::parse(&name, fields, &self.path, self.owner);
+            if is_yaml(&self.path) {
+                entry.placeholders.expansion = Expansion::Shell;
+            }
+            self.servers.push(entry);
+        }
+        Ok(())
+    }
+
+    fn read_rules(&mut self, document: &Value) -> Result<(), FileError> {
+        let permissions: BTreeMap<String, Value> =
+            self.setting(document, "permissions", "an object")?;
+        for (key, patterns) in permissions {
+            let effect = match key.to_lowercase().as_str() {
+                "allow" => Effect::Allow,
+                "ask" => Effect::Ask,
+                "deny" => Effect::Deny,
+                _ => {
+                    let key = quoted(&key);
+                    self.warn(&format!(
+                        "`permissions` has only `allow`, `ask` and `deny`; {key} is ignored"
+                    ));
+                    continue;
+                }
+            };
+            let Ok(patterns) = optional::<Vec<String>>(&patterns) else {
+                return Err(self.wrong_shape(&format!("permissions.{key}"), "a list of strings"));
+            };
+            for pattern in patterns.unwrap_or_default() {
+                self.rules
+                    .push(Rule::new(effect, &pattern).in_file(&self.path));
+            }
+        }
+        Ok(())
+    }
+
+    fn setting<T>(&self, document: &Value, key: &str, shape: &str) -> Result<T, FileError>
+    where
+        T: DeserializeOwned + Default,
+    {
+        match optional(&document[key]) {
+            Ok(setting) => Ok(setting.unwrap_or_default()),
+            Err(_) => Err(self.wrong_shape(key, shape)),
+        }
+    }
+
+    fn wrong_shape(&self, key: &str, shape: &str) -> FileError {
+        FileError::new(&self.path, "use", format!("`{key}` must be {shape}"))
+    }
+
+    pub(crate) fn warn(&mut self, message: &str) {
+        let warning = Diagnostic::warning(Code::Config, message);
+        self.diagnostics.push(warning.in_file(&self.path));
+    }
+}
+
+/// A plugin brings servers only. In its manifest, the names of our settings mean other things.
+fn keep_only_servers(top: &mut Map<String, Value>, path: &Path) {
+    if path.ends_with(AGENT_PLUGINS_MANIFEST) {
+        top.retain(|key, _| key == "mcpServers");
+    } else {
+        top.retain(|key, _| !SETTINGS.contains(&key.as_str()));
+    }
+}
+
+/// It leaves out `remotePlugins`, where a secret may stand in plain text.
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("path", &self.path)
+            .field("owner", &self.owner)
+            .field("servers", &self.servers)
+            .field("rules", &self.rules)
+            .field("aliases", &self.aliases)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,114 @@
+//! Fills in a recipe's placeholders. What comes out holds secrets, so it can be
+//! neither printed nor saved.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use toolbind_bridge::{Endpoint, Launch, OAuthSettings, Program, Secrets, Target, is_http_url};
+
+use super::entry_error::EntryError;
+use super::expand::{Expansion, Placeholders};
+use super::recipe::{EndpointRecipe, ProgramRecipe, Recipe};
+use crate::plugin_folder::real_path_inside;
+
+pub(super) fn fill_in(recipe: &Recipe, placeholders: &Placeholders) -> Result<Launch, EntryError> {
+    let mut filler = Filler {
+        placeholders,
+        secrets: Secrets::default(),
+    };
+    let target = match recipe {
+        Recipe::Program(program) => Target::Program(filler.program(program)?),
+        Recipe::Endpoint(endpoint) => Target::Endpoint(filler.endpoint(endpoint)?),
+    };
+    Ok(Launch {
+        target,
+        secrets: filler.secrets,
+    })
+}
+
+struct Filler<'a> {
+    placeholders: &'a Placeholders,
+    secrets: Secrets,
+}
+
+impl Filler<'_> {
+    fn program(&mut self, recipe: &ProgramRecipe) -> Result<Program, EntryError> {
+        let paths = &self.placeholders.paths;
+        let mut program = Program {
+            command: self.text("command", &recipe.command)?,
+            args: Vec::new(),
+            env: paths.clone(),
+            cwd: None,
+            data_folder: paths.get("CLAUDE_PLUGIN_DATA").map(PathBuf::from),
+        };
+        for arg in &recipe.args {
+            program.args.push(self.text("args", arg)?);
+        }
+        program.env.extend(self.values("env", &recipe.env)?);
+        if let Some(cwd) = &recipe.cwd {
+            program.cwd = Some(self.text("cwd", cwd)?.into());
+        }
+        // Only Agent Plugins has this variable, and these rules.
+        if let Some(root) = paths.get("PLUGIN_ROOT") {
+            keep_inside(&mut program, Path::new(root))?;
+        }
+        Ok(program)
+    }
+
+    fn endpoint(&mut self, recipe: &EndpointRecipe) -> Result<Endpoint, EntryError> {
+        let url = self.text("url", &recipe.url)?;
+        if !is_http_url(&url) {
+            return Err(EntryError::wrong("url", "start with http:// or https://"));
+        }
+        let headers = self.values("headers", &recipe.headers)?;
+        let mut oauth = self.values("oauth", &recipe.oauth)?;
+        let oauth = OAuthSettings {
+            client_id: oauth.remove("clientId"),
+            client_secret: oauth.remove("clientSecret"),
+            client_metadata_url: oauth.remove("clientMetadataUrl"),
+            scope: oauth.remove("scope"),
+            callback_port: oauth.remove("callbackPort"),
+        };
+        Ok(Endpoint {
+            url,
+            headers,
+            oauth,
+        })
+    }
+
+    fn values(
+        &mut self,
+        key: &'static str,
+        written: &BTreeMap<String, String>,
+    ) -> Result<BTreeMap<String, String>, EntryError> {
+        let mut filled = BTreeMap::new();
+        for (name, value) in written {
+            filled.insert(name.clone(), self.text(key, value)?);
+        }
+        Ok(filled)
+    }
+
+    fn text(&mut self, key: &'static str, written: &str) -> Result<String, EntryError> {
+        if self.placeholders.expansion == Expansion::PathsOnly
+            && !matches!(key, "args" | "env" | "cwd")
+        {
+            return Ok(written.into());
+        }
+        let expanded = self.placeholders.expand(written, &mut self.secrets);
+        expanded.map_err(|source| EntryError::Placeholder { key, source })
+    }
+}
+
+/// The program is a bare name or a file of the plugin, and starts in the plugin's folder.
+fn keep_inside(program: &mut Program, root: &Path) -> Result<(), EntryError> {
+    if program.command.contains(['/', '\\']) {
+        let relative = program.command.strip_prefix("./");
+        let Some(real_path) = relative.and_then(|path| real_path_inside(root, path)) else {
+            let expected = "be a bare name, or `./path` inside the plugin";
+            return Err(EntryError::wrong("command", expected));
+        };
+        program.command = real_path.to_string_lossy().into_owned();
+    }
+    program.cwd = Some(root.join(program.cwd.take().unwrap_or_default()));
+    Ok(())
+}

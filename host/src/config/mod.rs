@@ -1,0 +1,29 @@
+//! Config files as people have them.
+//!
+//! A text becomes a `document`, and that a [`Config`] with a [`ServerEntry`]
+//! for each server. An entry keeps its placeholders until it is launched.
+
+mod document;
+mod edit;
+mod entry;
+mod entry_error;
+mod expand;
+mod fields;
+mod file;
+mod launch;
+mod layout;
+mod recipe;
+mod settings;
+mod splice;
+
+pub(crate) use document::is_config_name;
+pub use edit::ConfigFile;
+pub use entry::{Owner, ServerEntry};
+pub use entry_error::EntryError;
+pub use expand::PlaceholderError;
+#[cfg(feature = "remote")]
+pub(crate) use expand::Placeholders;
+pub(crate) use expand::{Expansion, PROJECT_VARIABLE};
+pub use file::Config;
+pub(crate) use recipe::Recipe;
+pub use recipe::Transport;

@@ -1,0 +1,151 @@
+//! How an entry reaches its server, with the placeholders still in it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::entry_error::EntryError;
+use super::fields::Fields;
+
+/// How a server is reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transport {
+    /// A child process.
+    Stdio,
+    /// Streamable HTTP.
+    Http,
+    /// The retired HTTP+SSE transport.
+    Sse,
+    /// The entry does not say.
+    Unknown,
+}
+
+impl Transport {
+    /// The name that `plugin list` shows.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stdio => "stdio",
+            Self::Http => "http",
+            Self::Sse => "sse",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    pub(super) fn of(fields: Fields) -> Self {
+        let declared = fields.filled("type").or(fields.filled("transport"));
+        if let Some(Value::String(name)) = declared {
+            return Self::named(&name.trim().to_lowercase());
+        }
+        match (fields.filled("command"), url(fields)) {
+            (Some(_), None) => Self::Stdio,
+            (None, Some(_)) => Self::Http,
+            _ => Self::Unknown,
+        }
+    }
+
+    fn named(name: &str) -> Self {
+        match name {
+            "stdio" | "local" => Self::Stdio,
+            "http" | "remote" => Self::Http,
+            "streamable-http" | "streamable_http" | "streamablehttp" => Self::Http,
+            "sse" => Self::Sse,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+pub(crate) enum Recipe {
+    Program(ProgramRecipe),
+    Endpoint(EndpointRecipe),
+}
+
+pub(crate) struct ProgramRecipe {
+    pub(super) command: String,
+    pub(crate) args: Vec<String>,
+    pub(super) env: BTreeMap<String, String>,
+    pub(super) cwd: Option<String>,
+}
+
+pub(crate) struct EndpointRecipe {
+    pub(crate) url: String,
+    pub(super) headers: BTreeMap<String, String>,
+    pub(super) oauth: BTreeMap<String, String>,
+}
+
+impl Recipe {
+    pub(super) fn parse(fields: Fields) -> Result<Self, EntryError> {
+        if !fields.0.is_object() {
+            return Err(EntryError::NotAnObject);
+        }
+        match (Transport::of(fields), fields.filled("command"), url(fields)) {
+            (_, Some(_), Some(_)) => Err(EntryError::TwoTargets),
+            (Transport::Stdio, Some(command), _) => program(fields, command).map(Self::Program),
+            (Transport::Stdio, None, _) => Err(EntryError::Missing("command")),
+            (Transport::Http, _, Some(url)) => endpoint(fields, url).map(Self::Endpoint),
+            (Transport::Http, _, None) => Err(EntryError::Missing("url")),
+            (Transport::Sse, _, _) => Err(EntryError::RetiredTransport),
+            (Transport::Unknown, None, None) => Err(EntryError::NoTarget),
+            (Transport::Unknown, _, _) => Err(EntryError::UnknownTransport),
+        }
+    }
+}
+
+fn url(fields: Fields<'_>) -> Option<&Value> {
+    ["url", "httpUrl", "serverUrl"]
+        .iter()
+        .find_map(|key| fields.filled(key))
+}
+
+fn program(fields: Fields, command: &Value) -> Result<ProgramRecipe, EntryError> {
+    let mut recipe = ProgramRecipe {
+        command: text("command", command)?,
+        args: Vec::new(),
+        env: BTreeMap::new(),
+        cwd: None,
+    };
+    let args: Option<Vec<Value>> = fields.get("args", "be a list")?;
+    for arg in args.unwrap_or_default() {
+        recipe.args.push(text("args", &arg)?);
+    }
+    for (name, value) in object(fields, "env")? {
+        if !value.is_null() {
+            recipe.env.insert(name, text("env", &value)?);
+        }
+    }
+    if let Some(cwd) = fields.filled("cwd") {
+        recipe.cwd = Some(text("cwd", cwd)?);
+    }
+    Ok(recipe)
+}
+
+fn endpoint(fields: Fields, url: &Value) -> Result<EndpointRecipe, EntryError> {
+    let mut recipe = EndpointRecipe {
+        url: text("url", url)?,
+        headers: BTreeMap::new(),
+        oauth: BTreeMap::new(),
+    };
+    for (name, value) in object(fields, "headers")? {
+        recipe.headers.insert(name, text("headers", &value)?);
+    }
+    for (name, value) in object(fields, "oauth")? {
+        // Other hosts keep lists here, such as `scopes`.
+        if !value.is_array() {
+            recipe.oauth.insert(name, text("oauth", &value)?);
+        }
+    }
+    Ok(recipe)
+}
+
+fn object(fields: Fields, key: &'static str) -> Result<BTreeMap<String, Value>, EntryError> {
+    Ok(fields.get(key, "be an object")?.unwrap_or_default())
+}
+
+/// People write a port or a flag without quotes.
+fn text(key: &'static str, value: &Value) -> Result<String, EntryError> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+        _ => Err(EntryError::wrong(key, "hold text")),
+    }
+}

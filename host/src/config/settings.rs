@@ -1,0 +1,71 @@
+//! The keys of an entry that do not depend on the transport: limits and filters.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use toolbind_bridge::Settings;
+
+use super::entry_error::EntryError;
+use super::fields::Fields;
+
+pub(super) fn parse(fields: Fields) -> Result<Settings, EntryError> {
+    let mut settings = Settings::default();
+    let include_key = include_key(fields)?;
+    if fields.0.get("disabled").is_some() {
+        fields.flag("disabled")?;
+    } else {
+        fields.flag("enabled")?;
+    }
+
+    if let Some(milliseconds) = fields.count("timeoutMs")?.or(other_hosts_timeout(fields)) {
+        settings.call_time = Duration::from_millis(milliseconds.into());
+    }
+    if let Some(milliseconds) = fields.count("connectTimeoutMs")? {
+        settings.connect_time = Duration::from_millis(milliseconds.into());
+    }
+    settings.max_output_chars = fields.count("maxOutputChars")?.map(|count| count as usize);
+    settings.trusts_annotations = fields.flag("trustAnnotations")?.unwrap_or(false);
+
+    for key in [include_key, "includeTools"] {
+        settings.includes.extend(tool_names(fields, key)?);
+    }
+    for key in ["tools.exclude", "excludeTools", "disabledTools"] {
+        let names = tool_names(fields, key)?;
+        settings.exclude.extend(names.unwrap_or_default());
+    }
+    settings.pin = tool_names(fields, "tools.pin")?.unwrap_or_default();
+    Ok(settings)
+}
+
+/// Checks the shape of `tools`, and says which key lists the tools to offer.
+fn include_key(fields: Fields) -> Result<&'static str, EntryError> {
+    match &fields.0["tools"] {
+        Value::Null => Ok("tools.include"),
+        Value::Array(names) if names.iter().all(Value::is_string) => Ok("tools"),
+        Value::Object(filters) => {
+            let is_known = |key: &str| matches!(key, "include" | "exclude" | "pin");
+            match filters.keys().find(|key| !is_known(key)) {
+                Some(unknown) => Err(EntryError::UnknownFilter(unknown.clone())),
+                None => Ok("tools.include"),
+            }
+        }
+        _ => Err(EntryError::wrong(
+            "tools",
+            "be an object with `include`, `exclude` or `pin`",
+        )),
+    }
+}
+
+fn tool_names(fields: Fields, key: &'static str) -> Result<Option<Vec<String>>, EntryError> {
+    fields.get(key, "be a list of tool names")
+}
+
+/// Cline's `timeout` is in seconds and Claude Code's in milliseconds. No one
+/// means less than a second.
+fn other_hosts_timeout(fields: Fields) -> Option<u32> {
+    match fields.count("timeout") {
+        Ok(Some(seconds @ ..1000)) => Some(seconds * 1000),
+        Ok(milliseconds) => milliseconds,
+        Err(_) => None,
+    }
+}

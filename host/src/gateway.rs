@@ -1,0 +1,105 @@
+//! Keeps a gateway from reaching itself, which would start processes, or pass
+//! calls round, without end.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use toolbind_registry::text::quoted;
+use toolbind_registry::{Code, Diagnostic};
+
+use crate::config::{Recipe, ServerEntry};
+use crate::sources::Sources;
+use crate::trust::is_same_file;
+
+/// Lists the configs that the gateways above this process serve.
+const CHAIN_VARIABLE: &str = "TOOLBIND_GATEWAYS";
+
+/// A config that is to be served leads back to itself.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum GatewayLoop {
+    /// This process descends from a gateway that serves the same config.
+    #[error("{} leads back to itself: a gateway above this one serves it already", .0.display())]
+    ServedAbove(PathBuf),
+    /// One of its entries starts this gateway, or has its address.
+    #[error(
+        "{} leads back to itself through the server {}; remove or disable that entry",
+        .config.display(),
+        quoted(.server)
+    )]
+    OwnServer {
+        /// The config.
+        config: PathBuf,
+        /// The entry's name.
+        server: String,
+    },
+}
+
+impl From<GatewayLoop> for Diagnostic {
+    fn from(error: GatewayLoop) -> Self {
+        Self::error(Code::Config, error)
+    }
+}
+
+fn configs_served_above() -> Vec<PathBuf> {
+    let chain = std::env::var_os(CHAIN_VARIABLE).unwrap_or_default();
+    let paths = std::env::split_paths(&chain);
+    paths.filter(|path| !path.as_os_str().is_empty()).collect()
+}
+
+fn is_served(config: &Path, sources: &Sources) -> bool {
+    sources.configs.iter().any(|it| is_same_file(it, config))
+}
+
+/// Tells the entry's process, and so all below it, that its config is served.
+pub(crate) fn extend_chain(entry: &mut ServerEntry) {
+    let mut configs = configs_served_above();
+    configs.extend(entry.file.canonicalize());
+    if let Ok(chain) = std::env::join_paths(configs) {
+        let chain = chain.to_string_lossy().into_owned();
+        entry
+            .placeholders
+            .paths
+            .insert(CHAIN_VARIABLE.into(), chain);
+    }
+}
+
+pub(crate) fn refuse_chain(sources: &Sources) -> Result<(), GatewayLoop> {
+    let mut above = configs_served_above().into_iter();
+    match above.find(|config| is_served(config, sources)) {
+        Some(config) => Err(GatewayLoop::ServedAbove(config)),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn refuse_entry(
+    entry: &ServerEntry,
+    sources: &Sources,
+    own_address: Option<SocketAddr>,
+) -> Result<(), GatewayLoop> {
+    let is_loop = match (entry.recipe(), own_address) {
+        (Some(Recipe::Program(program)), _) => serves_our_config(&program.args, sources),
+        (Some(Recipe::Endpoint(endpoint)), Some(address)) => is_url_of(&endpoint.url, address),
+        _ => false,
+    };
+    if is_loop {
+        return Err(GatewayLoop::OwnServer {
+            config: entry.file.clone(),
+            server: entry.name.clone(),
+        });
+    }
+    Ok(())
+}
+
+fn serves_our_config(args: &[String], sources: &Sources) -> bool {
+    let mut paths = args.iter().map(|arg| arg.trim_start_matches("--config="));
+    args.iter().any(|arg| arg == "serve") && paths.any(|it| is_served(Path::new(it), sources))
+}
+
+fn is_url_of(url: &str, address: SocketAddr) -> bool {
+    let url = url.trim_end_matches('/');
+    let port = address.port();
+    ["localhost", "127.0.0.1", "[::1]", &address.ip().to_string()]
+        .iter()
+        .any(|name| url == format!("http://{name}:{port}/mcp"))
+}

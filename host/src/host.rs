@@ -1,0 +1,174 @@
+//! A registry, together with what the files add to it.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+
+use toolbind_bridge::{Bridge, LockMode};
+use toolbind_registry::{Builder, Diagnostic, Registry, lock};
+use toolbind_skills::{Skill, SkillStore};
+
+use crate::commit::Commit;
+use crate::error::HostError;
+use crate::gateway::{self, GatewayLoop};
+use crate::plan::Plan;
+use crate::sources::Sources;
+use crate::trust::Approvals;
+use crate::{check, locks, skills};
+
+/// A registry with everything that the config files add to it: rules, aliases
+/// and outside servers.
+///
+/// ```no_run
+/// use toolbind::{Host, host::Sources, link};
+///
+/// # #[tokio::main] async fn main() -> Result<(), toolbind::Diagnostic> {
+/// let host = Host::load(link![wordcount], Sources::standard()?)?;
+/// for failure in host.bridge().discover().await {
+///     eprintln!("{failure}");
+/// }
+/// for tool in host.registry().catalog().tools() {
+///     println!("{}", tool.binding().callable_name);
+/// }
+/// host.bridge().shutdown().await;
+/// # Ok(()) }
+/// ```
+#[derive(Debug)]
+pub struct Host {
+    registry: Registry,
+    bridge: Bridge,
+    sources: Sources,
+    plan: Mutex<Arc<Plan>>,
+    /// Makes reloads take turns.
+    reloading: tokio::sync::Mutex<()>,
+    #[cfg(feature = "remote")]
+    remotes: Vec<toolbind_remote::RemoteHost>,
+}
+
+impl Host {
+    /// Reads the files and builds the registry. `plugins` is a `link![…]` list
+    /// or a [`Builder`].
+    ///
+    /// It starts no server: one starts at its first call, or with
+    /// [`Bridge::discover`].
+    pub fn load(plugins: impl Into<Builder>, sources: Sources) -> Result<Self, HostError> {
+        let builder = plugins.into();
+        let mut plan = Plan::read(&sources, builder.linked())?;
+        let registry = builder.build()?;
+        let bridge = Bridge::new(&registry, sources.folders.clone());
+        let commit = Commit::prepare(&plan, &Plan::default(), &registry, &sources)?;
+        plan.diagnostics.extend(commit.apply(&bridge));
+        #[cfg(feature = "remote")]
+        let remotes = crate::remotes::admit(&mut plan, &registry, &bridge, &sources)?;
+        Ok(Self {
+            registry,
+            bridge,
+            sources,
+            plan: Mutex::new(Arc::new(plan)),
+            reloading: tokio::sync::Mutex::default(),
+            #[cfg(feature = "remote")]
+            remotes,
+        })
+    }
+
+    /// Reads the files again, and reconnects all servers: `/mcp-reload`. Gives
+    /// the servers that failed.
+    ///
+    /// Servers, rules, aliases and disabled plugins change in one step, and
+    /// calls in flight finish. If a file cannot be read, nothing changes.
+    pub async fn reload(&self) -> Result<Vec<Diagnostic>, HostError> {
+        let turn = self.reloading.lock().await;
+        let mut plan = Plan::read(&self.sources, self.registry.linked())?;
+        let commit = Commit::prepare(&plan, &self.plan(), &self.registry, &self.sources)?;
+        // A server may hold a port or a file that its successor needs.
+        self.bridge.stop_idle().await;
+        plan.diagnostics.extend(commit.apply(&self.bridge));
+        *lock(&self.plan) = Arc::new(plan);
+        drop(turn);
+        Ok(self.bridge.discover().await)
+    }
+
+    /// The registry.
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
+    /// The outside servers: to list, start, reconnect or stop them.
+    pub fn bridge(&self) -> &Bridge {
+        &self.bridge
+    }
+
+    /// The host's end for each config that has `remotePlugins`.
+    #[cfg(feature = "remote")]
+    pub fn remotes(&self) -> &[toolbind_remote::RemoteHost] {
+        &self.remotes
+    }
+
+    /// Where it finds its files.
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    /// What the files said when they were last read, and what came of it.
+    pub fn plan(&self) -> Arc<Plan> {
+        lock(&self.plan).clone()
+    }
+
+    /// Loads the skills: of named folders, of plugins, of the project and of
+    /// the home folder.
+    pub fn skills(&self) -> Result<SkillStore, HostError> {
+        Ok(skills::load(&self.registry, &self.plan(), &self.sources)?)
+    }
+
+    /// Lets the `allowed-tools` of a project's skill count, for as long as none
+    /// of its files changes.
+    pub fn approve_skill(&self, skill: &Skill) -> Result<(), HostError> {
+        Ok(Approvals::approve_skill(&self.sources, skill)?)
+    }
+
+    /// Everything that `toolbind check` reports. It starts no server.
+    pub fn check(&self) -> Result<Vec<Diagnostic>, HostError> {
+        let plan = self.plan();
+        let mut found = plan.diagnostics.clone();
+        found.extend(check::unusable_servers(&plan));
+        for server in self.bridge.list() {
+            found.extend(server.diagnostics);
+        }
+        found.extend(self.skills()?.check());
+        found.extend(check::named_paths(&self.registry, &plan, &self.sources));
+        Ok(found)
+    }
+
+    /// Starts every server that is trusted, and reports those that did not start.
+    pub async fn connect_all(&self) -> Vec<Diagnostic> {
+        let mut found = check::untrusted_servers(&self.plan());
+        found.extend(self.bridge.connect_where(|_| true).await);
+        found
+    }
+
+    /// Starts every server and records its tools in the lock files. Gives each
+    /// change as a warning, and each server that failed as an error.
+    pub async fn lock(&self) -> Result<Vec<Diagnostic>, HostError> {
+        let scope = locks::scope(&self.plan())?;
+        Ok(self.bridge.lock(&scope, LockMode::Write).await?)
+    }
+
+    /// Like [`lock`](Self::lock), but it writes nothing. A server that waits
+    /// for approval is an error too, since it could not be compared.
+    pub async fn check_lock(&self) -> Result<Vec<Diagnostic>, HostError> {
+        let plan = self.plan();
+        let scope = locks::scope(&plan)?;
+        let mut found = self.bridge.lock(&scope, LockMode::Check).await?;
+        found.extend(check::unapproved_servers(&plan));
+        Ok(found)
+    }
+
+    /// Fails if serving this host would make it its own server. `address` is
+    /// where it will listen, if it serves HTTP.
+    pub fn refuse_loops(&self, address: Option<SocketAddr>) -> Result<(), GatewayLoop> {
+        gateway::refuse_chain(&self.sources)?;
+        for server in self.plan().admitted() {
+            gateway::refuse_entry(&server.entry, &self.sources, address)?;
+        }
+        Ok(())
+    }
+}

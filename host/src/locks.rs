@@ -1,0 +1,50 @@
+//! Which lock file records a server.
+
+use std::path::{Path, PathBuf};
+
+use toolbind_bridge::{LockScope, LockSpec};
+use toolbind_files::{Folders, sha256};
+
+use crate::config::{Owner, ServerEntry};
+use crate::error::HostError;
+use crate::plan::Plan;
+use crate::sources::PROJECT_CONFIG;
+use crate::trust;
+
+pub(crate) fn spec(entry: &ServerEntry, folders: &Folders) -> LockSpec {
+    let file = match entry.owner {
+        Owner::User | Owner::Project => beside(&entry.file),
+        // A plugin's folder is not ours to write in.
+        Owner::Plugin => in_data_folder(&entry.file, folders),
+    };
+    LockSpec {
+        file,
+        entry_digest: format!("sha256:{}", sha256(entry.content())),
+    }
+}
+
+/// The lock files of the plan's configs, each with the names that belong in it.
+pub(crate) fn scope(plan: &Plan) -> Result<LockScope, HostError> {
+    let mut scope = LockScope::new();
+    for config in &plan.configs {
+        let file = beside(&config.path);
+        trust::check_lock_file(&file, config.owner)?;
+        let names = config.servers.iter().map(|entry| entry.name.clone());
+        scope.entry(file).or_default().extend(names);
+    }
+    Ok(scope)
+}
+
+fn beside(config: &Path) -> PathBuf {
+    if config.ends_with(PROJECT_CONFIG) {
+        config.with_file_name("toolbind.lock")
+    } else {
+        config.with_added_extension("lock")
+    }
+}
+
+fn in_data_folder(config: &Path, folders: &Folders) -> PathBuf {
+    let real_path = config.canonicalize().unwrap_or_else(|_| config.into());
+    let digest = sha256(real_path.as_os_str().as_encoded_bytes());
+    folders.data.join(format!("locks/{digest:.32}.lock"))
+}

@@ -1,0 +1,100 @@
+//! Which files a host reads.
+
+use std::path::PathBuf;
+
+use toolbind_files::Folders;
+
+use crate::error::HostError;
+
+/// The name of a project's config.
+pub(crate) const PROJECT_CONFIG: &str = ".mcp.json";
+
+/// What a [`Host`](crate::Host) is loaded for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// To be used by the user's own agent.
+    Agent,
+    /// To be served to others. It takes only the outside servers and skills
+    /// that were named, and the remote plugins that allow it.
+    Serve,
+    /// To be checked. The lock records of a project's unapproved servers
+    /// count, but those servers never start.
+    Check,
+}
+
+/// Where a [`Host`](crate::Host) finds things. What is named here is trusted;
+/// the project is not.
+///
+/// ```
+/// use toolbind::host::Sources;
+///
+/// let mut sources = Sources::standard()?;
+/// sources.configs.push("team.json".into());
+/// sources.skills.push("skills".into());
+/// # Ok::<(), toolbind::Diagnostic>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Sources {
+    /// Config files that replace the user's and the project's. A later one wins.
+    pub configs: Vec<PathBuf>,
+    /// Plugin folders, or folders of them.
+    pub plugin_dirs: Vec<PathBuf>,
+    /// Skill roots.
+    pub skills: Vec<PathBuf>,
+    /// Whether to leave out embedded skills and those of the usual folders.
+    pub only_named_skills: bool,
+    /// The project's folder.
+    pub project: PathBuf,
+    /// The user's folders.
+    pub folders: Folders,
+    /// What the host is for.
+    pub purpose: Purpose,
+    pub(crate) checked: CheckedPaths,
+}
+
+/// What the paths that `check` was given need, beyond being loaded.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct CheckedPaths {
+    /// Folders with no plugin and no config, which need a skill to be worth checking.
+    pub(crate) skill_folders: Vec<PathBuf>,
+    /// Projects' configs, which are read whether or not they are in use.
+    pub(crate) project_configs: Vec<PathBuf>,
+    /// Plugins that were found in the working folder, and that no one has named.
+    pub(crate) untrusted_plugins: Vec<PathBuf>,
+}
+
+impl Sources {
+    /// The user's usual files, and the project in the working folder.
+    pub fn standard() -> Result<Self, HostError> {
+        let project = std::env::current_dir().map_err(HostError::NoWorkingFolder)?;
+        let folders = Folders::standard().map_err(HostError::NoHome)?;
+        Ok(Self::new(project, folders))
+    }
+
+    /// The files of this project and this user.
+    pub fn new(project: PathBuf, folders: Folders) -> Self {
+        Self {
+            configs: Vec::new(),
+            plugin_dirs: Vec::new(),
+            skills: Vec::new(),
+            only_named_skills: false,
+            project,
+            folders,
+            purpose: Purpose::Agent,
+            checked: CheckedPaths::default(),
+        }
+    }
+
+    /// Where the project's config is, whether or not it exists or is in use.
+    pub fn project_config(&self) -> PathBuf {
+        self.project.join(PROJECT_CONFIG)
+    }
+
+    /// A project's `.mcp.json` often lists toolbind itself, so a gateway takes
+    /// in only the servers of named configs.
+    pub(crate) fn takes_config_servers(&self) -> bool {
+        self.purpose != Purpose::Serve || !self.configs.is_empty()
+    }
+}

@@ -1,0 +1,17 @@
+//! Every decision about whom to trust.
+//!
+//! What the user wrote or named is trusted. A project's files came with a
+//! `git clone`: they may restrict at once, but start or permit something only
+//! after the user has approved it.
+
+mod admission;
+mod approvals;
+mod check_targets;
+mod project;
+
+pub(crate) use admission::Admissions;
+pub use admission::{Admission, PlannedServer};
+pub use approvals::Approvals;
+pub(crate) use check_targets::is_same_file;
+pub use check_targets::point_check_at;
+pub(crate) use project::{aliases, check_lock_file, read_config};

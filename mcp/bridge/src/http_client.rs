@@ -1,0 +1,18 @@
+//! The HTTP client for outside servers.
+
+/// An HTTP client with TLS set up. It follows no redirect, which would carry
+/// secret headers elsewhere.
+pub fn http_client() -> reqwest::Result<reqwest::Client> {
+    // ring builds in a fraction of the time. A program that wants post-quantum
+    // TLS installs its own provider first, and then this changes nothing.
+    #[allow(deprecated, reason = "see above")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .build()
+}
+
+/// Whether that client could be sent to this URL.
+pub fn is_http_url(url: &str) -> bool {
+    reqwest::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+}

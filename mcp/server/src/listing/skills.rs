@@ -1,0 +1,233 @@
+//! The served skills, each as a folder of `skill://` URIs.
+//!
+//! No file's content is kept: each is read when a client asks for it.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde_json::{Map, Value, json};
+use toolbind_registry::ToolNaming;
+use toolbind_registry::text::{short_hash, shortened};
+use toolbind_skills::{Skill, SkillError, SkillStore};
+
+use crate::signer::digest;
+use crate::warn::warn;
+
+const MAIN_FILE: &str = "SKILL.md";
+/// The limits of the Agent Skills specification.
+const MAX_NAME_BYTES: usize = 64;
+const MAX_DESCRIPTION_CHARS: usize = 1024;
+const ENCODED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
+
+/// The names of the skills that are not blocked, by the URI of their folder.
+pub(crate) struct ServedSkills(BTreeMap<String, String>);
+
+/// One of them, with the store that has it.
+pub(crate) struct ServedSkill<'a> {
+    store: &'a SkillStore,
+    pub(crate) skill: &'a Skill,
+    folder_uri: &'a str,
+}
+
+impl ServedSkills {
+    pub(super) fn new(store: &SkillStore) -> Self {
+        let usable = store.skills().filter(|skill| !store.is_blocked(skill));
+        Self(
+            usable
+                .map(|skill| (folder_uri(skill), skill.name().into()))
+                .collect(),
+        )
+    }
+
+    /// All of them, sorted by URI.
+    pub(crate) fn iter<'a>(
+        &'a self,
+        store: &'a SkillStore,
+    ) -> impl Iterator<Item = ServedSkill<'a>> {
+        self.0
+            .keys()
+            .filter_map(|folder_uri| self.in_folder(store, folder_uri))
+    }
+
+    /// The skill whose `SKILL.md` has this URI.
+    pub(crate) fn at<'a>(&'a self, store: &'a SkillStore, uri: &str) -> Option<ServedSkill<'a>> {
+        self.in_folder(store, uri.strip_suffix(MAIN_FILE)?)
+    }
+
+    /// The content of any skill's file.
+    pub(crate) fn read(
+        &self,
+        store: &SkillStore,
+        uri: &str,
+        naming: &ToolNaming,
+    ) -> Option<Cow<'static, [u8]>> {
+        // The folder is `skill://name/` or `skill://package/name/`.
+        let mut folder_ends = uri.match_indices('/').skip(2).take(2);
+        folder_ends.find_map(|(slash, _)| {
+            let (folder_uri, encoded_path) = uri.split_at(slash + 1);
+            let served = self.in_folder(store, folder_uri)?;
+            let path = percent_decode_str(encoded_path).decode_utf8().ok()?;
+            if !served.paths().iter().any(|listed| *listed == path) {
+                return None;
+            }
+            served.read(&path, naming)
+        })
+    }
+
+    fn in_folder<'a>(&'a self, store: &'a SkillStore, folder_uri: &str) -> Option<ServedSkill<'a>> {
+        let (folder_uri, name) = self.0.get_key_value(folder_uri)?;
+        let skill = store.get(name).ok()?;
+        Some(ServedSkill {
+            store,
+            skill,
+            folder_uri,
+        })
+    }
+}
+
+impl ServedSkill<'_> {
+    /// Its entry in `resources/list`.
+    pub(crate) fn as_resource(&self) -> Value {
+        json!({
+            "uri": self.uri_of(MAIN_FILE),
+            "name": self.valid_name(),
+            "description": self.valid_description(),
+            "mimeType": "text/markdown",
+        })
+    }
+
+    /// Its entry in `skills/list`. That has the digest of each file, so all
+    /// are read, one at a time.
+    pub(crate) fn as_entry(&self, naming: &ToolNaming) -> Value {
+        let mut files = BTreeMap::new();
+        for path in self.paths() {
+            if let Some(bytes) = self.read(&path, naming) {
+                let uri = self.uri_of(&path);
+                let digest = format!("sha256:{}", digest(&bytes));
+                files.insert(
+                    uri.clone(),
+                    json!({"uri": uri, "digest": digest, "size": bytes.len()}),
+                );
+            }
+        }
+        json!({
+            "uri": self.uri_of(MAIN_FILE),
+            "frontmatter": self.frontmatter(),
+            "resources": Vec::from_iter(files.into_values()),
+        })
+    }
+
+    fn paths(&self) -> Vec<String> {
+        let mut paths = self.skill.files();
+        paths.push(MAIN_FILE.into());
+        paths
+    }
+
+    fn uri_of(&self, path: &str) -> String {
+        format!(
+            "{}{}",
+            self.folder_uri,
+            utf8_percent_encode(path, ENCODED_IN_PATHS)
+        )
+    }
+
+    fn read(&self, path: &str, naming: &ToolNaming) -> Option<Cow<'static, [u8]>> {
+        let content = if path == MAIN_FILE {
+            self.main_file(naming)
+                .map(|text| Cow::Owned(text.into_bytes()))
+        } else {
+            self.skill.read_file(path)
+        };
+        match content {
+            Ok(bytes) => Some(bytes),
+            Err(error) => {
+                warn(error);
+                None
+            }
+        }
+    }
+
+    /// The bound text, under a frontmatter that is valid whatever the author's was.
+    fn main_file(&self, naming: &ToolNaming) -> Result<String, SkillError> {
+        let body = self.store.prepare_as(self.skill, naming)?.body;
+        let mut text = String::from("---\n");
+        for (key, value) in self.frontmatter() {
+            let is_plain = key
+                .bytes()
+                .all(|byte| byte.is_ascii_alphabetic() || b"-_".contains(&byte));
+            let key = if is_plain {
+                key
+            } else {
+                json!(key).to_string()
+            };
+            // Any JSON value is valid YAML.
+            text += &format!("{key}: {value}\n");
+        }
+        Ok(format!("{text}---\n{body}"))
+    }
+
+    fn frontmatter(&self) -> Map<String, Value> {
+        let mut fields = self.skill.frontmatter().clone();
+        fields.insert("name".into(), self.valid_name().into());
+        fields.insert("description".into(), self.valid_description().into());
+        fields.sort_keys();
+        fields
+    }
+
+    fn valid_name(&self) -> String {
+        let (_, name) = split_package(self.skill);
+        slug(name)
+    }
+
+    fn valid_description(&self) -> String {
+        let (_, name) = split_package(self.skill);
+        let description = self.skill.description().trim();
+        let description = if description.is_empty() {
+            name
+        } else {
+            description
+        };
+        // Leaves room for the ellipsis.
+        shortened(description, MAX_DESCRIPTION_CHARS - 1)
+    }
+}
+
+/// The URI of a skill's `SKILL.md`.
+pub(crate) fn skill_uri(skill: &Skill) -> String {
+    folder_uri(skill) + MAIN_FILE
+}
+
+fn folder_uri(skill: &Skill) -> String {
+    match split_package(skill) {
+        ("", name) => format!("skill://{}/", slug(name)),
+        (package, name) => format!("skill://{}/{}/", slug(package), slug(name)),
+    }
+}
+
+/// The two parts of `plugin:skill`. The first may be empty.
+fn split_package(skill: &Skill) -> (&str, &str) {
+    skill.name().rsplit_once(':').unwrap_or(("", skill.name()))
+}
+
+/// A name of lowercase letters, digits and single hyphens. One that had to
+/// change gets a hash, so that two names never become one.
+fn slug(name: &str) -> String {
+    let words = name.split(|character: char| !character.is_ascii_alphanumeric());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    let mut slug = words.join("-").to_lowercase();
+    if slug == name && slug.len() <= MAX_NAME_BYTES {
+        return slug;
+    }
+    let hash = short_hash(name);
+    slug.truncate(MAX_NAME_BYTES - 1 - hash.len());
+    match slug.trim_end_matches('-') {
+        "" => hash,
+        start => format!("{start}-{hash}"),
+    }
+}

@@ -1,0 +1,226 @@
+//! From an HTTP request to a JSON reply, or to a stream of events.
+
+use std::sync::Arc;
+use std::task::Poll;
+
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::header::ALLOW;
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde_json::value::RawValue;
+use tokio::sync::Semaphore;
+use toolbind_registry::lock;
+
+use super::bodies::{Slot, read_body, take_slot};
+use super::events::{Event, Events, Mailbox};
+use super::guard::Guard;
+use super::headers::{self, Mode};
+use super::refusal::Refusal;
+use super::responses::{event_stream, json_reply, json_with_status};
+use super::sessions::{Sessions, new_session_id};
+use super::sync_queue::SyncQueue;
+use crate::core::Core;
+use crate::job::{Action, Job};
+use crate::limits::{MAX_IN_FLIGHT, weight};
+use crate::methods;
+use crate::profile::STATELESS;
+use crate::session::{Peer, Session};
+use crate::wire::Message;
+
+const MAX_STREAMS: usize = 4096;
+
+pub(super) struct Endpoint {
+    pub(super) core: Arc<Core>,
+    guard: Guard,
+    /// Whether it has event streams and sessions.
+    streams: bool,
+    sessions: Sessions,
+    sync_queue: Arc<SyncQueue>,
+    call_slots: Arc<Semaphore>,
+    stream_slots: Arc<Semaphore>,
+}
+
+impl Endpoint {
+    pub(super) fn new(core: Arc<Core>, guard: Guard, streams: bool) -> Self {
+        Self {
+            core,
+            guard,
+            streams,
+            sessions: Sessions::default(),
+            sync_queue: Arc::default(),
+            call_slots: Arc::new(Semaphore::new(MAX_IN_FLIGHT as usize)),
+            stream_slots: Arc::new(Semaphore::new(MAX_STREAMS)),
+        }
+    }
+
+    pub(super) async fn respond(&self, request: Request) -> Response {
+        self.try_respond(request)
+            .await
+            .unwrap_or_else(Refusal::into_response)
+    }
+
+    async fn try_respond(&self, request: Request) -> Result<Response, Refusal> {
+        let (head, body) = request.into_parts();
+        let caller = self.guard.admit(&head).await?;
+        let session_id = self.session_id(&head);
+        let session = match session_id {
+            Some(id) => self.sessions.find(&self.core.calls.signer, &caller, id)?,
+            None => Arc::default(),
+        };
+        let mailbox = Arc::<Mailbox>::default();
+        let peer = Peer {
+            session,
+            outlet: if self.streams {
+                Some(mailbox.clone())
+            } else {
+                None
+            },
+            caller,
+            approves_calls: false,
+        };
+        match head.method {
+            Method::POST => self.post(&head, body, peer, mailbox).await,
+            Method::GET
+                if session_id.is_some()
+                    && let Some(job) = methods::session_stream(&self.core, &peer) =>
+            {
+                let slot = take_slot(&self.stream_slots, 1)?;
+                let (mut events, task) = Events::of(job, mailbox, slot);
+                events.cancel_on_hang_up();
+                tokio::spawn(task);
+                Ok(event_stream(None, events))
+            }
+            Method::DELETE if session_id.is_some() => {
+                end_session(&peer.session);
+                Ok(StatusCode::NO_CONTENT.into_response())
+            }
+            _ => {
+                let refusal = Refusal::new(
+                    StatusCode::METHOD_NOT_ALLOWED,
+                    "send MCP messages with POST",
+                );
+                Ok(([(ALLOW, "POST")], refusal).into_response())
+            }
+        }
+    }
+
+    fn session_id<'a>(&self, head: &'a Parts) -> Option<&'a str> {
+        let is_stateless = head
+            .headers
+            .get(headers::VERSION)
+            .is_some_and(|version| version == STATELESS);
+        if !self.streams || is_stateless {
+            return None;
+        }
+        head.headers.get(headers::SESSION)?.to_str().ok()
+    }
+
+    async fn post(
+        &self,
+        head: &Parts,
+        body: Body,
+        mut peer: Peer,
+        mailbox: Arc<Mailbox>,
+    ) -> Result<Response, Refusal> {
+        let (bytes, mut slot) = read_body(&self.call_slots, head, body).await?;
+        // `None` for a batch too.
+        let message = Message::parse(&bytes).ok();
+        let request = message
+            .as_ref()
+            .filter(|message| message.method.is_some() && message.id.is_some());
+        let mode = match headers::check(&self.core, &head.headers, request, &peer.session) {
+            Ok(mode) => mode,
+            Err(error) => {
+                let id = request.and_then(|request| request.id).map(RawValue::get);
+                return Ok(json_with_status(
+                    error.reply(id),
+                    slot,
+                    StatusCode::BAD_REQUEST,
+                ));
+            }
+        };
+        let method = request.and_then(|request| request.method.as_deref());
+        match method {
+            Some("initialize") => peer.session = Arc::default(),
+            Some("subscriptions/listen") => {
+                slot = take_slot(&self.stream_slots, weight(bytes.len()))?;
+            }
+            _ => {}
+        }
+
+        let action = match &message {
+            Some(message) => methods::handle(&self.core, message, &peer),
+            None => methods::handle_bytes(&self.core, &bytes, &peer),
+        };
+        match action {
+            Action::Nothing => Ok(StatusCode::ACCEPTED.into_response()),
+            Action::Reply(reply) if message.is_none() => {
+                Ok(json_with_status(reply, slot, StatusCode::BAD_REQUEST))
+            }
+            Action::Reply(reply) if self.streams && method == Some("initialize") => {
+                let id = new_session_id(&self.core.calls.signer, &peer);
+                let header = id.map(|id| [(headers::SESSION, id)]);
+                Ok((header, json_reply(reply, slot, mode)).into_response())
+            }
+            Action::Reply(reply) => Ok(json_reply(reply, slot, mode)),
+            Action::Run(job) => {
+                let cancellation = job.cancellation.clone();
+                match self.run(job, mailbox, slot, mode).await {
+                    Some(response) => Ok(response),
+                    // A batch of notifications has no reply either.
+                    None if cancellation.is_cancelled() || request.is_none() => {
+                        Ok(StatusCode::ACCEPTED.into_response())
+                    }
+                    None => {
+                        let message = "the server stopped during the call, which may have run";
+                        Err(Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, message))
+                    }
+                }
+            }
+        }
+    }
+
+    /// Responds with JSON if the job's first event is its reply, and with a
+    /// stream if it sends something before. `None` if it ends without either.
+    async fn run(
+        &self,
+        mut job: Job,
+        mailbox: Arc<Mailbox>,
+        slot: Slot,
+        mode: Mode,
+    ) -> Option<Response> {
+        let may_block = job.may_block;
+        if !may_block && let Poll::Ready(reply) = job.try_now() {
+            match reply {
+                Some(reply) if mailbox.close_if_empty() => {
+                    return Some(json_reply(reply, slot, mode));
+                }
+                // What the tool sent before it finished has to go first.
+                reply => job.future = Box::pin(std::future::ready(reply)),
+            }
+        }
+        let (mut events, task) = Events::of(job, mailbox, slot);
+        // After a handshake, only a notification cancels a call.
+        if mode == Mode::Stateless {
+            events.cancel_on_hang_up();
+        }
+        if may_block {
+            self.sync_queue.run(Box::pin(task));
+        } else {
+            tokio::spawn(task);
+        }
+        Some(match events.next().await? {
+            Event::Reply(reply, slot) => json_reply(reply, slot, mode),
+            Event::Message(first) => event_stream(Some(first), events),
+        })
+    }
+}
+
+fn end_session(session: &Session) {
+    session.ended.raise();
+    for cancellation in lock(&session.running).values() {
+        cancellation.cancel();
+    }
+}

@@ -1,0 +1,94 @@
+//! The third stage of a call: the rules decide, and may ask the user.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::failures;
+use super::run::unless_stopped;
+use crate::context::{Approval, Context, Question};
+use crate::policy::{Call, Decision, Effect, ToolWithRules};
+use crate::registry::Registry;
+use crate::result::Result;
+use crate::tool::Tool;
+
+pub(super) enum Authorized {
+    Yes,
+    /// The user said yes, but meanwhile the tool or its rules became this.
+    ButChanged(Arc<ToolWithRules>),
+}
+
+impl Registry {
+    /// What policy would decide for a call, and which rule decides it.
+    pub fn decide(&self, tool: &Arc<Tool>, arguments: &Value, context: &Context) -> Decision {
+        let target = self
+            .with_current_rules(tool)
+            .unwrap_or_else(|| ToolWithRules::new(tool));
+        target.decide(&Call::new(tool, arguments, context), &self.0.hooks.rules)
+    }
+
+    /// The tool of this name as the catalog has it now. A builtin tool is in
+    /// no catalog, and has no written rules.
+    pub(super) fn with_current_rules(&self, tool: &Arc<Tool>) -> Option<Arc<ToolWithRules>> {
+        if tool.is_builtin() {
+            return Some(ToolWithRules::new(tool));
+        }
+        let catalog = self.0.catalog.load();
+        catalog
+            .by_callable_name
+            .get(&*tool.binding.callable_name)
+            .cloned()
+    }
+
+    pub(super) async fn authorize(
+        &self,
+        target: &Arc<ToolWithRules>,
+        arguments: &Value,
+        approval: Approval,
+        context: &Context,
+    ) -> Result<Authorized> {
+        let tool = &target.tool;
+        let call = Call::new(tool, arguments, context);
+        let decision = target.decide(&call, &self.0.hooks.rules);
+        tracing::debug!(effect = %decision.effect, reason = %decision.reason, "policy");
+        if decision.effect == Effect::Deny {
+            return Err(failures::denied(tool, &decision));
+        }
+        if decision.lets_run(approval) {
+            return Ok(Authorized::Yes);
+        }
+
+        let asking = Box::pin(self.ask_user(&call, &decision));
+        let Some(answer) = unless_stopped(asking, context).await else {
+            return Err(failures::stopped(tool, context));
+        };
+        if !answer? {
+            return Err(failures::declined(tool));
+        }
+
+        if self.with_current_rules(tool).is_none() {
+            // A reload may have replaced the server with one that has yet to
+            // start. If that fails, the tool is gone.
+            let _ = Box::pin(self.find(&tool.binding.callable_name)).await;
+        }
+        match self.with_current_rules(tool) {
+            Some(current) if Arc::ptr_eq(&current, target) => Ok(Authorized::Yes),
+            Some(current) => Ok(Authorized::ButChanged(current)),
+            None => Err(failures::gone(tool)),
+        }
+    }
+
+    /// Whether the user agrees, as the approver or else the client tells.
+    async fn ask_user(&self, call: &Call<'_>, decision: &Decision) -> Result<bool> {
+        if let Some(approver) = &self.0.hooks.approver {
+            return Ok(approver(call, decision).await);
+        }
+        if !call.context.supports(Question::ELICITATION) {
+            return Err(failures::no_one_to_ask(call.tool, decision));
+        }
+        let no_fields = json!({"type": "object", "properties": {}});
+        let question = Question::form(Question::APPROVAL, &call.prompt(), no_fields);
+        let answer = call.context.request(question).await?;
+        Ok(answer["action"] == "accept")
+    }
+}

@@ -1,0 +1,204 @@
+//! The one path of every call, in five stages:
+//!
+//! 1. **Resolve** the reference to a tool.
+//! 2. **Read** the arguments: parse, repair and validate them.
+//! 3. **Authorize** the call: apply the rules, and ask the user if need be.
+//! 4. **Hooks** of the program see the call, and later its result.
+//! 5. **Run** the tool, until it ends, is cancelled or is out of time.
+//!
+//! [`Registry::call_with`] is the first, and [`Registry::call_in_stages`] has
+//! the other four. Most calls take a shortcut, [`Registry::try_shortcut`].
+
+mod authorize;
+mod failures;
+mod run;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tracing::field::Empty;
+
+use self::authorize::Authorized;
+use crate::context::{Approval, Context};
+use crate::link::Run;
+use crate::policy::{Call, Effect, ToolWithRules};
+use crate::registry::Registry;
+use crate::result::{Result, ToolResult};
+use crate::sync::BoxFuture;
+use crate::tool::Tool;
+
+impl Registry {
+    /// Calls a tool with arguments as JSON text. Whatever goes wrong is a
+    /// result with `is_error`, and a [`failure_kind`](ToolResult::failure_kind).
+    ///
+    /// The future works on any executor, and is ready at once for a sync tool.
+    pub fn call(&self, reference: &str, arguments: &str) -> impl Future<Output = ToolResult> {
+        self.call_with(reference, arguments, Context::default())
+    }
+
+    /// Calls a tool for a known caller, or with progress and cancellation.
+    pub async fn call_with(
+        &self,
+        reference: &str,
+        arguments: &str,
+        context: Context,
+    ) -> ToolResult {
+        // 1. Resolve.
+        let resolved = self.0.catalog.load().resolve_cached(reference);
+        if let Some(target) = resolved {
+            return self.call_resolved(target, arguments, context).await;
+        }
+        // The tool's server may have to start first. The box keeps this rare
+        // case from making every call's future larger.
+        Box::pin(async {
+            match self.find(reference).await {
+                Ok(tool) => self.call_tool(&tool, arguments, context).await,
+                Err(error) => error.to_tool_error().into(),
+            }
+        })
+        .await
+    }
+
+    /// Calls a tool that is resolved already.
+    pub async fn call_tool(
+        &self,
+        tool: &Arc<Tool>,
+        arguments: &str,
+        context: Context,
+    ) -> ToolResult {
+        match self.with_current_rules(tool) {
+            Some(target) => self.call_resolved(target, arguments, context).await,
+            None => failures::gone(tool).into(),
+        }
+    }
+
+    /// Takes the shortcut or the stages, in a `tracing` span and with any
+    /// panic caught.
+    async fn call_resolved(
+        &self,
+        target: Arc<ToolWithRules>,
+        text: &str,
+        mut context: Context,
+    ) -> ToolResult {
+        let tool = &*target.tool;
+        let text = text.trim_ascii();
+        let name = &tool.binding.callable_name;
+        let span = tracing::info_span!(
+            "tool_call",
+            tool = name,
+            arguments = Empty,
+            is_error = Empty
+        );
+        if self.0.traces_arguments {
+            span.record("arguments", text);
+        }
+        // It is taken out, so that it does not extend to calls that the tool makes.
+        let approval = std::mem::take(&mut context.approval);
+        context.states.clone_from(&self.0.states);
+
+        let shortcut = span.in_scope(|| {
+            run::catch_panic(tool, || {
+                self.try_shortcut(&target, text, approval, &context)
+            })
+        });
+        let result = match shortcut.flatten() {
+            Err(error) => error.into(),
+            Ok(Some(Run::Done(result))) => run::conclude(tool, result, &context),
+            Ok(started) => {
+                let rest: BoxFuture<_> = match started {
+                    Some(started) => Box::pin(run::finish(tool, started, &context)),
+                    None => Box::pin(self.call_in_stages(
+                        target.clone(),
+                        text,
+                        approval,
+                        context.clone(),
+                    )),
+                };
+                run::catch_failure(tool, rest, &span).await
+            }
+        };
+        span.record("is_error", result.is_error);
+        result
+    }
+
+    /// The stages 2 to 5.
+    async fn call_in_stages(
+        &self,
+        mut target: Arc<ToolWithRules>,
+        text: &str,
+        mut approval: Approval,
+        mut context: Context,
+    ) -> Result<ToolResult> {
+        // 2. Read.
+        let mut arguments = target.tool.read_arguments(text)?;
+
+        // 3. Authorize. If the catalog changed while the user thought, the call
+        // meets the tool and the rules as they are now.
+        while let Authorized::ButChanged(current) = self
+            .authorize(&target, &arguments, approval, &context)
+            .await?
+        {
+            target = current;
+            approval = Approval::ByUser;
+            arguments = target.tool.read_arguments(text)?;
+        }
+
+        // 4. Hooks.
+        let tool = &*target.tool;
+        let hooks = &self.0.hooks;
+        for hook in &hooks.before {
+            hook(&Call::new(tool, &arguments, &context))?;
+        }
+
+        // 5. Run. Even a panic becomes a result here, for the hooks to see.
+        if let Some(limit) = self.time_limit(tool) {
+            run::limit_time(&mut context, limit);
+        }
+        if hooks.after.is_empty() {
+            return Ok(run::run(tool, arguments, &context).await);
+        }
+        let mut result = run::run(tool, arguments.clone(), &context).await;
+        for hook in &hooks.after {
+            hook(&Call::new(tool, &arguments, &context), &mut result);
+        }
+        Ok(result)
+    }
+
+    /// Starts the tool straight from the text, if no rule, hook or question
+    /// needs the arguments as a value, and they need no repair.
+    #[inline]
+    fn try_shortcut<'a>(
+        &self,
+        target: &ToolWithRules,
+        text: &str,
+        approval: Approval,
+        context: &'a Context,
+    ) -> Result<Option<Run<'a>>> {
+        let tool = &*target.tool;
+        let decision = target.decision_for_any_call();
+        // These two end the call whatever its arguments are.
+        if decision.effect == Effect::Deny {
+            return Err(failures::denied(tool, &decision));
+        }
+        if context.is_cancelled() {
+            return Err(failures::stopped(tool, context));
+        }
+        let needs_stages = !decision.lets_run(approval)
+            || target.has_conditions()
+            || self.0.hooks.read_arguments()
+            || self.time_limit(tool).is_some();
+        if needs_stages {
+            return Ok(None);
+        }
+        Ok(tool.start_unrepaired(text, context))
+    }
+
+    #[inline]
+    fn time_limit(&self, tool: &Tool) -> Option<Duration> {
+        // The broker's time would include its target's wait for approval.
+        if tool.is_builtin() {
+            return None;
+        }
+        tool.time_limit.or(self.0.time_limit)
+    }
+}

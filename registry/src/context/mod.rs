@@ -1,0 +1,197 @@
+//! What surrounds one call: who makes it, and how to reach them.
+
+mod caller;
+mod cancellation;
+mod client;
+mod form;
+mod state;
+
+use std::any::type_name;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+pub use self::caller::{Approval, Caller};
+pub use self::cancellation::Cancellation;
+pub use self::client::{Client, LogLevel, Question};
+pub(crate) use self::state::States;
+pub use self::state::{Need, State};
+use crate::names::McpBinding;
+use crate::result::Result;
+use crate::schema::{Validator, input_schema};
+use crate::sync::lock;
+
+/// The surroundings of a call. A tool takes it as a `&Context` parameter.
+///
+/// A host makes one for each turn of each caller, since a skill's grant lasts
+/// as long as its context.
+///
+/// ```
+/// use toolbind::{Caller, Context, Registry, link};
+///
+/// toolbind::plugin!(server = "demo");
+///
+/// /// Greet the caller.
+/// #[toolbind::tool]
+/// fn greet(context: &Context) -> String {
+///     format!("Hello, {}!", context.caller().user.as_deref().unwrap_or("you"))
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), toolbind::RegistryError> {
+/// let registry = Registry::new(link![crate])?;
+/// let context = Context::new(Caller::user("Ann"));
+/// assert_eq!(registry.call_with("greet", "{}", context).await.text(), "Hello, Ann!");
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Default)]
+pub struct Context {
+    caller: Caller,
+    client: Option<Arc<dyn Client>>,
+    /// The capability IDs of the tools that active skills have granted.
+    granted: Option<Arc<Mutex<BTreeSet<String>>>>,
+    pub(crate) cancellation: Option<Cancellation>,
+    pub(crate) deadline: Option<Instant>,
+    pub(crate) approval: Approval,
+    pub(crate) states: Option<Arc<States>>,
+}
+
+impl Context {
+    /// Starts a turn.
+    pub fn new(caller: Caller) -> Self {
+        Self {
+            caller,
+            granted: Some(Arc::default()),
+            ..Self::default()
+        }
+    }
+
+    /// Sends progress, logs and questions to `client`.
+    pub fn with_client(mut self, client: Arc<dyn Client>) -> Self {
+        self.client = Some(client);
+        self
+    }
+
+    /// Stops the calls when `cancellation` is raised.
+    pub fn with_cancellation(mut self, cancellation: Cancellation) -> Self {
+        self.cancellation = Some(cancellation);
+        self
+    }
+
+    /// Says what the user has approved. It does not extend to calls that the
+    /// tool makes.
+    pub fn with_approval(mut self, approval: Approval) -> Self {
+        self.approval = approval;
+        self
+    }
+
+    /// Who makes the call.
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    /// Shared state, by type.
+    pub fn state<T: Send + Sync + 'static>(&self) -> Result<State<T>> {
+        match self.states.as_deref().and_then(States::get) {
+            Some(state) => Ok(state),
+            None => Err(format!("the registry has no state `{}`", type_name::<T>()).into()),
+        }
+    }
+
+    /// Whether the call was cancelled or ran out of time. A long sync tool
+    /// should look now and then.
+    pub fn is_cancelled(&self) -> bool {
+        let cancellation = self.cancellation.as_ref();
+        cancellation.is_some_and(Cancellation::is_cancelled) || self.is_past_deadline()
+    }
+
+    pub(crate) fn is_past_deadline(&self) -> bool {
+        self.deadline
+            .is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// Reports how far the tool has come. `done` should rise with each report.
+    pub fn progress(&self, done: f64, total: Option<f64>, message: Option<&str>) {
+        if let Some(client) = &self.client {
+            client.progress(done, total, message);
+        }
+    }
+
+    /// Sends a log message to the client.
+    pub fn log(&self, level: LogLevel, data: impl Into<Value>) {
+        if let Some(client) = &self.client {
+            client.log(level, data.into());
+        }
+    }
+
+    /// Whether the client takes requests of this method, such as
+    /// [`Question::ELICITATION`].
+    pub fn supports(&self, method: &str) -> bool {
+        self.client
+            .as_ref()
+            .is_some_and(|client| client.supports(method))
+    }
+
+    /// Sends any request to the client and waits for its result.
+    pub async fn request(&self, question: Question) -> Result<Value> {
+        match &self.client {
+            Some(client) => client.request(question).await,
+            None => Err(question.unanswerable()),
+        }
+    }
+
+    /// Asks the user to fill in `T`, a `#[toolbind::data]` struct of plain
+    /// fields. Gives `None` if they decline. `key` tells this question from
+    /// the call's others.
+    ///
+    /// Ask before you act: when the answer reaches another replica, that one
+    /// runs the tool again from its start.
+    pub async fn ask<T: DeserializeOwned + JsonSchema>(
+        &self,
+        key: &str,
+        message: &str,
+    ) -> Result<Option<T>> {
+        let schema = input_schema(T::json_schema);
+        let question = Question::form(key, message, form::form_schema(schema.clone()));
+        let mut answer = self.request(question).await?;
+        if answer["action"] != "accept" {
+            return Ok(None);
+        }
+        let mut fields = answer
+            .get_mut("content")
+            .map_or_else(|| json!({}), Value::take);
+        let validator = Validator::new(schema);
+        validator.repair(&mut fields);
+        if let Err(problems) = validator.validate(&fields) {
+            return Err(format!("the answer does not fit the question:\n{problems}").into());
+        }
+        Ok(Some(serde_json::from_value(fields)?))
+    }
+
+    /// Lets these tools run without a default ask for the rest of the turn.
+    pub fn grant<'a>(&self, tools: impl IntoIterator<Item = &'a McpBinding>) {
+        if let Some(granted) = &self.granted {
+            let ids = tools.into_iter().map(|tool| tool.capability_id.clone());
+            lock(granted).extend(ids);
+        }
+    }
+
+    pub(crate) fn is_granted(&self, tool: &McpBinding) -> bool {
+        let granted = self.granted.as_ref();
+        granted.is_some_and(|granted| lock(granted).contains(&tool.capability_id))
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("caller", &self.caller)
+            .field("approval", &self.approval)
+            .field("is_cancelled", &self.is_cancelled())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,12 @@
+//! What a call gives back.
+
+mod content;
+mod error;
+mod output;
+mod tool_result;
+
+pub use content::Content;
+pub use error::{FailureKind, Result, ToolError};
+pub use output::ToolOutput;
+pub(crate) use output::from_outcome;
+pub use tool_result::ToolResult;
