@@ -66,7 +66,7 @@ fn every_build_mode_has_exactly_the_listed_plugins_and_the_same_bytes() {
          serde_json = { version = '1', features = ['preserve_order'] }",
         "",
     );
-    workspace.member("agent", &with_members(&["text", "shared"]), AGENT);
+    workspace.member("linker", &with_members(&["text", "shared"]), AGENT);
 
     let (alone, unified) = (
         r#"[] {"a":2,"b":1}"#,
@@ -74,11 +74,11 @@ fn every_build_mode_has_exactly_the_listed_plugins_and_the_same_bytes() {
     );
     let mut outputs = Vec::new();
     for (mode, folder, surroundings) in [
-        ("-p agent", "debug", alone),
+        ("-p linker", "debug", alone),
         ("--workspace", "debug", unified),
-        ("-p agent --release", "release", alone),
+        ("-p linker --release", "release", alone),
         (
-            "-p agent --release --config profile.release.lto='thin'",
+            "-p linker --release --config profile.release.lto='thin'",
             "release",
             alone,
         ),
@@ -89,7 +89,7 @@ fn every_build_mode_has_exactly_the_listed_plugins_and_the_same_bytes() {
         ),
     ] {
         workspace.succeed(&format!("build {mode}"));
-        let output = Command::new(workspace.target().join(folder).join("agent"))
+        let output = Command::new(workspace.target().join(folder).join("linker"))
             .output()
             .unwrap();
         assert_eq!(
