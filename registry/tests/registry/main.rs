@@ -4,6 +4,7 @@
 
 mod arguments;
 mod calling;
+mod failures;
 mod hooks;
 mod names;
 mod plugins;
@@ -12,6 +13,7 @@ mod results;
 mod rules;
 mod running;
 mod runtime_tools;
+mod schema_suite;
 mod schemas;
 
 toolbind::plugin!(server = "demo", package = "kit");
