@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
-use toolbind::{Approval, BoxFuture, Cancellation, Client, Context, Host, Question, ToolResult};
+use toolbind::{
+    Approval, BoxFuture, Cancellation, Client, Context, Host, Question, Signal, ToolResult,
+};
 
 use crate::passthrough::User;
 use toolbind_testbed::sandbox::Sandbox;
@@ -61,18 +63,49 @@ async fn a_question_outlives_another_call_that_it_was_put_through() {
     assert!(detours > 0);
 }
 
+/// Never answers, and signals when it is asked and when the question is taken back.
+#[derive(Clone, Default)]
+struct Waiting {
+    asked: Signal,
+    dropped: Signal,
+}
+
+struct RaiseOnDrop(Signal);
+
+impl Drop for RaiseOnDrop {
+    fn drop(&mut self) {
+        self.0.raise();
+    }
+}
+
+impl Client for Waiting {
+    fn supports(&self, _: &str) -> bool {
+        true
+    }
+
+    fn request(&self, _: Question) -> BoxFuture<'_, toolbind::Result<Value>> {
+        Box::pin(async {
+            let _question = RaiseOnDrop(self.dropped.clone());
+            self.asked.raise();
+            std::future::pending().await
+        })
+    }
+}
+
 #[tokio::test(flavor = "multi_thread")]
-async fn a_question_holds_up_the_time_limit_of_no_later_call_and_of_none_once_withdrawn() {
+async fn a_question_that_the_server_withdraws_is_taken_back_from_the_user() {
     let sandbox = Sandbox::new();
-    sandbox.configure(json!({"s": with(sandbox.script("s", ""), json!({"timeoutMs": 2000}))}));
-    let (host, asked) = (sandbox.host(), Cancellation::default());
-    let asker = start(&host, "s/ask", of(Silent(asked.clone())));
-    eventually("the question", || asked.is_cancelled());
-    let later = start(&host, "s/hang", of(User::default()));
-    eventually("the later call's time limit", || later.is_finished());
-    assert!(!asker.is_finished());
+    let entry = with(sandbox.script("s", ""), json!({"timeoutMs": 3_600_000}));
+    sandbox.configure(json!({"s": entry}));
+    let host = sandbox.host();
+    let user = Waiting::default();
+    let asker = start(&host, "s/ask", of(user.clone()));
+    eventually("the question", || user.asked.is_raised());
+    assert!(!user.dropped.is_raised());
+
     call(&host, "s/look", json!({"withdraw": true})).await;
-    eventually("the end of the call that asked", || asker.is_finished());
+    eventually("the question's end", || user.dropped.is_raised());
+    asker.abort();
 }
 
 #[tokio::test(flavor = "multi_thread")]

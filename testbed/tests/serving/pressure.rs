@@ -1,43 +1,52 @@
 //! A client that floods the server, or stops reading it.
+#![cfg(target_os = "linux")]
 
-use std::io::{BufRead, BufReader, Write};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::time::Duration;
+use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::process::ChildStdin;
 
-use serde_json::json;
+use rustix::io::ioctl_fionbio;
+use serde_json::{Value, json};
 
 use crate::peer::{HANDSHAKE, Peer, text};
-use crate::process::{Gate, LAB, Process};
+use crate::process::{Gate, LAB, Process, until};
 
 const CALLS: usize = 5000;
 
-/// Sends calls and reads nothing, until the server takes no more.
-fn flood(tool: &str, arguments: serde_json::Value) -> Process {
-    let (mut server, sent) = (Process::start(LAB, &[]), Arc::new(AtomicUsize::new(0)));
-    let (mut input, count, params) = (
-        server.0.stdin.take().unwrap(),
-        sent.clone(),
-        json!({"name": tool, "arguments": arguments}),
-    );
-    std::thread::spawn(move || {
-        (0..CALLS).try_for_each(|id| {
-            count.store(id + 1, SeqCst);
-            input.write_all(
-                format!(
-                    "{}\n",
-                    json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params})
-                )
-                .as_bytes(),
-            )
-        })
+/// Sends calls and reads nothing, until the server holds back. A thread sends
+/// the rest, once the server takes them.
+fn flood(tool: &str, arguments: Value) -> Process {
+    let mut server = Process::start(LAB, &[]);
+    let mut input = server.0.stdin.take().unwrap();
+    let params = json!({"name": tool, "arguments": arguments});
+    let mut unsent: Vec<_> = (0..CALLS)
+        .map(|id| json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}))
+        .map(|call| format!("{call}\n"))
+        .collect();
+
+    // A server that wanted more input could not sleep while its pipe stays full.
+    ioctl_fionbio(&input, true).unwrap();
+    until("the server holds back", || {
+        fill(&mut input, &mut unsent);
+        assert!(!unsent.is_empty(), "the server took every call");
+        server.is_asleep() && fill(&mut input, &mut unsent) == 0
     });
-    let mut last = usize::MAX;
-    while std::mem::replace(&mut last, sent.load(SeqCst)) != last {
-        std::thread::sleep(Duration::from_millis(300));
-    }
-    assert!(last < CALLS, "the server took every call");
+    ioctl_fionbio(&input, false).unwrap();
+    std::thread::spawn(move || input.write_all(unsent.concat().as_bytes()));
     server
+}
+
+/// Writes lines until the pipe is full, and says how many. A pipe takes so
+/// short a line whole, or not at all.
+fn fill(input: &mut ChildStdin, unsent: &mut Vec<String>) -> usize {
+    let before = unsent.len();
+    while let Some(line) = unsent.last() {
+        match input.write_all(line.as_bytes()) {
+            Ok(()) => unsent.pop(),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+            Err(error) => panic!("{error}"),
+        };
+    }
+    before - unsent.len()
 }
 
 #[test]

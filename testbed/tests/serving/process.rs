@@ -58,6 +58,16 @@ impl Process {
         self.0.wait().unwrap().success()
     }
 
+    /// Whether every thread waits for something, as the kernel sees it.
+    #[cfg(target_os = "linux")]
+    pub fn is_asleep(&self) -> bool {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.0.id())).unwrap();
+        threads.flatten().all(|thread| {
+            let status = std::fs::read_to_string(thread.path().join("stat"));
+            status.is_ok_and(|status| status.contains(") S "))
+        })
+    }
+
     /// Zero where the system has no `/proc`.
     pub fn peak_mib(&self) -> usize {
         let Ok(status) = std::fs::read_to_string(format!("/proc/{}/status", self.0.id())) else {

@@ -127,7 +127,7 @@ impl Connection {
         let outcome = tokio::select! {
             biased;
             outcome = self.send_and_wait(params, &call) => outcome,
-            () = self.overdue(&call) => {
+            () = call.overdue(self.call_time, &self.runtime) => {
                 let what = format!("did not answer within {:?} (`timeoutMs`)", self.call_time);
                 return Err(ToolError::new(FailureKind::TimedOut, self.explain(&what)));
             }
@@ -179,20 +179,6 @@ impl Connection {
         let answer = (&mut handle.rx).await;
         in_flight.is_answered = true;
         answer.unwrap_or(Err(ServiceError::TransportClosed))
-    }
-
-    /// Ends when the call has had its whole time with no question open.
-    async fn overdue(&self, call: &ActiveCall) {
-        loop {
-            // The caller's executor need not be tokio, so the timer is made on ours.
-            let timer = {
-                let _runtime = self.runtime.enter();
-                tokio::time::timeout(self.call_time, call.question_ended.notified())
-            };
-            if timer.await.is_err() && !call.has_open_questions() {
-                return;
-            }
-        }
     }
 }
 

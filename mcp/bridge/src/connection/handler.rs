@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use rmcp::model::{
     ClientResult, CustomResult, ErrorCode, ProgressToken, ServerNotification, ServerRequest,
@@ -10,6 +11,7 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext, Service, ServiceRole};
 use rmcp::{ErrorData, RoleClient};
 use serde_json::{Value, json};
+use tokio::runtime::Handle;
 use tokio::sync::Notify;
 use toolbind_registry::{Context, Question, Result, Signal, lock};
 
@@ -24,7 +26,7 @@ pub(super) struct ActiveCall {
     /// Those of them that went to its client.
     forwarded: AtomicUsize,
     /// Gives the call its whole time again.
-    pub(super) question_ended: Notify,
+    question_ended: Notify,
     pub(super) ended: Signal,
 }
 
@@ -39,8 +41,18 @@ impl ActiveCall {
         }
     }
 
-    pub(super) fn has_open_questions(&self) -> bool {
-        self.open_questions.load(SeqCst) > 0
+    /// Ends when the call has had its whole time with no question open.
+    pub(super) async fn overdue(&self, limit: Duration, runtime: &Handle) {
+        loop {
+            // The caller's executor need not be tokio, so the timer is made on ours.
+            let timer = {
+                let _runtime = runtime.enter();
+                tokio::time::timeout(limit, self.question_ended.notified())
+            };
+            if timer.await.is_err() && self.open_questions.load(SeqCst) == 0 {
+                return;
+            }
+        }
     }
 
     fn can_ask(&self) -> bool {
@@ -171,5 +183,75 @@ impl Service<RoleClient> for Handler {
             "clientInfo": {"name": "toolbind", "version": env!("CARGO_PKG_VERSION")},
         });
         serde_json::from_value(info).expect("this is how MCP writes a client's details")
+    }
+}
+
+/// The clock is paused, so these times are exact and take none.
+#[cfg(test)]
+mod tests {
+    use rmcp::model::NumberOrString;
+    use tokio::task::JoinHandle;
+    use tokio::time::{Instant, sleep};
+    use toolbind_registry::{BoxFuture, Client};
+
+    use super::*;
+
+    const LIMIT: Duration = Duration::from_secs(30);
+
+    struct NeverAnswers;
+
+    impl Client for NeverAnswers {
+        fn supports(&self, _: &str) -> bool {
+            true
+        }
+
+        fn request(&self, _: Question) -> BoxFuture<'_, Result<Value>> {
+            Box::pin(std::future::pending())
+        }
+    }
+
+    fn with_a_user() -> Context {
+        Context::default().with_client(Arc::new(NeverAnswers))
+    }
+
+    /// Starts a call, and gives the moment at which it becomes overdue.
+    fn start_call(inbox: &Inbox, context: Context) -> JoinHandle<Instant> {
+        let call = Arc::new(ActiveCall::new(context));
+        let mut calls = lock(&inbox.calls);
+        let token = ProgressToken(NumberOrString::Number(calls.len() as i64));
+        calls.insert(token, call.clone());
+        tokio::spawn(async move {
+            call.overdue(LIMIT, &Handle::current()).await;
+            Instant::now()
+        })
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_question_holds_the_limit_of_its_call_until_withdrawn_and_of_no_later_call() {
+        let inbox = Arc::new(Inbox::default());
+        let asker = start_call(&inbox, with_a_user());
+        let asking = inbox.clone();
+        let question = tokio::spawn(async move { asking.ask(json!({})).await });
+        sleep(LIMIT * 10).await;
+        assert!(!asker.is_finished());
+
+        let started = Instant::now();
+        let later = start_call(&inbox, with_a_user());
+        assert_eq!(later.await.unwrap(), started + LIMIT);
+        assert!(!asker.is_finished());
+
+        let withdrawn = Instant::now();
+        question.abort();
+        assert_eq!(asker.await.unwrap(), withdrawn + LIMIT);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_question_that_no_one_can_be_asked_wins_no_time() {
+        let inbox = Inbox::default();
+        let started = Instant::now();
+        let call = start_call(&inbox, Context::default());
+        sleep(LIMIT / 2).await;
+        assert!(inbox.ask(json!({})).await.is_err());
+        assert_eq!(call.await.unwrap(), started + LIMIT);
     }
 }
