@@ -1,0 +1,7 @@
+//! Config files, plugin folders and `Host`, through the library.
+#![cfg(unix)]
+
+mod errors;
+mod reload;
+
+toolbind_testbed::scripted_server!();

@@ -1,0 +1,5 @@
+//! A `Server` inside the test's own process. `testbed` runs one as a real process.
+
+mod client;
+mod naming;
+mod resources;
