@@ -7,6 +7,5 @@ mod corpus;
 mod disclosure;
 mod grants;
 mod loading;
-mod plugin_folders;
 mod properties;
 mod section;
