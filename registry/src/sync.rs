@@ -4,7 +4,9 @@ use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::task::{Poll, Waker};
+use std::task::Poll;
+
+use event_listener::Event;
 
 /// A future behind a pointer, as trait objects need it.
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -23,18 +25,14 @@ pub struct Signal(Arc<Shared>);
 #[derive(Debug, Default)]
 struct Shared {
     is_raised: AtomicBool,
-    /// A task that stops waiting leaves `None`, for the next one to reuse.
-    wakers: Mutex<Vec<Option<Waker>>>,
+    event: Event,
 }
 
 impl Signal {
     /// Raises the signal, and wakes all who wait for it.
     pub fn raise(&self) {
         self.0.is_raised.store(true, Ordering::SeqCst);
-        let wakers = lock(&self.0.wakers).clone();
-        for waker in wakers.into_iter().flatten() {
-            waker.wake();
-        }
+        self.0.event.notify(usize::MAX);
     }
 
     /// Whether the signal was raised.
@@ -44,16 +42,20 @@ impl Signal {
 
     /// Waits for the signal.
     pub async fn raised(&self) {
-        self.unless_raised(std::future::pending::<()>()).await;
+        if self.is_raised() {
+            return;
+        }
+        let listener = self.0.event.listen();
+        // It may have been raised just before the listener was in place.
+        if !self.is_raised() {
+            listener.await;
+        }
     }
 
     /// Runs `work`, and drops it if the signal comes first.
     pub async fn unless_raised<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         let mut work = pin!(work);
-        let mut waiter = Waiter {
-            wakers: &self.0.wakers,
-            registered: None,
-        };
+        let mut raised = pin!(self.raised());
         poll_fn(|task| {
             if self.is_raised() {
                 return Poll::Ready(None);
@@ -61,51 +63,8 @@ impl Signal {
             if let Poll::Ready(value) = work.as_mut().poll(task) {
                 return Poll::Ready(Some(value));
             }
-            waiter.register(task.waker());
-            // It may have been raised just before the waker was in place.
-            if self.is_raised() {
-                return Poll::Ready(None);
-            }
-            Poll::Pending
+            raised.as_mut().poll(task).map(|()| None)
         })
         .await
-    }
-}
-
-/// One task's place among a signal's wakers. It is freed on drop, so that a
-/// long-lived signal does not grow.
-struct Waiter<'a> {
-    wakers: &'a Mutex<Vec<Option<Waker>>>,
-    /// The index of the place, and the waker that is there.
-    registered: Option<(usize, Waker)>,
-}
-
-impl Waiter<'_> {
-    fn register(&mut self, waker: &Waker) {
-        // Many tasks may share the signal, so only a new waker takes the lock.
-        if let Some((_, registered)) = &self.registered
-            && registered.will_wake(waker)
-        {
-            return;
-        }
-        let mut wakers = lock(self.wakers);
-        let index = if let Some((index, _)) = self.registered {
-            index
-        } else if let Some(free) = wakers.iter().position(Option::is_none) {
-            free
-        } else {
-            wakers.push(None);
-            wakers.len() - 1
-        };
-        wakers[index] = Some(waker.clone());
-        self.registered = Some((index, waker.clone()));
-    }
-}
-
-impl Drop for Waiter<'_> {
-    fn drop(&mut self) {
-        if let Some((index, _)) = self.registered {
-            lock(self.wakers)[index] = None;
-        }
     }
 }

@@ -64,7 +64,8 @@ pub trait McpPackageMetadata {
 ///
 /// inventory::submit! { toolbind::entry!(Shout, shout) }
 /// # fn main() {
-/// #     assert!(toolbind::Registry::new(toolbind::link![crate]).unwrap().resolve("shout").is_ok());
+/// #     let registry = toolbind::Registry::new(toolbind::link![crate]).unwrap();
+/// #     assert!(registry.resolve("shout").is_ok());
 /// # }
 /// ```
 #[diagnostic::on_unimplemented(
