@@ -23,7 +23,7 @@ pub(crate) struct Cli {
 /// Options for every command, before or after it.
 #[derive(Args, Default)]
 #[command(next_help_heading = "Global options", about = None, long_about = None)]
-pub(crate) struct Shared {
+pub(crate) struct GlobalOptions {
     /// Print JSON
     #[arg(long)]
     pub(crate) json: bool,
@@ -41,25 +41,25 @@ pub(crate) struct Shared {
 /// clap's own global options keep only the values of the last level that has any,
 /// so each level gets its own copy and they are added up.
 pub(crate) fn command() -> clap::Command {
-    fn with_shared(command: clap::Command) -> clap::Command {
+    fn with_global_options(command: clap::Command) -> clap::Command {
         let about = command.get_about().cloned();
-        Shared::augment_args(command)
+        GlobalOptions::augment_args(command)
             .about(about.unwrap_or_default())
-            .mut_subcommands(with_shared)
+            .mut_subcommands(with_global_options)
     }
-    with_shared(Cli::command())
+    with_global_options(Cli::command())
 }
 
-pub(crate) fn parse() -> (Command, Shared) {
+pub(crate) fn parse() -> (Command, GlobalOptions) {
     let matches = command().get_matches();
-    let mut all = Shared::default();
+    let mut all = GlobalOptions::default();
     let mut next_level = Some(&matches);
     while let Some(level) = next_level {
-        let shared = Shared::from_arg_matches(level).unwrap_or_else(|error| error.exit());
-        all.json |= shared.json;
-        all.skills.extend(shared.skills);
-        all.plugin_dirs.extend(shared.plugin_dirs);
-        all.configs.extend(shared.configs);
+        let global = GlobalOptions::from_arg_matches(level).unwrap_or_else(|error| error.exit());
+        all.json |= global.json;
+        all.skills.extend(global.skills);
+        all.plugin_dirs.extend(global.plugin_dirs);
+        all.configs.extend(global.configs);
         next_level = level.subcommand().map(|(_, below)| below);
     }
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());

@@ -23,8 +23,8 @@ use crate::terminal::report_failure;
 ///
 /// The exit code is 0 for success, 1 for a failure and 2 for wrong usage.
 pub fn main(plugins: impl Into<Builder>) -> ExitCode {
-    let (command, shared) = args::parse();
-    let Err(failure) = commands::run(command, shared, plugins.into()) else {
+    let (command, global) = args::parse();
+    let Err(failure) = commands::run(command, global, plugins.into()) else {
         return ExitCode::SUCCESS;
     };
     report_failure(&failure);

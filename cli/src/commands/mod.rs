@@ -12,20 +12,24 @@ use tokio::runtime::Runtime;
 use toolbind::host::{Purpose, Sources};
 use toolbind::{Builder, Host};
 
-use crate::args::{self, Command, PluginCommand, Shared};
+use crate::args::{self, Command, GlobalOptions, PluginCommand};
 use crate::failure::Failure;
 use crate::terminal::{Output, diagnose_all, print};
 
-pub(crate) fn run(command: Command, shared: Shared, plugins: Builder) -> Result<(), Failure> {
-    let output = if shared.json {
+pub(crate) fn run(
+    command: Command,
+    global: GlobalOptions,
+    plugins: Builder,
+) -> Result<(), Failure> {
+    let output = if global.json {
         Output::Json
     } else {
         Output::Text
     };
     let mut sources = Sources::standard()?;
-    sources.configs = shared.configs;
-    sources.plugin_dirs = shared.plugin_dirs;
-    sources.skills = shared.skills;
+    sources.configs = global.configs;
+    sources.plugin_dirs = global.plugin_dirs;
+    sources.skills = global.skills;
     match command {
         Command::Completions { shell } => print_completions(shell),
         Command::Plugin(PluginCommand::Edit(edit)) => {

@@ -150,16 +150,11 @@ impl fmt::Debug for Secrets {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(toolbind_testbed::seeded(256))]
 
         #[test]
         fn a_secret_is_redacted_wherever_a_stream_is_cut(

@@ -15,7 +15,7 @@ use toolbind_registry::{
 };
 
 use crate::attempt::{Attempt, Attempts, Started};
-use crate::connection::{Connection, Purpose, ToolList};
+use crate::connection::{Connection, Sharing, ToolList};
 use crate::definitions::{idle_excludes, to_tool};
 use crate::error::ServerError;
 use crate::lock::{Definitions, Record, tool_changes};
@@ -50,14 +50,14 @@ pub(crate) struct Shared {
 pub(crate) struct Upstream {
     pub(crate) spec: Arc<ServerSpec>,
     shared: Arc<Shared>,
-    state: Mutex<State>,
+    state: Mutex<UpstreamState>,
 }
 
 /// `None` stands for the connection that all callers share.
 type User = Option<Arc<str>>;
 
 #[derive(Default)]
-struct State {
+struct UpstreamState {
     /// Each call holds its attempt to the end.
     connections: HashMap<User, Arc<Attempt>>,
     /// Starts since the last call that got an answer.
@@ -79,9 +79,9 @@ struct State {
 
 impl Upstream {
     pub(crate) fn new(spec: ServerSpec, locked: Option<Record>, shared: Arc<Shared>) -> Arc<Self> {
-        let state = State {
+        let state = UpstreamState {
             locked,
-            ..State::default()
+            ..UpstreamState::default()
         };
         Arc::new(Self {
             spec: Arc::new(spec),
@@ -152,7 +152,7 @@ impl Upstream {
     }
 
     /// The state stays locked, so that an older list cannot land after a newer one.
-    fn update_registry(self: &Arc<Self>, state: &mut State) {
+    fn update_registry(self: &Arc<Self>, state: &mut UpstreamState) {
         state.held_back = match (&state.locked, &state.live) {
             (Some(locked), Some(live)) => tool_changes(&self.spec.name, &locked.tools, live),
             _ => BTreeMap::new(),
@@ -184,7 +184,7 @@ impl Upstream {
         self.view_of(&lock(&self.state))
     }
 
-    fn view_of(self: &Arc<Self>, state: &State) -> (ServerRecord, Vec<Tool>) {
+    fn view_of(self: &Arc<Self>, state: &UpstreamState) -> (ServerRecord, Vec<Tool>) {
         let mut record = ServerRecord::new(&self.spec.name, self.spec.package.as_deref());
         record.original_name.clone_from(&self.spec.original_name);
         record.takes_allow_rules = self.spec.takes_allow_rules;
@@ -206,7 +206,7 @@ impl Upstream {
     }
 
     /// What the server listed or else, if its entry is unchanged, what the lock has.
-    fn known_definitions<'a>(&self, state: &'a State) -> Option<&'a Definitions> {
+    fn known_definitions<'a>(&self, state: &'a UpstreamState) -> Option<&'a Definitions> {
         if let Some(live) = &state.live {
             return Some(live);
         }
@@ -276,9 +276,9 @@ impl Upstream {
         let spec = self.spec.clone();
         let folders = self.shared.folders.clone();
         let upstream = Arc::downgrade(self);
-        let purpose = match user {
-            Some(user) => Purpose::OneUser(user),
-            None => Purpose::Shared(Box::new(move |list| {
+        let sharing = match user {
+            Some(user) => Sharing::OneUser(user),
+            None => Sharing::AllCallers(Box::new(move |list| {
                 if let Some(upstream) = upstream.upgrade() {
                     upstream.set_live(list);
                 }
@@ -288,7 +288,7 @@ impl Upstream {
             if !delay.is_zero() {
                 stopped.unless_raised(tokio::time::sleep(delay)).await;
             }
-            Connection::open(&spec, &folders, purpose, &stopped).await
+            Connection::open(&spec, &folders, sharing, &stopped).await
         }
     }
 
@@ -353,7 +353,7 @@ impl Upstream {
     }
 }
 
-impl State {
+impl UpstreamState {
     fn take_connections(&mut self) -> Vec<Arc<Attempt>> {
         self.starts = 0;
         std::mem::take(&mut self.connections)

@@ -221,7 +221,7 @@ impl SkillStore {
         &self,
         skill: &'a Skill,
         arguments: Option<&Arguments>,
-        naming: &ToolNaming,
+        naming: impl Fn(&McpBinding) -> Option<String> + Send + Sync,
     ) -> Result<PreparedSkill<'a>, SkillError> {
         let text = without_section(skill.body());
         let body = fill(text, arguments, &skill.argument_names(), |name| {
@@ -232,7 +232,7 @@ impl SkillStore {
                 skill: skill.name.clone(),
             });
         }
-        self.bind(skill, body, naming)
+        self.bind(skill, body, &naming)
     }
 
     fn bind<'a>(

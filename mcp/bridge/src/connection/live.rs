@@ -29,9 +29,9 @@ const RESUBSCRIBE_DELAY: Duration = Duration::from_secs(1);
 type OnList = Box<dyn Fn(ToolList) + Send + Sync>;
 
 /// Whose connection it is.
-pub(crate) enum Purpose {
+pub(crate) enum Sharing {
     /// Everyone's. The callback gets the server's tools, and each change to them.
-    Shared(OnList),
+    AllCallers(OnList),
     /// That of the user with this ID. Its list is not passed on, since it may
     /// be for that user alone.
     OneUser(Arc<str>),
@@ -51,7 +51,7 @@ impl Connection {
     pub(crate) async fn open(
         spec: &ServerSpec,
         folders: &Folders,
-        purpose: Purpose,
+        sharing: Sharing,
         stopped: &Signal,
     ) -> Result<Arc<Self>, ServerError> {
         let server = spec.name.clone();
@@ -71,7 +71,7 @@ impl Connection {
             explainer: Explainer::new(&spec.name, launch.secrets),
         };
         let limit = spec.settings.connect_time;
-        let starting = timeout(limit, opening.start(&launch.target, &purpose));
+        let starting = timeout(limit, opening.start(&launch.target, &sharing));
         let (service, tools) = match stopped.unless_raised(starting).await {
             Some(Ok(started)) => started.map_err(ServerError::Failed)?,
             Some(Err(_)) => {
@@ -90,7 +90,7 @@ impl Connection {
             explainer: opening.explainer,
             call_time: spec.settings.call_time,
         });
-        if let Purpose::Shared(on_list) = purpose {
+        if let Sharing::AllCallers(on_list) = sharing {
             on_list(tools);
             connection.follow_changes(on_list);
         }
@@ -148,11 +148,11 @@ impl Opening<'_> {
     async fn start(
         &mut self,
         target: &Target,
-        purpose: &Purpose,
+        sharing: &Sharing,
     ) -> Result<(Service, ToolList), String> {
         let handshake = match target {
             Target::Program(program) => self.run_program(program).await?,
-            Target::Endpoint(endpoint) => self.connect(endpoint, purpose).await?,
+            Target::Endpoint(endpoint) => self.connect(endpoint, sharing).await?,
         };
         let service = match handshake {
             Ok(service) => service,
@@ -162,11 +162,11 @@ impl Opening<'_> {
         Ok((service, tools))
     }
 
-    async fn connect(&mut self, endpoint: &Endpoint, purpose: &Purpose) -> Reached {
+    async fn connect(&mut self, endpoint: &Endpoint, sharing: &Sharing) -> Reached {
         let tokens = Tokens::new(self.folders, &endpoint.url);
         self.explainer.tokens = Some(tokens.clone());
-        let user_header = match (&self.spec.adapter, purpose) {
-            (Some(adapter), Purpose::OneUser(user)) => Some((adapter.user_header(), &**user)),
+        let user_header = match (&self.spec.adapter, sharing) {
+            (Some(adapter), Sharing::OneUser(user)) => Some((adapter.user_header(), &**user)),
             _ => None,
         };
         http::connect(&self.inbox, endpoint, user_header, &tokens)

@@ -19,4 +19,4 @@ mod process;
 mod progress;
 
 pub(crate) use listing::ToolList;
-pub(crate) use live::{Connection, Purpose};
+pub(crate) use live::{Connection, Sharing};

@@ -89,7 +89,7 @@ fn invoke_skill(
     let arguments = Arguments::from(typed);
     let prepared = core
         .skills
-        .invoke_as(skill, Some(&arguments), &listing.naming_in_skills())
+        .invoke_as(skill, Some(&arguments), listing.naming_in_skills())
         .map_err(RpcError::invalid_params)?;
     Ok(messages(&[Content::text(prepared.body)]))
 }

@@ -10,9 +10,9 @@ use serde_json::json;
 use toolbind_registry::{Cancellation, Context, Question, Signal};
 
 use super::client::CallClient;
-use super::paused::{Call, PausedCalls};
+use super::paused::{PausableCall, PausedCalls};
 use super::round::Round;
-use super::state::{ANSWER_TIME, SpentStates, State, Subject, collect_answers, fingerprint};
+use super::state::{ANSWER_TIME, RequestState, SpentStates, Subject, collect_answers, fingerprint};
 use crate::job::Job;
 use crate::profile::ClientProfile;
 use crate::replies::{Output, Replies};
@@ -79,7 +79,7 @@ impl Calls {
             let context = Context::new(request.peer.caller.clone())
                 .with_client(client.clone())
                 .with_cancellation(cancellation.clone());
-            Call {
+            PausableCall {
                 work: Box::pin(start(subject.clone(), context)),
                 client,
                 cancellation,
@@ -101,7 +101,7 @@ impl Calls {
         &self,
         request: &Request,
         subject: &Subject,
-    ) -> Result<Option<State>, RpcError> {
+    ) -> Result<Option<RequestState>, RpcError> {
         let Some(token) = &request.params.request_state else {
             return Ok(None);
         };
@@ -119,7 +119,7 @@ impl Calls {
     }
 
     /// Uses a state up. Gives its call, or `None` if that is to run again from its start.
-    fn redeem(&self, state: &State) -> Result<Option<Call>, RpcError> {
+    fn redeem(&self, state: &RequestState) -> Result<Option<PausableCall>, RpcError> {
         if !self.spent.spend(state) {
             return Err(RpcError::invalid_params(
                 "`requestState` was used already; call again without it",
@@ -137,7 +137,7 @@ impl Calls {
     /// Runs one round. Gives no reply if the call is cancelled.
     async fn drive(
         self: Arc<Self>,
-        mut call: Call,
+        mut call: PausableCall,
         subject: Subject,
         running: Running,
         profile: ClientProfile,
@@ -167,10 +167,10 @@ impl Calls {
     }
 
     /// Keeps the call, and gives the result that asks its questions.
-    fn pause(&self, call: Call, subject: &Subject) -> Result<Output, RpcError> {
+    fn pause(&self, call: PausableCall, subject: &Subject) -> Result<Output, RpcError> {
         let round = call.client.round();
         let mut requests = BTreeMap::new();
-        let mut state = State {
+        let mut state = RequestState {
             call: random_id(),
             asked: BTreeMap::new(),
             answers: round.answers.clone(),

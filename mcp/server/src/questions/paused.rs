@@ -14,7 +14,7 @@ use crate::replies::Output;
 use crate::wire::RpcError;
 
 /// A call that has started, over all its rounds.
-pub(super) struct Call {
+pub(super) struct PausableCall {
     pub(super) work: BoxFuture<'static, Result<Output, RpcError>>,
     pub(super) client: Arc<CallClient>,
     pub(super) cancellation: Cancellation,
@@ -24,7 +24,7 @@ pub(super) struct Call {
 }
 
 struct Paused {
-    call: Call,
+    call: PausableCall,
     /// The task that gives up on the call if no answer comes.
     expiry: AbortHandle,
 }
@@ -34,7 +34,7 @@ struct Paused {
 pub(super) struct PausedCalls(Mutex<BTreeMap<String, Paused>>);
 
 impl PausedCalls {
-    pub(super) fn keep(self: &Arc<Self>, name: &str, call: Call) -> Result<(), RpcError> {
+    pub(super) fn keep(self: &Arc<Self>, name: &str, call: PausableCall) -> Result<(), RpcError> {
         let mut calls = lock(&self.0);
         let kept_weight: u32 = calls.values().map(|paused| paused.call.weight).sum();
         if kept_weight + call.weight > MAX_IN_FLIGHT {
@@ -47,7 +47,7 @@ impl PausedCalls {
         Ok(())
     }
 
-    pub(super) fn take(&self, name: &str) -> Option<Call> {
+    pub(super) fn take(&self, name: &str) -> Option<PausableCall> {
         let Paused { call, expiry } = lock(&self.0).remove(name)?;
         expiry.abort();
         // One that was cancelled just as it paused would never reply.

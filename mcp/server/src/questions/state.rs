@@ -35,7 +35,7 @@ impl Subject {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct State {
+pub(super) struct RequestState {
     /// The name under which the paused call is kept.
     pub(super) call: String,
     /// The fingerprint of each open question, by key.
@@ -64,7 +64,7 @@ pub(super) fn fingerprint(question: &Question) -> String {
 
 /// The answers of earlier rounds, and those in a request's `inputResponses`.
 pub(super) fn collect_answers(
-    state: Option<&State>,
+    state: Option<&RequestState>,
     responses: Value,
 ) -> Result<Answers, RpcError> {
     let mut answers = state.map(|state| state.answers.clone()).unwrap_or_default();
@@ -105,7 +105,7 @@ struct SpentNames {
 
 impl SpentStates {
     /// Says whether this is the state's first use.
-    pub(super) fn spend(&self, state: &State) -> bool {
+    pub(super) fn spend(&self, state: &RequestState) -> bool {
         let mut names = lock(&self.0);
         if !names.all.insert(state.call.clone()) {
             return false;

@@ -32,7 +32,7 @@ fn similar_server<'a>(catalog: &'a Catalog, written: &str, skill: &Skill) -> Opt
     for server in catalog.servers() {
         let words = telling_words(&server.name);
         let joined = words.concat();
-        let unlikeness = match distance(&written.concat(), &joined) {
+        let difference = match distance(&written.concat(), &joined) {
             Some(edits) if edits <= MAX_SERVER_EDITS && joined.len() >= MIN_SERVER_BYTES => edits,
             _ if !words.is_empty() && words.iter().all(|word| written.contains(word)) => {
                 MAX_SERVER_EDITS + 1
@@ -40,7 +40,7 @@ fn similar_server<'a>(catalog: &'a Catalog, written: &str, skill: &Skill) -> Opt
             _ => continue,
         };
         let is_of_other_plugin = server.package != skill.package;
-        candidates.push((is_of_other_plugin, unlikeness, server.name.as_str()));
+        candidates.push((is_of_other_plugin, difference, server.name.as_str()));
     }
     let (_, _, best) = candidates.into_iter().min()?;
     Some(best)

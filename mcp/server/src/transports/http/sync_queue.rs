@@ -19,10 +19,10 @@ const MAX_WAIT: Duration = Duration::from_millis(1);
 type Task = BoxFuture<'static, ()>;
 
 #[derive(Default)]
-pub(super) struct SyncQueue(Mutex<State>);
+pub(super) struct SyncQueue(Mutex<QueueState>);
 
 #[derive(Default)]
-struct State {
+struct QueueState {
     waiting: VecDeque<Waiting>,
     /// The number of the runner that serves the queue, if one does.
     runner: Option<u64>,

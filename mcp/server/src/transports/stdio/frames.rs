@@ -56,7 +56,6 @@ impl<R: Read> Frames<R> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -81,11 +80,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(toolbind_testbed::seeded(256))]
 
         #[test]
         fn every_line_comes_out_once_however_the_bytes_arrive(

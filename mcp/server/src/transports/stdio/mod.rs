@@ -18,7 +18,7 @@ use toolbind_registry::{Caller, lock};
 
 use self::frames::{Frame, Frames};
 use self::handover::{Handover, Role};
-use self::streams::{Input, Output, take_standard_streams};
+use self::streams::{InputStream, OutputStream, take_standard_streams};
 use super::runtime::{serving_runtime, termination};
 use crate::core::Core;
 use crate::job::{Action, Job};
@@ -42,8 +42,8 @@ const READER_STACK_BYTES: usize = 8 << 20;
 struct StdioServer {
     core: Arc<Core>,
     peer: Peer,
-    frames: Mutex<Frames<Input>>,
-    output: Arc<Output>,
+    frames: Mutex<Frames<InputStream>>,
+    output: Arc<OutputStream>,
     runtime: Handle,
     handover: Handover,
     /// Room for calls in flight.
@@ -55,7 +55,7 @@ struct StdioServer {
 }
 
 /// A job that has its room among the calls in flight.
-struct Admitted {
+struct JobWithSlot {
     job: Job,
     slot: OwnedSemaphorePermit,
 }
@@ -118,7 +118,7 @@ impl StdioServer {
                 self.output.flush();
                 last_flush = Instant::now();
             }
-            let admitted = match frames.next() {
+            let accepted = match frames.next() {
                 Ok(Some(Frame::Line(line))) => self.handle(line),
                 Ok(Some(Frame::Oversized(start))) => {
                     self.refuse(
@@ -131,8 +131,8 @@ impl StdioServer {
             };
             // A new reader needs the input while this thread runs the job.
             drop(frames);
-            if let Some(admitted) = admitted
-                && self.run(admitted) == Role::Displaced
+            if let Some(accepted) = accepted
+                && self.run(accepted) == Role::Displaced
             {
                 self.output.flush();
                 self.handover.retire();
@@ -145,7 +145,7 @@ impl StdioServer {
     }
 
     /// Replies to a line, or gives the job that will.
-    fn handle(&self, line: &[u8]) -> Option<Admitted> {
+    fn handle(&self, line: &[u8]) -> Option<JobWithSlot> {
         if line.trim_ascii().is_empty() {
             return None;
         }
@@ -156,7 +156,7 @@ impl StdioServer {
                 self.announce_after_handshake();
             }
             Action::Run(job) => match self.take_slot(weight(line.len())) {
-                Ok(slot) => return Some(Admitted { job, slot }),
+                Ok(slot) => return Some(JobWithSlot { job, slot }),
                 Err(error) => self.refuse(line, error),
             },
         }
@@ -204,23 +204,23 @@ impl StdioServer {
     }
 
     /// Tries a job on this thread. If it has to wait, the runtime finishes it.
-    fn run(&self, mut admitted: Admitted) -> Role {
+    fn run(&self, mut accepted: JobWithSlot) -> Role {
         // While one tool is known to block, more of them should not each cost
         // the reader a millisecond.
-        if admitted.job.may_block && self.handover.has_displaced() {
-            self.finish_elsewhere(admitted);
+        if accepted.job.may_block && self.handover.has_displaced() {
+            self.finish_elsewhere(accepted);
             return Role::Reader;
         }
-        let (poll, role) = self.handover.run_watched(|| admitted.job.try_now());
+        let (poll, role) = self.handover.run_watched(|| accepted.job.try_now());
         match poll {
-            Poll::Pending => self.finish_elsewhere(admitted),
+            Poll::Pending => self.finish_elsewhere(accepted),
             Poll::Ready(Some(reply)) => self.output.queue(reply.bytes),
             Poll::Ready(None) => {}
         }
         role
     }
 
-    fn finish_elsewhere(&self, Admitted { job, slot }: Admitted) {
+    fn finish_elsewhere(&self, JobWithSlot { job, slot }: JobWithSlot) {
         let output = self.output.clone();
         job.spawn(move |reply| {
             if let Some(reply) = reply {

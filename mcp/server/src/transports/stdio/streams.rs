@@ -9,16 +9,16 @@ use crate::session::Outlet;
 
 const OUTPUT_BUFFER_BYTES: usize = 32 << 10;
 
-pub(super) type Input = Box<dyn Read + Send>;
+pub(super) type InputStream = Box<dyn Read + Send>;
 
 /// A write blocks while the client does not read. That holds the reader back too.
-pub(super) struct Output {
+pub(super) struct OutputStream {
     writer: Mutex<BufWriter<Box<dyn Write + Send>>>,
     /// Raised when the client has closed its end.
     pub(super) broken: Signal,
 }
 
-impl Output {
+impl OutputStream {
     fn new(writer: impl Write + Send + 'static) -> Self {
         Self {
             writer: Mutex::new(BufWriter::with_capacity(
@@ -44,7 +44,7 @@ impl Output {
     }
 }
 
-impl Outlet for Output {
+impl Outlet for OutputStream {
     fn send(&self, message: Vec<u8>) -> bool {
         self.queue(message);
         self.flush();
@@ -55,7 +55,7 @@ impl Outlet for Output {
 /// Moves the protocol to private descriptors, out of reach of tools and their
 /// child processes.
 #[cfg(unix)]
-pub(super) fn take_standard_streams() -> io::Result<(Input, Output)> {
+pub(super) fn take_standard_streams() -> io::Result<(InputStream, OutputStream)> {
     use std::fs::File;
     use std::os::fd::AsFd;
 
@@ -66,10 +66,10 @@ pub(super) fn take_standard_streams() -> io::Result<(Input, Output)> {
     // A listing then fits in one write. This fails on anything but a pipe, which is fine.
     #[cfg(target_os = "linux")]
     let _ = rustix::pipe::fcntl_setpipe_size(&output, 256 << 10);
-    Ok((Box::new(input), Output::new(output)))
+    Ok((Box::new(input), OutputStream::new(output)))
 }
 
 #[cfg(not(unix))]
-pub(super) fn take_standard_streams() -> io::Result<(Input, Output)> {
-    Ok((Box::new(io::stdin()), Output::new(io::stdout())))
+pub(super) fn take_standard_streams() -> io::Result<(InputStream, OutputStream)> {
+    Ok((Box::new(io::stdin()), OutputStream::new(io::stdout())))
 }
