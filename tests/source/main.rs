@@ -1,5 +1,6 @@
-//! Rules for the source that no lint can see. `docs/architecture.md` gives their reasons.
+//! Rules for the source that no lint can see. `docs/architecture.md` states them.
 
 mod files;
 mod imports;
+mod map;
 mod plainness;
