@@ -51,9 +51,8 @@ impl Host {
     /// It starts no server: one starts at its first call, or with
     /// [`Bridge::discover`].
     pub fn load(plugins: impl Into<Builder>, sources: Sources) -> Result<Self, HostError> {
-        let builder = plugins.into();
-        let mut plan = Plan::read(&sources, builder.linked())?;
-        let registry = builder.build()?;
+        let registry = plugins.into().build()?;
+        let mut plan = Plan::read(&sources, &registry)?;
         let bridge = Bridge::new(&registry, sources.folders.clone());
         let commit = Commit::prepare(&plan, &Plan::default(), &registry, &sources)?;
         plan.diagnostics.extend(commit.apply(&bridge));
@@ -77,7 +76,7 @@ impl Host {
     /// calls in flight finish. If a file cannot be read, nothing changes.
     pub async fn reload(&self) -> Result<Vec<Diagnostic>, HostError> {
         let turn = self.reloading.lock().await;
-        let mut plan = Plan::read(&self.sources, self.registry.linked())?;
+        let mut plan = Plan::read(&self.sources, &self.registry)?;
         let commit = Commit::prepare(&plan, &self.plan(), &self.registry, &self.sources)?;
         // A server may hold a port or a file that its successor needs.
         self.bridge.stop_idle().await;
@@ -149,7 +148,10 @@ impl Host {
     /// change as a warning, and each server that failed as an error.
     pub async fn lock(&self) -> Result<Vec<Diagnostic>, HostError> {
         let scope = locks::scope(&self.plan())?;
-        Ok(self.bridge.lock(&scope, LockMode::Write).await?)
+        Ok(self
+            .bridge
+            .compare_with_locks(&scope, LockMode::Write)
+            .await?)
     }
 
     /// Like [`lock`](Self::lock), but it writes nothing. A server that waits
@@ -157,7 +159,10 @@ impl Host {
     pub async fn check_lock(&self) -> Result<Vec<Diagnostic>, HostError> {
         let plan = self.plan();
         let scope = locks::scope(&plan)?;
-        let mut found = self.bridge.lock(&scope, LockMode::Check).await?;
+        let mut found = self
+            .bridge
+            .compare_with_locks(&scope, LockMode::Check)
+            .await?;
         found.extend(check::unapproved_servers(&plan));
         Ok(found)
     }

@@ -3,15 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use toolbind_files::FileError;
-use toolbind_registry::{Diagnostic, Linked, Plugin};
+use toolbind_registry::{Diagnostic, Plugin, Registry};
 
 use crate::config::{Config, Expansion, Owner, ServerEntry};
 use crate::error::HostError;
 use crate::gateway;
 use crate::plugin_folder::{PluginFolder, PluginFormat, sorted_children};
 use crate::sources::{Purpose, Sources};
-use crate::trust::{self, Admission, Admissions, PlannedServer};
+use crate::trust::{self, Admission, PlannedServer};
 
 /// What the config files and plugin folders say. See [`Host::plan`](crate::Host::plan).
 #[derive(Debug, Default)]
@@ -28,8 +27,9 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Reads the files, and builds nothing.
-    pub fn read(sources: &Sources, linked: Linked) -> Result<Self, HostError> {
+    /// Reads the files. The registry is only asked which names are the program's.
+    #[doc(hidden)]
+    pub fn read(sources: &Sources, registry: &Registry) -> Result<Self, HostError> {
         let mut plan = Self {
             configs: read_configs(sources)?,
             ..Self::default()
@@ -44,12 +44,19 @@ impl Plan {
                 entries.extend_from_slice(&config.servers);
             }
         }
-        plan.admit(entries, sources, linked)?;
+        for entry in &mut entries {
+            entry.placeholders.set_project(&sources.project);
+            if sources.purpose == Purpose::Serve {
+                gateway::extend_chain(entry);
+            }
+        }
+        let (servers, warnings) = trust::admit(entries, &plan.configs, registry, sources)?;
+        plan.servers = servers;
+        plan.diagnostics.extend(warnings);
         Ok(plan)
     }
 
-    /// Whether a config switches off the plugin folder, or the plugin's server,
-    /// of this name.
+    /// Whether a config switches off the plugin of this name.
     pub fn disables(&self, name: &str) -> bool {
         let mut disabled = self.configs.iter().flat_map(|it| &it.disabled_plugins);
         disabled.any(|disabled| disabled == name)
@@ -109,37 +116,6 @@ impl Plan {
             }
         }
         entries
-    }
-
-    fn admit(
-        &mut self,
-        entries: Vec<ServerEntry>,
-        sources: &Sources,
-        linked: Linked,
-    ) -> Result<(), FileError> {
-        let mut admissions = Admissions::new(&entries, sources, linked)?;
-        for mut entry in entries {
-            entry.placeholders.set_project(&sources.project);
-            if sources.purpose == Purpose::Serve {
-                gateway::extend_chain(&mut entry);
-            }
-            if self.is_switched_off(&entry) {
-                admissions.add_disabled(entry);
-            } else {
-                admissions.add(entry);
-            }
-        }
-        self.servers = admissions.servers;
-        self.diagnostics.extend(admissions.warnings);
-        Ok(())
-    }
-
-    fn is_switched_off(&self, entry: &ServerEntry) -> bool {
-        match &entry.plugin {
-            _ if entry.is_disabled => true,
-            Some(plugin) => self.disables(&plugin.name) || self.disables(&entry.name),
-            None => false,
-        }
     }
 }
 

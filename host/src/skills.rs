@@ -9,7 +9,7 @@ use crate::plan::Plan;
 use crate::sources::{Purpose, Sources};
 use crate::trust::Approvals;
 
-/// Of two skills with one name, the one that is loaded first wins.
+/// Of two skills with one name, the store keeps the one with the earlier [`Scope`].
 pub(crate) fn load(
     registry: &Registry,
     plan: &Plan,

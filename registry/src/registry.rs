@@ -1,5 +1,6 @@
 //! The registry: a catalog that can be replaced, and the settings for calls.
 
+use std::error::Error;
 use std::fmt;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
@@ -11,10 +12,12 @@ use crate::catalog::{Catalog, Contents, ResolveError, Update};
 use crate::context::States;
 use crate::diagnostic::Diagnostic;
 use crate::link::{Linked, Plugin};
-use crate::lookup::ServerRecord;
+use crate::lookup::{ServerRecord, Starting};
 use crate::policy::Hooks;
 use crate::sync::lock;
 use crate::tool::Tool;
+
+const MAX_ROUNDS_OF_STARTS: usize = 4;
 
 /// The tools of a program. Clones share them.
 ///
@@ -77,39 +80,28 @@ impl Registry {
     /// reference names, if its tools are not known. A bare name that is not
     /// found starts every such server.
     pub async fn find(&self, reference: &str) -> Result<Arc<Tool>, ResolveError> {
-        let catalog = self.catalog();
-        let unknown = match catalog.resolve(reference) {
-            Err(error @ ResolveError::Unknown { .. }) => error,
-            outcome => return outcome.cloned(),
-        };
-        let readings = catalog.lookup().readings(reference);
-        let names_a_server = !readings.is_empty();
-        let starting: Vec<_> = if names_a_server {
-            readings
-                .iter()
-                .filter_map(|reading| reading.server.start())
-                .collect()
-        } else if let Some(Explicit::Callable(_) | Explicit::Capability(_)) =
-            Explicit::parse(reference)
-        {
-            Vec::new()
-        } else {
-            catalog.servers().filter_map(ServerRecord::start).collect()
-        };
-        if starting.is_empty() {
-            return Err(unknown);
-        }
-
-        let mut last_failure = None;
-        for server in starting {
-            if let Err(failure) = server.await {
-                last_failure = Some(failure);
+        // A reload can replace a server while it starts. Its successor is then
+        // the one to wait for.
+        for _ in 0..MAX_ROUNDS_OF_STARTS {
+            let catalog = self.catalog();
+            match catalog.resolve(reference) {
+                Err(ResolveError::Unknown { .. }) => {}
+                outcome => return outcome.cloned(),
             }
+            let names_a_server = !catalog.lookup().readings(reference).is_empty();
+            let starting = start_servers_for(reference, &catalog);
+            if starting.is_empty() {
+                break;
+            }
+            let Some(failure) = last_failure(starting).await else {
+                continue;
+            };
+            return match self.resolve(reference) {
+                Err(_) if names_a_server => Err(ResolveError::Unavailable(failure)),
+                outcome => outcome,
+            };
         }
-        match (self.resolve(reference), last_failure) {
-            (Err(_), Some(failure)) if names_a_server => Err(ResolveError::Unavailable(failure)),
-            (outcome, _) => outcome,
-        }
+        self.resolve(reference)
     }
 
     /// Adds tools. One whose name is taken is left out and reported; nothing
@@ -161,6 +153,30 @@ impl Registry {
         old.replaced.raise();
         outcome
     }
+}
+
+/// Starts the servers that could have the tool, and whose tools are not known.
+fn start_servers_for(reference: &str, catalog: &Catalog) -> Vec<Starting> {
+    let readings = catalog.lookup().readings(reference);
+    if !readings.is_empty() {
+        let servers = readings.iter().map(|reading| reading.server);
+        return servers.filter_map(ServerRecord::start).collect();
+    }
+    match Explicit::parse(reference) {
+        Some(Explicit::Callable(_) | Explicit::Capability(_)) => Vec::new(),
+        _ => catalog.servers().filter_map(ServerRecord::start).collect(),
+    }
+}
+
+/// Waits for all of them.
+async fn last_failure(starting: Vec<Starting>) -> Option<Arc<dyn Error + Send + Sync>> {
+    let mut last_failure = None;
+    for server in starting {
+        if let Err(failure) = server.await {
+            last_failure = Some(failure);
+        }
+    }
+    last_failure
 }
 
 impl fmt::Debug for Registry {

@@ -32,9 +32,7 @@ pub(crate) fn run(
     sources.skills = global.skills;
     match command {
         Command::Completions { shell } => print_completions(shell),
-        Command::Plugin(PluginCommand::Edit(edit)) => {
-            plugin::edit(&edit, plugins.linked(), &sources)
-        }
+        Command::Plugin(PluginCommand::Edit(edit)) => plugin::edit(&edit, plugins, &sources),
         Command::Plugin(PluginCommand::List { connect }) => {
             with_host(plugins, sources, |host, runtime| {
                 runtime.block_on(plugin::list(host, connect, output))

@@ -2,11 +2,11 @@
 
 use toolbind_files::FileError;
 use toolbind_registry::text::{quoted, underscored};
-use toolbind_registry::{Code, Diagnostic, Linked, Plugin};
+use toolbind_registry::{Code, Diagnostic, Plugin, Registry};
 
 use super::approvals::Approvals;
 use super::check_targets::is_same_file;
-use crate::config::{Owner, ServerEntry};
+use crate::config::{Config, Owner, ServerEntry};
 use crate::sources::Sources;
 
 /// What became of a server's entry.
@@ -40,84 +40,112 @@ pub struct PlannedServer {
 }
 
 impl PlannedServer {
-    fn new(entry: ServerEntry, admission: Admission) -> Self {
+    fn new(entry: ServerEntry) -> Self {
         Self {
             name: entry.name.clone(),
             package: entry.plugin.as_ref().map(|plugin| plugin.name.clone()),
             entry,
-            admission,
+            admission: Admission::Admitted,
             takes_allow_rules: true,
             may_start: false,
         }
     }
 }
 
-/// Takes the entries one by one, the weakest first: the plugins', the user's,
-/// the project's.
-pub(crate) struct Admissions<'a> {
-    sources: &'a Sources,
-    linked: Linked,
-    approvals: Approvals,
-    pub(crate) servers: Vec<PlannedServer>,
-    pub(crate) warnings: Vec<Diagnostic>,
+/// Decides about each entry. They come weakest first: the plugins', the
+/// user's, the project's. Gives the servers, and warnings about their names.
+pub(crate) fn admit(
+    entries: Vec<ServerEntry>,
+    configs: &[Config],
+    registry: &Registry,
+    sources: &Sources,
+) -> Result<(Vec<PlannedServer>, Vec<Diagnostic>), FileError> {
+    let mut admissions = Admissions {
+        registry,
+        approvals: Approvals::default(),
+        servers: Vec::new(),
+        warnings: Vec::new(),
+    };
+    if entries.iter().any(|entry| entry.owner == Owner::Project) {
+        admissions.approvals = Approvals::load(sources)?;
+    }
+    for entry in entries {
+        let mut server = PlannedServer::new(entry);
+        let mut users_configs = configs.iter().filter(|config| config.owner == Owner::User);
+        if server.entry.is_disabled || users_configs.any(|config| disables(config, &server)) {
+            server.admission = Admission::Disabled;
+        } else {
+            admissions.admit(&mut server);
+        }
+        admissions.servers.push(server);
+    }
+
+    // A project may switch a plugin's server off, but only now that the names
+    // are settled. Otherwise another server would step into its name, and into
+    // the user's rules for it.
+    for server in &mut admissions.servers {
+        if configs.iter().any(|config| disables(config, server)) {
+            server.admission = Admission::Disabled;
+        }
+        server.may_start = server.admission == Admission::Admitted
+            && !is_of_untrusted_plugin(&server.entry, sources);
+    }
+    Ok((admissions.servers, admissions.warnings))
 }
 
-impl<'a> Admissions<'a> {
-    /// Reads the approvals, if any of these entries will need one.
-    pub(crate) fn new(
-        entries: &[ServerEntry],
-        sources: &'a Sources,
-        linked: Linked,
-    ) -> Result<Self, FileError> {
-        let approvals = if entries.iter().any(|entry| entry.owner == Owner::Project) {
-            Approvals::load(sources)?
-        } else {
-            Approvals::default()
-        };
-        Ok(Self {
-            sources,
-            linked,
-            approvals,
-            servers: Vec::new(),
-            warnings: Vec::new(),
-        })
-    }
+/// Whether `disabledPlugins` has a plugin's server by either name, or its plugin.
+fn disables(config: &Config, server: &PlannedServer) -> bool {
+    let Some(plugin) = &server.entry.plugin else {
+        return false;
+    };
+    let names = [&plugin.name, &server.entry.name, &server.name];
+    names
+        .iter()
+        .any(|name| config.disabled_plugins.contains(name))
+}
 
-    pub(crate) fn add_disabled(&mut self, entry: ServerEntry) {
-        self.servers
-            .push(PlannedServer::new(entry, Admission::Disabled));
-    }
+fn is_of_untrusted_plugin(entry: &ServerEntry, sources: &Sources) -> bool {
+    let Some(plugin) = &entry.plugin else {
+        return false;
+    };
+    let untrusted = &sources.checked.untrusted_plugins;
+    untrusted.iter().any(|it| is_same_file(it, &plugin.root))
+}
 
-    pub(crate) fn add(&mut self, entry: ServerEntry) {
-        let mut server = PlannedServer::new(entry, Admission::Admitted);
+struct Admissions<'a> {
+    registry: &'a Registry,
+    approvals: Approvals,
+    /// Those that are decided so far.
+    servers: Vec<PlannedServer>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl Admissions<'_> {
+    fn admit(&mut self, server: &mut PlannedServer) {
         match server.entry.owner {
-            Owner::Plugin => self.admit_plugins(&mut server),
-            Owner::User => self.admit_users(&mut server),
-            Owner::Project => self.admit_projects(&mut server),
+            Owner::Plugin => self.admit_plugin_entry(server),
+            Owner::User => self.admit_user_entry(server),
+            Owner::Project => self.admit_project_entry(server),
         }
-        server.may_start =
-            server.admission == Admission::Admitted && !self.is_of_untrusted_plugin(&server.entry);
-        self.servers.push(server);
     }
 
     /// A plugin's server replaces none. Where its name is taken, it gets the
     /// one that Claude Code would give it.
-    fn admit_plugins(&mut self, server: &mut PlannedServer) {
-        let is_linked = self.linked_plugin(&server.name).is_some();
+    fn admit_plugin_entry(&mut self, server: &mut PlannedServer) {
         let holder = self.holder(&server.name);
         if holder
             .as_ref()
             .is_some_and(|it| it.package == server.package)
         {
             server.admission = Admission::Shadowed;
-        } else if holder.is_some() || is_linked {
+        } else if holder.is_some() || self.is_the_programs(&server.name) {
             let package = server.package.as_deref().unwrap_or_default();
             server.name = underscored(&format!("plugin_{package}_{}", server.name));
         }
     }
 
     /// The user's server replaces any other, and steps into its plugin.
-    fn admit_users(&mut self, server: &mut PlannedServer) {
+    fn admit_user_entry(&mut self, server: &mut PlannedServer) {
         if let Some(replaced) = self.shadow_holder(server) {
             server.package.clone_from(&replaced.package);
         } else if let Some(plugin) = self.linked_plugin(&server.name) {
@@ -126,16 +154,18 @@ impl<'a> Admissions<'a> {
                 &format!("replaces the linked one of `{}`", plugin.package),
             );
             server.package = Some(plugin.package.into());
+        } else if self.is_the_programs(&server.name) {
+            self.warn(server, "replaces the program's own");
         }
     }
 
     /// The project's server needs approval, and steps into no one's place.
-    fn admit_projects(&mut self, server: &mut PlannedServer) {
+    fn admit_project_entry(&mut self, server: &mut PlannedServer) {
         if !self.approvals.covers_server(&server.entry) {
             server.admission = Admission::Unapproved;
             return;
         }
-        if self.linked_plugin(&server.name).is_some() {
+        if self.is_the_programs(&server.name) {
             self.warn(
                 server,
                 "is ignored: a project's server never replaces a linked one",
@@ -165,16 +195,13 @@ impl<'a> Admissions<'a> {
     }
 
     fn linked_plugin(&self, server: &str) -> Option<&'static Plugin> {
-        let mut plugins = self.linked.plugins().iter().copied();
+        let mut plugins = self.registry.linked().plugins().iter().copied();
         plugins.find(|plugin| plugin.server == server)
     }
 
-    fn is_of_untrusted_plugin(&self, entry: &ServerEntry) -> bool {
-        let Some(plugin) = &entry.plugin else {
-            return false;
-        };
-        let untrusted = &self.sources.checked.untrusted_plugins;
-        untrusted.iter().any(|it| is_same_file(it, &plugin.root))
+    /// Whether a linked plugin, or the program's run-time tools, have this name.
+    fn is_the_programs(&self, server: &str) -> bool {
+        self.linked_plugin(server).is_some() || self.registry.has_own_server(server)
     }
 
     fn warn(&mut self, server: &PlannedServer, what: &str) {

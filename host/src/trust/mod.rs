@@ -1,4 +1,4 @@
-//! Every decision about whom to trust.
+//! Decides what each config and each entry may do.
 //!
 //! What the user wrote or named is trusted. A project's files came with a
 //! `git clone`: they may restrict at once, but start or permit something only
@@ -9,7 +9,7 @@ mod approvals;
 mod check_targets;
 mod project;
 
-pub(crate) use admission::Admissions;
+pub(crate) use admission::admit;
 pub use admission::{Admission, PlannedServer};
 pub use approvals::Approvals;
 pub(crate) use check_targets::is_same_file;

@@ -29,7 +29,7 @@ impl Bridge {
     /// Gives each difference as a warning, and each server that failed as an
     /// error. The record of that one stays.
     #[doc(hidden)]
-    pub async fn lock(
+    pub async fn compare_with_locks(
         &self,
         scope: &LockScope,
         mode: LockMode,
@@ -48,14 +48,14 @@ impl Bridge {
             }
         }
         for (file, live) in live_by_file {
-            for change in self.lock_one_file(&file, live, scope, mode)? {
+            for change in self.compare_one_file(&file, live, scope, mode)? {
                 found.push(Diagnostic::warning(Code::Drift, change).in_file(&file));
             }
         }
         Ok(found)
     }
 
-    fn lock_one_file(
+    fn compare_one_file(
         &self,
         path: &Path,
         live: Records,

@@ -63,7 +63,7 @@ struct UpstreamState {
     /// Starts since the last call that got an answer.
     starts: u32,
     /// Whether it may no longer start, or change the registry.
-    is_retired: bool,
+    is_forbidden: bool,
     locked: Option<Record>,
     /// What the server listed last.
     live: Option<Definitions>,
@@ -99,7 +99,9 @@ impl Upstream {
     }
 
     pub(crate) fn status(&self) -> Status {
-        let Some(attempt) = lock(&self.state).connections.get(&None).cloned() else {
+        // The attempt is not cloned, since it would then seem to be in use.
+        let state = lock(&self.state);
+        let Some(attempt) = state.connections.get(&None) else {
             return Status::Idle;
         };
         match attempt.peek() {
@@ -142,7 +144,9 @@ impl Upstream {
     /// Takes in what the server has just listed.
     fn set_live(self: &Arc<Self>, list: ToolList) {
         let mut state = lock(&self.state);
-        if !state.is_stale && state.live.as_ref() == Some(&list.definitions) {
+        let is_known =
+            state.live.as_ref() == Some(&list.definitions) && state.list_problems == list.problems;
+        if is_known && !state.is_stale {
             return;
         }
         state.is_stale = false;
@@ -157,7 +161,7 @@ impl Upstream {
             (Some(locked), Some(live)) => tool_changes(&self.spec.name, &locked.tools, live),
             _ => BTreeMap::new(),
         };
-        if state.is_retired {
+        if state.is_forbidden {
             return;
         }
         let Some(registry) = self.shared.registry.upgrade() else {
@@ -215,7 +219,8 @@ impl Upstream {
         is_same_entry.then_some(&locked.tools)
     }
 
-    /// Has a reference to the server start it.
+    /// Marks the server as pending, so that the first search for one of its
+    /// tools starts it.
     fn pending(self: &Arc<Self>, record: ServerRecord) -> ServerRecord {
         let upstream = self.clone();
         record.pending(move || {
@@ -244,7 +249,7 @@ impl Upstream {
         {
             return Ok(attempt.clone());
         }
-        if state.is_retired {
+        if state.is_forbidden {
             let server = self.spec.name.clone();
             return Err(ServerError::ShutDown { server });
         }
@@ -320,7 +325,7 @@ impl Upstream {
 
     /// Keeps the server from starting again, and from changing the registry.
     pub(crate) fn forbid_starts(&self) {
-        lock(&self.state).is_retired = true;
+        lock(&self.state).is_forbidden = true;
     }
 
     /// Also lets go of its connections. Its process then ends with its last
@@ -340,11 +345,7 @@ impl Upstream {
     pub(crate) async fn disconnect_if_idle(&self) {
         let attempts = {
             let mut state = lock(&self.state);
-            if state
-                .connections
-                .values()
-                .any(|attempt| Arc::strong_count(attempt) > 1)
-            {
+            if state.connections.values().any(is_in_use) {
                 return;
             }
             state.take_connections()
@@ -360,6 +361,11 @@ impl UpstreamState {
             .into_values()
             .collect()
     }
+}
+
+/// Each call holds its attempt, and so does whoever waits for the start.
+fn is_in_use(attempt: &Arc<Attempt>) -> bool {
+    Arc::strong_count(attempt) > 1
 }
 
 /// A server that keeps failing is started ever more slowly.

@@ -24,7 +24,6 @@ use crate::link::Run;
 use crate::policy::{Call, Effect, ToolWithRules};
 use crate::registry::Registry;
 use crate::result::{Result, ToolResult};
-use crate::sync::BoxFuture;
 use crate::tool::Tool;
 
 impl Registry {
@@ -104,17 +103,13 @@ impl Registry {
         let result = match shortcut.flatten() {
             Err(error) => error.into(),
             Ok(Some(Run::Done(result))) => run::conclude(tool, result, &context),
-            Ok(started) => {
-                let rest: BoxFuture<_> = match started {
-                    Some(started) => Box::pin(run::finish(tool, started, &context)),
-                    None => Box::pin(self.call_in_stages(
-                        target.clone(),
-                        text,
-                        approval,
-                        context.clone(),
-                    )),
-                };
+            Ok(Some(running)) => {
+                let rest = Box::pin(run::finish(tool, running, &context));
                 run::catch_failure(tool, rest, &span).await
+            }
+            Ok(None) => {
+                let stages = self.call_in_stages(target.clone(), text, approval, context.clone());
+                run::catch_failure(tool, Box::pin(stages), &span).await
             }
         };
         span.record("is_error", result.is_error);
@@ -165,7 +160,8 @@ impl Registry {
     }
 
     /// Starts the tool straight from the text, if no rule, hook or question
-    /// needs the arguments as a value, and they need no repair.
+    /// needs the arguments as a value, and they need no repair. Otherwise it
+    /// gives `None`.
     #[inline]
     fn try_shortcut<'a>(
         &self,

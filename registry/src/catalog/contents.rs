@@ -57,16 +57,16 @@ impl Contents {
             .into_iter()
             .map(|tool| self.give_server(tool))
             .collect();
-        self.admit(tools)
+        let clashes = self.admit(tools);
+        self.set_aside_disabled();
+        clashes
     }
 
     pub(crate) fn apply(&mut self, update: Update) -> Vec<NameClash> {
         if let Some(settings) = update.file_settings {
             self.files = settings;
         }
-        for name in self.files.disabled_servers.clone() {
-            self.set_aside_if_own(&name);
-        }
+        self.set_aside_disabled();
         for name in &update.withdraw {
             if self.servers.get(name).is_some_and(|server| !server.is_own) {
                 self.servers.remove(name);
@@ -94,11 +94,22 @@ impl Contents {
         self.set_aside.contains_key(name) || self.servers.get(name).is_some_and(|it| it.is_own)
     }
 
+    fn set_aside_disabled(&mut self) {
+        for name in self.files.disabled_servers.clone() {
+            self.set_aside_if_own(&name);
+        }
+    }
+
     fn set_aside_if_own(&mut self, name: &str) {
         if self.servers.get(name).is_some_and(|server| server.is_own)
             && let Some(server) = self.servers.remove(name)
         {
-            self.set_aside.insert(name.into(), server);
+            if let Some(earlier) = self.set_aside.get_mut(name) {
+                // These tools were added while the server was switched off.
+                earlier.tools.extend(server.tools);
+            } else {
+                self.set_aside.insert(name.into(), server);
+            }
         }
     }
 

@@ -46,6 +46,7 @@ impl<'a> Lookup<'a> {
             package.is_none() || owner != package
         };
         let mut readings = self.readings(reference);
+        drop_diverting_aliases(&mut readings);
         let mut matches = self.matches(reference, &readings);
 
         // A plugin's server that was renamed still owns its old name within
@@ -79,12 +80,13 @@ impl<'a> Lookup<'a> {
     /// Every tool that a reference without wildcards could mean.
     pub(crate) fn matches(self, reference: &str, readings: &[Reading<'a>]) -> Vec<ToolMatch<'a>> {
         let mut matches = Vec::new();
-        let mut most_exact = Exactness::Canonical;
+        // The best rank that a match by a reading can get.
+        let mut best_for_readings = Exactness::Canonical;
         for (exactness, tool) in self.spellings.tools_called(reference) {
             // `mcp__a__b__c` can be cut in two ways, but is the callable name
-            // of only one tool. That one must win.
+            // of only one tool. That one must win, so readings rank one lower.
             if tool.binding.callable_name == reference {
-                most_exact = Exactness::PackageAlias;
+                best_for_readings = Exactness::PackageAlias;
             }
             matches.push(ToolMatch {
                 tool,
@@ -96,13 +98,31 @@ impl<'a> Lookup<'a> {
             for (exactness, tool) in self.tools_read(*reading) {
                 matches.push(ToolMatch {
                     tool,
-                    exactness: exactness.max(most_exact),
+                    exactness: exactness.max(best_for_readings),
                     server_match: reading.server_match,
                 });
             }
         }
         matches
     }
+}
+
+/// A project's alias must not lead a reference away from a server that the
+/// name means without it. That server may not have listed its tools yet.
+fn drop_diverting_aliases(readings: &mut Vec<Reading>) {
+    let is_untrusted = |reading: &Reading| reading.server_match == ServerMatch::Untrusted;
+    if !readings.iter().any(is_untrusted) {
+        return;
+    }
+    let mut others = readings.clone();
+    others.retain(|reading| !is_untrusted(reading));
+    // Readings with one tool name come from one cut.
+    readings.retain(|reading| {
+        let diverts = |other: &Reading| {
+            other.tool == reading.tool && other.server.name != reading.server.name
+        };
+        !is_untrusted(reading) || !others.iter().any(diverts)
+    });
 }
 
 fn keep_lowest<T, K: Ord>(items: &mut Vec<T>, rank: impl Fn(&T) -> K) {

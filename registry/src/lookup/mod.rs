@@ -13,6 +13,6 @@ mod spellings;
 pub use meaning::{Meaning, ToolMatch};
 pub use readings::{Lookup, Reading};
 pub use server::ServerRecord;
-pub(crate) use server::Servers;
+pub(crate) use server::{Servers, Starting};
 pub(crate) use spellings::Spellings;
 pub use spellings::{Alias, Exactness, ServerMatch};

@@ -11,7 +11,7 @@ use crate::tool::Tool;
 /// Servers by name.
 pub(crate) type Servers = BTreeMap<String, ServerRecord>;
 
-type Starting = BoxFuture<'static, Result<(), Arc<dyn Error + Send + Sync>>>;
+pub(crate) type Starting = BoxFuture<'static, Result<(), Arc<dyn Error + Send + Sync>>>;
 
 /// A server and its tools.
 #[derive(Clone)]

@@ -17,5 +17,5 @@ pub use entries::entries;
 pub use fences::open_fence;
 #[cfg(feature = "yaml")]
 pub use frontmatter::{Flaw, Frontmatter, LimitError, parse};
-pub use mentions::{Mention, Setting, mentions};
+pub use mentions::{Mention, Surrounding, mentions};
 pub use read::{MAX_FILE_BYTES, ReadError, read};

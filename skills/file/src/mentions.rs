@@ -6,7 +6,7 @@ use crate::fences::Fences;
 
 /// Where a word stands, which says how likely it is to be a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Setting {
+pub enum Surrounding {
     /// In running text.
     Prose,
     /// Between backticks, where it is the first word and no blank follows.
@@ -23,7 +23,7 @@ pub struct Mention<'a> {
     /// Its first byte in the text.
     pub offset: usize,
     /// Where it stands.
-    pub setting: Setting,
+    pub surrounding: Surrounding,
 }
 
 /// Every word that could name a tool. Plain words in prose, URLs and
@@ -40,11 +40,11 @@ pub fn mentions(markdown: &str) -> Vec<Mention<'_>> {
         }
         for (index, stretch) in line.split('`').enumerate() {
             if fences.open.is_some() {
-                finder.read_words(stretch, Setting::Code);
+                finder.read_words(stretch, Surrounding::Code);
             } else if index % 2 == 1 {
                 finder.read_code_span(stretch);
             } else {
-                finder.read_words(stretch, Setting::Prose);
+                finder.read_words(stretch, Surrounding::Prose);
             }
         }
     }
@@ -58,12 +58,12 @@ struct Finder<'a> {
 
 impl<'a> Finder<'a> {
     /// `text` is a slice of the Markdown, so its address gives its offset.
-    fn add(&mut self, text: &'a str, setting: Setting) {
+    fn add(&mut self, text: &'a str, surrounding: Surrounding) {
         let offset = text.as_ptr().addr() - self.markdown.as_ptr().addr();
         self.found.push(Mention {
             text,
             offset,
-            setting,
+            surrounding,
         });
     }
 
@@ -72,16 +72,16 @@ impl<'a> Finder<'a> {
         let is_title = span.contains(' ') && has_only_letters_and(span, " ");
         let may_be_one_name = is_title || !span.is_ascii();
         if may_be_one_name && !is_explicit(span) {
-            self.add(span, Setting::InlineCode);
+            self.add(span, Surrounding::InlineCode);
         } else if may_be_one_name && has_only_letters_and(span, "_-./:") {
             // Cut at its first foreign letter, it would give another name too.
-            self.add(span, Setting::InlineCode);
+            self.add(span, Surrounding::InlineCode);
             return;
         }
-        self.read_words(span, Setting::InlineCode);
+        self.read_words(span, Surrounding::InlineCode);
     }
 
-    fn read_words(&mut self, stretch: &'a str, setting: Setting) {
+    fn read_words(&mut self, stretch: &'a str, surrounding: Surrounding) {
         let stretch = stretch.trim_start();
         for word in stretch.split_whitespace() {
             let (word, precedes_url) = match word.split_once("://") {
@@ -89,12 +89,13 @@ impl<'a> Finder<'a> {
                 None => (word, false),
             };
             for_each_token(word, |token| {
-                let setting = setting_of(token, stretch, setting);
-                let is_ordinary = is_plain_word(token) && setting != Setting::InlineCode;
+                let surrounding = setting_of(token, stretch, surrounding);
+                let is_ordinary = is_plain_word(token) && surrounding != Surrounding::InlineCode;
                 // A link's text is often part of its address: `[owner/repo](…)`.
-                let is_link_text = precedes_url && setting == Setting::Prose && !is_explicit(token);
+                let is_link_text =
+                    precedes_url && surrounding == Surrounding::Prose && !is_explicit(token);
                 if !is_ordinary && !is_link_text {
-                    self.add(token, setting);
+                    self.add(token, surrounding);
                 }
             });
         }
@@ -102,14 +103,14 @@ impl<'a> Finder<'a> {
 }
 
 /// In `git commit` the span is code, but neither word is set off as a name.
-fn setting_of(token: &str, stretch: &str, setting: Setting) -> Setting {
+fn setting_of(token: &str, stretch: &str, surrounding: Surrounding) -> Surrounding {
     let stands_alone = stretch
         .strip_prefix(token)
         .is_some_and(|rest| !rest.starts_with(' '));
-    if setting == Setting::InlineCode && !stands_alone {
-        return Setting::Code;
+    if surrounding == Surrounding::InlineCode && !stands_alone {
+        return Surrounding::Code;
     }
-    setting
+    surrounding
 }
 
 fn has_only_letters_and(text: &str, marks: &str) -> bool {

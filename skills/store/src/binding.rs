@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use toolbind_reference::{FOREIGN_PREFIX, is_explicit};
 use toolbind_registry::text::{MAX_EDITS, distance};
 use toolbind_registry::{Catalog, Exactness, McpBinding, Meaning, Reading, ToolMatch};
-use toolbind_skill_file::Setting;
+use toolbind_skill_file::Surrounding;
 
 use crate::skill::Skill;
 use crate::words::{Place, Word};
@@ -74,27 +74,27 @@ impl<'a> Evidence<'a> {
 
     fn supports(&self, candidate: &Reference) -> bool {
         let text = candidate.word.text.as_str();
-        let setting = match candidate.word.place {
-            Place::Text(setting) => setting,
-            Place::AllowedTools | Place::Requires => Setting::InlineCode,
+        let surrounding = match candidate.word.place {
+            Place::Text(surrounding) => surrounding,
+            Place::AllowedTools | Place::Requires => Surrounding::InlineCode,
         };
-        let is_set_off = setting == Setting::InlineCode;
+        let is_in_backticks = surrounding == Surrounding::InlineCode;
         let has_foreign_prefix = text.starts_with(FOREIGN_PREFIX);
         match &candidate.meaning {
-            Meaning::Tool(found) => self.supports_tool(text, setting, found),
+            Meaning::Tool(found) => self.supports_tool(text, surrounding, found),
             Meaning::Unknown => false,
             _ if is_explicit(text) => true,
-            Meaning::Pattern(_) => is_set_off && (has_foreign_prefix || text.contains(':')),
+            Meaning::Pattern(_) => is_in_backticks && (has_foreign_prefix || text.contains(':')),
             Meaning::Ambiguous(_) => {
                 let may_be_another_servers = is_common(text) && self.has_unknown_tool;
-                is_set_off && is_distinctive(text) && !may_be_another_servers
+                is_in_backticks && is_distinctive(text) && !may_be_another_servers
             }
             Meaning::Missing(reading) if has_foreign_prefix => {
-                is_set_off || is_distinctive(reading.tool)
+                is_in_backticks || is_distinctive(reading.tool)
             }
             // `git/pre_commit` is a path, but `git/git_comit` is a typo.
             Meaning::Missing(reading) => {
-                is_set_off
+                is_in_backticks
                     && reading.exactness == Exactness::Qualified
                     && is_distinctive(reading.tool)
                     && !reading.tool.contains(['.', '/'])
@@ -104,14 +104,14 @@ impl<'a> Evidence<'a> {
     }
 
     /// A word that resolves to a tool is a reference if two signs speak for it.
-    fn supports_tool(&self, text: &str, setting: Setting, found: &ToolMatch) -> bool {
+    fn supports_tool(&self, text: &str, surrounding: Surrounding, found: &ToolMatch) -> bool {
         let binding = found.tool.binding();
-        let is_set_off = setting == Setting::InlineCode;
+        let is_in_backticks = surrounding == Surrounding::InlineCode;
         let is_bare = found.exactness == Exactness::Bare;
         let is_title = is_bare && text != binding.raw_name;
         if is_title {
             // `Read` and `Bash` are the host's, whichever server uses them too.
-            return is_set_off && text.contains(' ');
+            return is_in_backticks && text.contains(' ');
         }
         let uses_server = self.uses_server_of(binding);
         if is_bare && !uses_server && self.may_be_another_servers(text, &binding.server) {
@@ -121,15 +121,15 @@ impl<'a> Evidence<'a> {
         let is_joined_to_server = text.contains(':')
             || text.contains("__")
             || text.starts_with(FOREIGN_PREFIX)
-            || (text.contains('_') && setting != Setting::Code);
+            || (text.contains('_') && surrounding != Surrounding::Code);
         let is_no_ordinary_word =
             is_distinctive(&binding.raw_name) || (!is_bare && is_joined_to_server);
         let signs = [
-            is_set_off,
+            is_in_backticks,
             !is_bare,
             uses_server,
             is_no_ordinary_word || binding.raw_name.contains('-'),
-            is_no_ordinary_word && setting == Setting::Prose,
+            is_no_ordinary_word && surrounding == Surrounding::Prose,
         ];
         signs.iter().filter(|sign| **sign).count() >= 2
     }

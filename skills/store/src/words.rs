@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use toolbind_reference::{Explicit, PACKAGE_PREFIX, has_server, is_explicit};
-use toolbind_skill_file::{Setting, mentions};
+use toolbind_skill_file::{Surrounding, mentions};
 
 use crate::section_text::without_section;
 
@@ -34,7 +34,7 @@ pub(crate) struct Word {
 pub(crate) enum Place {
     AllowedTools,
     Requires,
-    Text(Setting),
+    Text(Surrounding),
 }
 
 impl Word {
@@ -126,11 +126,11 @@ pub(crate) fn words_in_text(text: &str, start: usize, file: Option<Arc<str>>) ->
     let mut seen = HashSet::new();
     let mut lines = LineCounter::new(text);
     for mention in mentions(without_section(&text[start..])) {
-        if seen.insert((mention.text, mention.setting)) {
+        if seen.insert((mention.text, mention.surrounding)) {
             let offset = start + mention.offset;
             words.push(Word {
                 text: mention.text.into(),
-                place: Place::Text(mention.setting),
+                place: Place::Text(mention.surrounding),
                 file: file.clone(),
                 offset,
                 line: lines.line_at(offset),

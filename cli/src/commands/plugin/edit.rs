@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use toolbind::Linked;
-use toolbind::host::{Config, Owner, Plan, ServerEntry, Sources};
+use toolbind::Builder;
+use toolbind::host::{Config, HostError, Owner, Plan, ServerEntry, Sources};
 use toolbind::text::quoted;
 use toolbind_host::{Approvals, ConfigFile};
 use toolbind_registry::text::suggestion;
@@ -14,12 +14,12 @@ use crate::args::{Add, Edit, Target, ToolSetting};
 use crate::failure::Failure;
 use crate::terminal::{harmless, note, print};
 
-pub(crate) fn edit(edit: &Edit, linked: Linked, sources: &Sources) -> Result<(), Failure> {
+pub(crate) fn edit(edit: &Edit, plugins: Builder, sources: &Sources) -> Result<(), Failure> {
     match edit {
         Edit::Add(options) => add(options, sources),
         Edit::Remove(target) => remove(target, sources),
-        Edit::Enable(target) => switch(target, true, linked, sources),
-        Edit::Disable(target) => switch(target, false, linked, sources),
+        Edit::Enable(target) => switch(target, true, plugins, sources),
+        Edit::Disable(target) => switch(target, false, plugins, sources),
         Edit::Approve { name } => approve(name, sources),
         Edit::Tool(setting) => set_tool(setting, sources),
     }
@@ -118,7 +118,7 @@ enum Switch {
 fn switch(
     target: &Target,
     enabled: bool,
-    linked: Linked,
+    plugins: Builder,
     sources: &Sources,
 ) -> Result<(), Failure> {
     let name = &target.name;
@@ -126,7 +126,7 @@ fn switch(
     let config = Config::read(&file.0, Owner::User)?;
     let switch = match config.and_then(|config| switch_in(&config, name)) {
         Some(switch) => switch,
-        None => Switch::Plugin(plugin_name(name, linked, sources)?),
+        None => Switch::Plugin(plugin_name(name, plugins, sources)?),
     };
     match switch {
         Switch::Server => file.set_server_enabled(name, enabled)?,
@@ -150,13 +150,15 @@ fn switch_in(config: &Config, name: &str) -> Option<Switch> {
 }
 
 /// How `disabledPlugins` names a linked plugin, a plugin folder or a server of one.
-fn plugin_name(name: &str, linked: Linked, sources: &Sources) -> Result<String, Failure> {
+fn plugin_name(name: &str, plugins: Builder, sources: &Sources) -> Result<String, Failure> {
+    let linked = plugins.linked();
     for plugin in linked.plugins() {
         if plugin.package == name || plugin.server == name {
             return Ok(plugin.package.into());
         }
     }
-    let plan = Plan::read(sources, linked)?;
+    let registry = plugins.build().map_err(HostError::from)?;
+    let plan = Plan::read(sources, &registry)?;
     match plan.servers.iter().find(|server| server.name == name) {
         Some(server) if server.entry.owner == Owner::Plugin => Ok(name.into()),
         Some(server) => Err(Failure::Message(format!(

@@ -27,7 +27,7 @@ pub(super) fn call(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
             .is_ok_and(|tool| tool.may_block()),
     };
     // A host that approves calls has shown its user only the listed tools.
-    let if_listed = if request.peer.approves_calls {
+    let approval_if_listed = if request.peer.approves_calls {
         Approval::ByHost
     } else {
         Approval::NotAsked
@@ -38,9 +38,13 @@ pub(super) fn call(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
         .start_or_resume(request, name, |subject, context| async move {
             let arguments = &subject.arguments;
             match listed {
-                Some(tool) => {
-                    Ok(run(&shared, &tool, arguments, context.with_approval(if_listed)).await)
-                }
+                Some(tool) => Ok(run(
+                    &shared,
+                    &tool,
+                    arguments,
+                    context.with_approval(approval_if_listed),
+                )
+                .await),
                 // Boxed, so that this rare case makes no other call's future larger.
                 None => {
                     Box::pin(find_and_run(
@@ -48,7 +52,7 @@ pub(super) fn call(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
                         &subject.target,
                         arguments,
                         context,
-                        if_listed,
+                        approval_if_listed,
                     ))
                     .await
                 }
@@ -72,7 +76,7 @@ async fn find_and_run(
     reference: &str,
     arguments: &str,
     mut context: Context,
-    if_listed: Approval,
+    approval_if_listed: Approval,
 ) -> Result<Output, RpcError> {
     let tool = match core.registry.find(reference).await {
         Ok(tool) => tool,
@@ -90,7 +94,7 @@ async fn find_and_run(
         )));
     };
     if listing.tools.lists_as(tool.binding(), &name) {
-        context = context.with_approval(if_listed);
+        context = context.with_approval(approval_if_listed);
     }
     Ok(run(core, &tool, arguments, context).await)
 }

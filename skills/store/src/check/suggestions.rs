@@ -4,7 +4,7 @@ use serde_json::json;
 use toolbind_reference::CONNECTOR_PREFIX;
 use toolbind_registry::text::{did_you_mean, distance, quoted};
 use toolbind_registry::{Catalog, Code, Diagnostic, Exactness, Meaning};
-use toolbind_skill_file::Setting;
+use toolbind_skill_file::Surrounding;
 
 use crate::binding::telling_words;
 use crate::skill::Skill;
@@ -49,7 +49,7 @@ fn similar_server<'a>(catalog: &'a Catalog, written: &str, skill: &Skill) -> Opt
 /// Spots an invented prefix on a real tool's name, such as `sg_keyword_search`.
 pub(super) fn unknown_shorthand(catalog: &Catalog, word: &Word) -> Option<Diagnostic> {
     let (prefix, name) = word.text.split_once('_')?;
-    if word.place == Place::Text(Setting::Code) || !name.contains('_') {
+    if word.place == Place::Text(Surrounding::Code) || !name.contains('_') {
         return None;
     }
     let tool = match catalog.lookup().interpret(name, None) {

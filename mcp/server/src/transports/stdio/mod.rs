@@ -26,6 +26,7 @@ use crate::limits::{DRAIN_TIME, MAX_IN_FLIGHT, MAX_MESSAGE_BYTES, weight};
 use crate::methods;
 use crate::server::Server;
 use crate::session::{Outlet, Peer};
+use crate::warn::warn;
 use crate::wire::{RpcError, Unreadable};
 
 /// How long replies gather into one write. A client can then refill the input
@@ -127,7 +128,11 @@ impl StdioServer {
                     );
                     None
                 }
-                Ok(None) | Err(_) => break,
+                Ok(None) => break,
+                Err(error) => {
+                    warn(format!("cannot read the input: {error}"));
+                    break;
+                }
             };
             // A new reader needs the input while this thread runs the job.
             drop(frames);
