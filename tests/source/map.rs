@@ -32,6 +32,7 @@ fn each_step_of_a_walk_names_a_function_of_its_file() {
     for cell in PAGE.lines().filter_map(|row| row.split('|').nth(2)) {
         if let [file, function] = code_spans(cell)[..]
             && file.ends_with(".rs")
+            && !is_path(function)
         {
             let source = std::fs::read_to_string(root().join(file)).unwrap();
             let mut definitions = ['(', '<']
