@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
-use proptest::prelude::*;
+use proptest::prelude::{
+    Just, Strategy, any, prop, prop_assert, prop_assert_eq, prop_oneof, proptest,
+};
 use serde_json::{Value, json};
 use toolbind::{Registry, data, tool};
+use toolbind_testbed::seeded;
 
-use crate::calling::{call, demo, seeded};
+use crate::calling::{call, demo};
 
 #[data]
 #[serde(rename_all = "lowercase")]
@@ -49,10 +52,8 @@ fn order(
     let mut given = json!({
         "id": id, "note": note, "rush": rush, "speed": speed, "lines": lines, "at": at, "pay": pay,
     });
-    given
-        .as_object_mut()
-        .unwrap()
-        .retain(|_, value| !value.is_null());
+    let fields = given.as_object_mut().unwrap();
+    fields.retain(|_, value| !value.is_null());
     given.sort_all_objects();
     given.to_string()
 }
@@ -89,14 +90,17 @@ fn r#move(#[serde(flatten)] to: Point, by: Option<i32>) -> i32 {
     to.x + to.y + by.unwrap_or(0)
 }
 
-/// A hook sends every call through repair and validation; without one, most go straight to the type.
+/// A registry without a hook, where most arguments are parsed straight into their types, and one
+/// with a hook, where all arguments go through repair and validation.
 fn both_paths() -> [Registry; 2] {
     [demo(), demo().before(|_| Ok(()))].map(|builder| builder.build().unwrap())
 }
 
+/// The answer, which must be the same from both registries.
 fn answer(registries: &[Registry; 2], tool: &str, arguments: &str) -> String {
-    let [direct, watched] = registries.each_ref().map(|it| call(it, tool, arguments));
-    assert_eq!(direct, watched, "{arguments}");
+    let direct = call(&registries[0], tool, arguments);
+    let hooked = call(&registries[1], tool, arguments);
+    assert_eq!(direct, hooked, "{arguments}");
     direct
 }
 
@@ -162,12 +166,14 @@ fn anything_else_is_an_error_that_names_the_field_and_what_was_expected() {
         r#"{"address":"nowhere"}"#,
         r#"{"stock":{"nails":256}}"#,
     ];
-    let (registries, mut report) = (both_paths(), String::new());
+    let registries = both_paths();
+    let mut report = String::new();
     for (tool, cases) in [("order", &order[..]), ("bounded", &bounded)] {
+        let heading = format!("error: invalid arguments for `mcp__demo__{tool}`:\n");
         for sent in cases {
-            let heading = format!("error: invalid arguments for `mcp__demo__{tool}`:\n");
             let error = answer(&registries, tool, sent);
-            report += &format!("{sent}\n{}\n\n", error.strip_prefix(&heading).expect(sent));
+            let details = error.strip_prefix(&heading).expect(sent);
+            report += &format!("{sent}\n{details}\n\n");
         }
     }
     insta::assert_snapshot!(report);
@@ -179,11 +185,10 @@ fn parameters_may_borrow_have_defaults_and_be_renamed_or_flattened() {
     assert_eq!(answer(&registries, "2-ways", "{}"), "plain 4 None []");
     let all = r#"{"type":"t","maxDepth":0,"label":"l","tags":["a"]}"#;
     assert_eq!(answer(&registries, "2-ways", all), r#"t 1 Some("l") ["a"]"#);
-    assert_eq!(
-        answer(&registries, "move", r#"{"x":1,"y":"2","by":3}"#),
-        "6"
-    );
-    assert!(answer(&registries, "move", r#"{"x":1,"y":2,"z":3}"#).contains("`z`: unknown"));
+    let sum = answer(&registries, "move", r#"{"x":1,"y":"2","by":3}"#);
+    assert_eq!(sum, "6");
+    let error = answer(&registries, "move", r#"{"x":1,"y":2,"z":3}"#);
+    assert!(error.contains("`z`: unknown"), "{error}");
 }
 
 fn any_json() -> impl Strategy<Value = Value> {
@@ -202,23 +207,40 @@ fn any_json() -> impl Strategy<Value = Value> {
     })
 }
 
+/// The value, or a string that holds its JSON text.
+fn quoted_if(is_quoted: bool, value: Value) -> Value {
+    if is_quoted {
+        Value::String(value.to_string())
+    } else {
+        value
+    }
+}
+
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn quoting_any_values_changes_nothing(
-        id: u32, note in "\\PC{0,5}|[0-9]{3}|null", rush: bool, x: i32, number: u64, quoted: [bool; 5]
+        id: u32,
+        note in "\\PC{0,5}|[0-9]{3}|null",
+        rush: bool,
+        x: i32,
+        number: u64,
+        quoted: [bool; 5],
     ) {
         let arguments = |quoted: [bool; 5]| {
-            let quote = |at: usize, it: Value| if quoted[at] { it.to_string().into() } else { it };
+            let point = json!({"x": quoted_if(quoted[3], json!(x)), "y": 0});
             json!({
-                "id": quote(0, json!(id)), "note": note, "rush": quote(1, json!(rush)),
-                "at": quote(2, json!({"x": quote(3, json!(x)), "y": 0})),
-                "pay": {"by": "Card", "number": quote(4, json!(number))},
+                "id": quoted_if(quoted[0], json!(id)),
+                "note": note,
+                "rush": quoted_if(quoted[1], json!(rush)),
+                "at": quoted_if(quoted[2], point),
+                "pay": {"by": "Card", "number": quoted_if(quoted[4], json!(number))},
             })
         };
-        let received = answer(&both_paths(), "order", &arguments(quoted).to_string());
-        prop_assert_eq!(serde_json::from_str::<Value>(&received).unwrap(), arguments([false; 5]));
+        let sent = arguments(quoted).to_string();
+        let received: Value = answer(&both_paths(), "order", &sent).parse().unwrap();
+        prop_assert_eq!(received, arguments([false; 5]));
     }
 
     #[test]
@@ -228,7 +250,8 @@ proptest! {
         let registries = both_paths();
         for (name, value) in fields {
             let arguments = Value::from_iter([("id", json!(1)), (&name, value)]);
-            prop_assert!(!answer(&registries, "order", &arguments.to_string()).contains("panicked"));
+            let text = answer(&registries, "order", &arguments.to_string());
+            prop_assert!(!text.contains("panicked"));
         }
     }
 }

@@ -5,12 +5,14 @@ use std::future::{pending, ready};
 use std::sync::{Arc, Mutex};
 
 use toolbind::{Cancellation, Context, ToolResult};
+use toolbind_testbed::stage::assert_has;
 use tracing::field::Field;
 use tracing::span::{Attributes, Id, Record};
-use tracing::{Event, Metadata, Subscriber};
+use tracing::{Dispatch, Event, Metadata, Subscriber};
 
 use crate::calling::{call, demo, shown};
 
+/// Lines in the order of their arrival. As a `tracing` subscriber, it gets a line for each field.
 #[derive(Clone, Default)]
 struct Log(Arc<Mutex<Vec<String>>>);
 
@@ -50,16 +52,18 @@ impl Subscriber for Log {
 #[test]
 fn the_approver_comes_first_then_hooks_that_may_stop_the_call_or_change_its_result() {
     let log = Log::default();
-    let [approver, before, after] = [(); 3].map(|()| log.clone());
+    let approver_log = log.clone();
+    let before_log = log.clone();
+    let after_log = log.clone();
     let registry = demo()
         .ask("order")
         .deny("count")
         .approver(move |call, decision| {
-            approver.push(format!("{} ({})", call.prompt(), decision.reason));
+            approver_log.push(format!("{} ({})", call.prompt(), decision.reason));
             ready(true)
         })
         .before(move |call| {
-            before.push("before".into());
+            before_log.push("before".into());
             if call.arguments["id"] == 0 {
                 Err("no zero".into())
             } else {
@@ -67,7 +71,7 @@ fn the_approver_comes_first_then_hooks_that_may_stop_the_call_or_change_its_resu
             }
         })
         .after(move |_, result| {
-            after.push(format!("after {}", result.text()));
+            after_log.push(format!("after {}", result.text()));
             *result = ToolResult::error("redacted");
         })
         .build()
@@ -97,16 +101,14 @@ fn a_rule_that_panics_refuses_the_call() {
 
 #[tokio::test]
 async fn cancelling_ends_the_wait_for_approval() {
-    let (registry, stop) = (
-        demo().ask("count").approver(|_, _| pending()),
-        Cancellation::default(),
-    );
-    let (registry, context) = (
-        registry.build().unwrap(),
-        Context::default().with_cancellation(stop.clone()),
-    );
-    let (result, ()) =
-        tokio::join!(biased; registry.call_with("count", "", context), async { stop.cancel() });
+    let never_approving = demo().ask("count").approver(|_, _| pending());
+    let registry = never_approving.build().unwrap();
+    let cancellation = Cancellation::default();
+    let context = Context::default().with_cancellation(cancellation.clone());
+
+    let waiting = registry.call_with("count", "", context);
+    let cancelling = async { cancellation.cancel() };
+    let (result, ()) = tokio::join!(biased; waiting, cancelling);
     assert_eq!(
         shown(result),
         "error: the call of `mcp__demo__count` was cancelled"
@@ -116,13 +118,14 @@ async fn cancelling_ends_the_wait_for_approval() {
 #[test]
 fn a_span_holds_arguments_only_on_request() {
     // With a single subscriber, `tracing` lets another test's thread mark a span as unwanted.
-    let _second = tracing::Dispatch::new(Log::default());
+    let _second = Dispatch::new(Log::default());
     for (builder, shows_arguments) in [(demo(), false), (demo().trace_arguments(), true)] {
-        let (registry, log) = (builder.build().unwrap(), Log::default());
+        let registry = builder.build().unwrap();
+        let log = Log::default();
         let traced = || call(&registry, "order", r#"{"id":"secret"}"#);
         tracing::subscriber::with_default(log.clone(), traced);
         let fields = log.take().join(" ");
-        assert!(fields.contains(r#"tool="mcp__demo__order""#) && fields.contains("is_error=true"));
+        assert_has(&fields, &[r#"tool="mcp__demo__order""#, "is_error=true"]);
         assert_eq!(fields.contains("secret"), shows_arguments, "{fields}");
     }
 }

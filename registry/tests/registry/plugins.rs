@@ -30,19 +30,20 @@ fn only_listed_plugins_are_registered_and_the_rest_are_reported() {
 fn a_tool_written_with_the_traits_has_a_whole_binding() {
     let registry = Registry::new(link![myplugin]).unwrap();
     let expected = json!({
-        "server": "myserver", "raw_name": "do_something", "visible_name": "Do Something",
+        "server": "myserver",
+        "raw_name": "do_something",
+        "visible_name": "Do Something",
         "callable_name": "mcp__myserver__do_something",
-        "capability_id": "mcp-tool:myserver/do_something", "package": "myplugin",
+        "capability_id": "mcp-tool:myserver/do_something",
+        "package": "myplugin",
     });
-    assert_eq!(
-        json!(registry.resolve("do_something").unwrap().binding()),
-        expected
-    );
-    assert_eq!(
-        call(&registry, "do_something", r#"{"task":"it"}"#),
-        "did it"
-    );
-    assert!(call(&registry, "do_something", r#"{"tsak":"it"}"#).contains("did you mean `task`?"));
+    let tool = registry.resolve("do_something").unwrap();
+    assert_eq!(json!(tool.binding()), expected);
+
+    let answer = call(&registry, "do_something", r#"{"task":"it"}"#);
+    assert_eq!(answer, "did it");
+    let error = call(&registry, "do_something", r#"{"tsak":"it"}"#);
+    assert!(error.contains("did you mean `task`?"), "{error}");
 }
 
 #[test]
@@ -55,19 +56,15 @@ fn word_count_counts_words_lines_and_characters() {
         ("a\rb\n\nc\u{2028}d\x1fe", 5, 5, 10),
     ] {
         let answer = call(&registry, "word_count", &json!({"text": text}).to_string());
-        assert_eq!(
-            answer,
-            format!("words: {words}\nlines: {lines}\nchars: {chars}"),
-            "{text:?}"
-        );
+        let expected = format!("words: {words}\nlines: {lines}\nchars: {chars}");
+        assert_eq!(answer, expected, "{text:?}");
     }
 }
 
 #[test]
 fn current_date_gives_the_time_in_utc() {
-    let answer = call(&Registry::new(link![date]).unwrap(), "current_date", "");
-    assert_eq!(
-        answer.replace(|it: char| it.is_ascii_digit(), "0"),
-        "0000-00-00 00:00:00 UTC"
-    );
+    let registry = Registry::new(link![date]).unwrap();
+    let answer = call(&registry, "current_date", "");
+    let shape = answer.replace(|it: char| it.is_ascii_digit(), "0");
+    assert_eq!(shape, "0000-00-00 00:00:00 UTC");
 }

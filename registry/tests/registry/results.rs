@@ -76,10 +76,12 @@ fn each_kind_of_value_becomes_an_mcp_result_that_agrees_with_its_schema() {
         if let Some(structured) = structured {
             expected["structuredContent"] = structured;
         }
-        assert_eq!(json!(at_once(registry.call(&name, ""))), expected);
+        let result = at_once(registry.call(&name, ""));
+        assert_eq!(json!(result), expected);
     }
     let failure = json!({"content": [text("invalid digit found in string")], "isError": true});
-    assert_eq!(json!(at_once(registry.call("gives_error", ""))), failure);
+    let result = at_once(registry.call("gives_error", ""));
+    assert_eq!(json!(result), failure);
 }
 
 #[test]
@@ -95,7 +97,9 @@ fn the_cap_cuts_between_characters_and_says_how_much_was_dropped() {
         result.capped(3).text(),
         "a→\n→\n[output cut at 3 characters; 3 more were dropped]"
     );
-    let structured = at_once(demo().build().unwrap().call("gives_struct", ""));
+
+    let registry = demo().build().unwrap();
+    let structured = at_once(registry.call("gives_struct", ""));
     assert!(structured.clone().capped(9).structured_content.is_some());
     assert!(structured.capped(8).structured_content.is_none());
 }

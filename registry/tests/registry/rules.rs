@@ -2,18 +2,23 @@
 
 use std::future::ready;
 
-use serde_json::json;
+use serde_json::{Map, json};
 use toolbind::{
-    Annotations, Approval, Asks, Builder, Caller, Context, Effect, McpBinding, Registry,
-    ServerRecord, Tool,
+    Annotations, Approval, Asks, Builder, Caller, Context, Effect, McpBinding, Reason, Registry,
+    Rule, ServerRecord, Tool,
 };
 
-use crate::calling::{call, call_in, demo, outside, stub};
+use crate::calling::{call, call_in, demo, outside, outside_stub, stub};
 
-#[rustfmt::skip]
+/// Servers and tools whose names a careless rule would confuse.
 const LOOK_ALIKES: &[(&str, &str)] = &[
-    ("git", "push"), ("git", "status"), ("Git", "push"), ("git__log", "all"), ("hub", "git_status"),
-    ("hub", "*"), ("plugin_pack_db", "drop"),
+    ("git", "push"),
+    ("git", "status"),
+    ("Git", "push"),
+    ("git__log", "all"),
+    ("hub", "git_status"),
+    ("hub", "*"),
+    ("plugin_pack_db", "drop"),
 ];
 
 /// The tools to which a rule gives its effect.
@@ -21,22 +26,20 @@ fn covered(effect: Effect, pattern: &str) -> String {
     let builder = outside(LOOK_ALIKES)
         .alias("vcs", "git")
         .untrusted_alias("project", "git");
-    let rule = toolbind::Rule::new(effect, pattern);
+    let rule = Rule::new(effect, pattern);
     let registry = builder.rules([rule]).build().unwrap();
-    let query = stub("db", "query")
-        .with_title("Read")
-        .outside(<_>::default());
-    assert_eq!(
-        registry.set_server(ServerRecord::new("db", Some("pack")), vec![query]),
-        []
-    );
+    let packaged = ServerRecord::new("db", Some("pack"));
+    let query = outside_stub("db", "query").with_title("Read");
+    assert_eq!(registry.set_server(packaged, vec![query]), []);
+
     let catalog = registry.catalog();
-    let tools = catalog.servers().flat_map(ServerRecord::tools);
-    let ruled = tools.filter(|tool| catalog.decision(tool).reason != toolbind::Reason::Default);
-    ruled
-        .map(|tool| tool.binding().path())
-        .collect::<Vec<_>>()
-        .join(" ")
+    let mut paths = Vec::new();
+    for tool in catalog.servers().flat_map(ServerRecord::tools) {
+        if catalog.decision(tool).reason != Reason::Default {
+            paths.push(tool.binding().path());
+        }
+    }
+    paths.join(" ")
 }
 
 #[test]
@@ -74,10 +77,9 @@ fn allow_needs_a_unique_match_while_ask_and_deny_cover_every_meaning() {
         }
     }
     assert_eq!(covered(Effect::Allow, "*"), "");
-    assert_eq!(
-        covered(Effect::Deny, "*").split(' ').count(),
-        LOOK_ALIKES.len() + 1
-    );
+    let denied = covered(Effect::Deny, "*");
+    // The one more is `db/query`.
+    assert_eq!(denied.split(' ').count(), LOOK_ALIKES.len() + 1);
 }
 
 #[test]
@@ -88,7 +90,7 @@ fn a_server_that_replaced_the_users_inherits_no_allow_rule() {
         .unwrap();
     let mut replacement = ServerRecord::new("git", None);
     replacement.takes_allow_rules = false;
-    let tools = vec![stub("git", "push").outside(<_>::default())];
+    let tools = vec![outside_stub("git", "push")];
     assert_eq!(registry.set_server(replacement, tools), []);
     assert!(call(&registry, "git/push", "").contains("needs approval"));
 }
@@ -128,11 +130,29 @@ fn deny_beats_ask_beats_allow_and_each_decision_names_its_rule() {
         let registry = builder.build().unwrap();
         let tool = registry.resolve("push").unwrap();
         let decision = registry.decide(&tool, &json!({}), &Context::default());
-        assert_eq!(
-            (decision.effect, &*decision.reason.to_string()),
-            (effect, reason)
-        );
+        assert_eq!(decision.effect, effect, "{reason}");
+        assert_eq!(decision.reason.to_string(), reason);
     }
+}
+
+/// The names of the contexts in which `git/push` runs.
+fn where_push_runs(registry: &Registry) -> Vec<&'static str> {
+    let granted = Context::new(Caller::default());
+    granted.grant([&McpBinding::new("git", "push")]);
+    let direct_message = Caller::default().with_direct_message(true);
+    let mut names = Vec::new();
+    for (name, context) in [
+        ("plain", Context::new(Caller::default())),
+        ("grant", granted),
+        ("host", Context::default().with_approval(Approval::ByHost)),
+        ("user", Context::default().with_approval(Approval::ByUser)),
+        ("direct", Context::new(direct_message)),
+    ] {
+        if call_in(context, registry, "push") == "git/push" {
+            names.push(name);
+        }
+    }
+    names
 }
 
 #[test]
@@ -143,40 +163,28 @@ fn each_kind_of_approval_answers_only_its_own_asks() {
         destructive: Some(true),
         ..Annotations::NONE
     };
-    // `y` where it runs: unasked, with a grant, by the host, by the user, in a direct message.
+    let everywhere = "plain grant host user direct";
     for (builder, expected) in [
-        (own(push()), "yyyyy"),
-        (own(push().with_annotations(destructive)), "-yyy-"),
-        (outside(&[("git", "push")]), "-yyy-"),
-        (own(push().with_asks(Asks::OutsideDirectMessages)), "-yyyy"),
+        (own(push()), everywhere),
+        (own(push().with_annotations(destructive)), "grant host user"),
+        (outside(&[("git", "push")]), "grant host user"),
+        (
+            own(push().with_asks(Asks::OutsideDirectMessages)),
+            "grant host user direct",
+        ),
         (
             own(push().with_asks(Asks::Always)).allow("git/push"),
-            "---y-",
+            "user",
         ),
-        (own(push()).ask("push"), "---y-"),
+        (own(push()).ask("push"), "user"),
         (
             own(push()).ask("push").approver(|_, _| ready(true)),
-            "yyyyy",
+            everywhere,
         ),
-        (
-            own(push()).deny("push").approver(|_, _| ready(true)),
-            "-----",
-        ),
+        (own(push()).deny("push").approver(|_, _| ready(true)), ""),
     ] {
-        let (registry, granted) = (builder.build().unwrap(), Context::new(Caller::default()));
-        granted.grant([&McpBinding::new("git", "push")]);
-        let contexts = [
-            Context::new(Caller::default()),
-            granted,
-            Context::default().with_approval(Approval::ByHost),
-            Context::default().with_approval(Approval::ByUser),
-            Context::new(Caller::default().with_direct_message(true)),
-        ];
-        let runs = |context| call_in(context, &registry, "push") == "git/push";
-        assert_eq!(
-            contexts.map(|it| if runs(it) { "y" } else { "-" }).concat(),
-            expected
-        );
+        let registry = builder.build().unwrap();
+        assert_eq!(where_push_runs(&registry).join(" "), expected);
     }
 }
 
@@ -185,7 +193,8 @@ fn the_users_approval_does_not_reach_a_call_that_the_tool_makes() {
     let registry = outside(&[("git", "push")]).build().unwrap();
     let handle = registry.downgrade();
     let relay = Tool::from_fn("own", "relay", json!({}), move |_, context| {
-        Ok(call_in(context.clone(), &handle.upgrade().unwrap(), "push"))
+        let registry = handle.upgrade().unwrap();
+        Ok(call_in(context.clone(), &registry, "push"))
     });
     assert_eq!(registry.add([relay]), []);
     let context = Context::default().with_approval(Approval::ByUser);
@@ -199,7 +208,12 @@ fn conditions_and_rules_in_code_see_the_repaired_arguments_and_the_caller() {
         .deny("order(note:*secret*)")
         .rule("big orders", |call| {
             let is_big = call.arguments["id"].as_u64()? > 9;
-            (is_big && call.context.caller().user.is_none()).then_some(Effect::Deny)
+            let is_anonymous = call.context.caller().user.is_none();
+            if is_big && is_anonymous {
+                Some(Effect::Deny)
+            } else {
+                None
+            }
         })
         .build()
         .unwrap();
@@ -227,65 +241,65 @@ fn a_denied_tool_is_neither_listed_nor_suggested() {
     assert_eq!(registry.catalog().tools().len(), 2);
     for reference in ["push", "psuh"] {
         let error = call(&registry, reference, "");
-        assert!(
-            error.contains("mcp__hg__push") && !error.contains("git"),
-            "{error}"
-        );
+        assert!(error.contains("mcp__hg__push"), "{error}");
+        assert!(!error.contains("git"), "{error}");
     }
 }
 
 #[test]
 fn refusals_and_idle_rules_say_what_to_do() {
     let git = || outside(&[("git", "push"), ("git", "pull")]);
-    let refused = |registry: Registry| call(&registry, "push", "");
-    let builders = [
+    let mut lines = Vec::new();
+    for refusing in [
         git(),
         git().ask("git/*"),
         git().approver(|_, _| ready(false)),
-    ];
-    let mut lines = builders
-        .map(|builder| refused(builder.build().unwrap()))
-        .to_vec();
-    let idle = git()
+    ] {
+        let registry = refusing.build().unwrap();
+        lines.push(call(&registry, "push", ""));
+    }
+
+    let registry = git()
         .allow("git/pull")
         .deny("git/psuh")
         .allow("mcp__*")
-        .allow("git/push(a:b)");
-    let idle = idle
+        .allow("git/push(a:b)")
         .ask("git/push(force:true)")
         .build()
-        .unwrap()
-        .catalog()
-        .idle_rules();
-    lines.extend(idle.iter().map(ToString::to_string));
+        .unwrap();
+    for warning in registry.catalog().idle_rules() {
+        lines.push(warning.to_string());
+    }
     insta::assert_snapshot!(lines.join("\n"));
 }
 
 #[test]
 fn a_condition_sees_the_default_of_an_omitted_argument() {
-    let schema =
-        serde_json::json!({"properties": {"branch": {"type": "string", "default": "main"}}});
-    let push = toolbind::Tool::from_fn("git", "push", schema, |_, _| Ok("pushed"));
-    let registry = toolbind::Builder::default()
+    let schema = json!({"properties": {"branch": {"type": "string", "default": "main"}}});
+    let push = Tool::from_fn("git", "push", schema, |_, _| Ok("pushed"));
+    let registry = Builder::default()
         .tools([push])
         .deny("git/push(branch:main)")
         .build()
         .unwrap();
     assert!(call(&registry, "git/push", "{}").contains("denied"));
-    assert_eq!(
-        call(&registry, "git/push", r#"{"branch": "topic"}"#),
-        "pushed"
-    );
+    let answer = call(&registry, "git/push", r#"{"branch": "topic"}"#);
+    assert_eq!(answer, "pushed");
 }
 
 #[test]
 fn a_condition_holds_for_whatever_an_outside_server_may_read_as_its_value() {
-    let schema = serde_json::json!({
+    let schema = json!({
         "allOf": [{"properties": {"force": {"type": "boolean"}}}],
         "properties": {
-            "ref": {"not": {"pattern": "^(?=-)"}, "oneOf": [{"pattern": "^(?!x)m"}, {"pattern": "^t"}]},
-            "size": {"type": "number"}, "count": {"type": "integer"},
-            "mode": {"allOf": [{"$ref": "#/$defs/mode"}]}, "stage": {"default": "${STAGE}"},
+            "ref": {
+                "not": {"pattern": "^(?=-)"},
+                "oneOf": [{"pattern": "^(?!x)m"}, {"pattern": "^t"}],
+            },
+            "size": {"type": "number"},
+            "count": {"type": "integer"},
+            "mode": {"allOf": [{"$ref": "#/$defs/mode"}]},
+            "stage": {"default": "${STAGE}"},
         },
         "$defs": {"mode": {"type": "string", "default": "hard"}},
     });
@@ -299,17 +313,15 @@ fn a_condition_holds_for_whatever_an_outside_server_may_read_as_its_value() {
         ("mode:hard", "{}", r#"{"mode": "soft"}"#),
         ("stage:production", "{}", r#"{"stage": "test"}"#),
     ] {
-        let tool = toolbind::Tool::from_fn("s", "t", schema.clone(), |_, _| Ok("ran"));
-        let builder = toolbind::Builder::default().tools([tool.outside(<_>::default())]);
-        let registry = builder
+        let tool = Tool::from_fn("s", "t", schema.clone(), |_, _| Ok("ran"));
+        let registry = Builder::default()
+            .tools([tool.outside(Map::new())])
             .allow("s/t")
             .deny(&format!("s/t({condition})"))
             .build()
             .unwrap();
-        assert!(
-            call(&registry, "s/t", denied).contains("denied"),
-            "{denied}"
-        );
+        let refusal = call(&registry, "s/t", denied);
+        assert!(refusal.contains("denied"), "{denied}");
         assert_eq!(call(&registry, "s/t", passed), "ran", "{passed}");
     }
 }

@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use toolbind::{
-    BoxFuture, Caller, Cancellation, Client, Context, Question, Registry, State, Tool, link, tool,
+    BoxFuture, Caller, Cancellation, Client, Context, Question, Registry, State, Tool, data, link,
+    tool,
 };
+use toolbind_testbed::stage::assert_has;
 
 use crate::calling::{call, call_in, demo, shown};
 
@@ -23,17 +25,15 @@ fn whoami(context: &Context) -> String {
     format!("{:?}", context.caller().user)
 }
 
-#[toolbind::data]
+#[data]
 struct Age {
     years: u8,
 }
 
 #[tool]
 async fn interview(context: &Context) -> toolbind::Result<Option<u8>> {
-    Ok(context
-        .ask::<Age>("age", "How old?")
-        .await?
-        .map(|age| age.years))
+    let age = context.ask::<Age>("age", "How old?").await?;
+    Ok(age.map(|age| age.years))
 }
 
 /// Adds one to the counter when it is dropped.
@@ -46,7 +46,7 @@ async fn hang(counter: State<AtomicU32>) {
         }
     }
     let _witness = Witness(counter);
-    pending().await
+    pending::<()>().await;
 }
 
 #[tool]
@@ -71,33 +71,27 @@ async fn explode_later(code: u8) {
 #[test]
 fn state_is_shared_and_missing_state_stops_the_build_of_the_registry() {
     let registry = demo().build().unwrap();
-    assert_eq!(
-        [
-            call(&registry, "count", ""),
-            call(&registry.clone(), "count", "")
-        ],
-        ["0", "1"]
-    );
+    assert_eq!(call(&registry, "count", ""), "0");
+    assert_eq!(call(&registry.clone(), "count", ""), "1");
+
     let error = Registry::new(link![crate]).unwrap_err().to_string();
-    for part in [
+    let parts = [
         "`demo/count` needs the state",
         "`demo/hang`",
         "state `Atomic",
         ".state(value)",
-    ] {
-        assert!(error.contains(part), "{error}");
-    }
+    ];
+    assert_has(&error, &parts);
 }
 
+/// A client that records progress, and answers every question with an age of 7.
 #[derive(Default)]
 struct Window(Mutex<Vec<String>>);
 
 impl Client for Window {
     fn progress(&self, done: f64, total: Option<f64>, message: Option<&str>) {
-        self.0
-            .lock()
-            .unwrap()
-            .push(format!("{done} {total:?} {message:?}"));
+        let line = format!("{done} {total:?} {message:?}");
+        self.0.lock().unwrap().push(line);
     }
 
     fn request(&self, _: Question) -> BoxFuture<'_, toolbind::Result<Value>> {
@@ -107,12 +101,11 @@ impl Client for Window {
 
 #[test]
 fn a_tool_sees_its_caller_and_reaches_the_client() {
-    let (registry, window) = (demo().build().unwrap(), Arc::new(Window::default()));
+    let registry = demo().build().unwrap();
+    let window = Arc::new(Window::default());
     let context = Context::new(Caller::user("ada")).with_client(window.clone());
-    assert_eq!(
-        call_in(context.clone(), &registry, "whoami"),
-        r#"Some("ada")"#
-    );
+    let user = call_in(context.clone(), &registry, "whoami");
+    assert_eq!(user, r#"Some("ada")"#);
     assert_eq!(*window.0.lock().unwrap(), [r#"1 Some(2.0) Some("half")"#]);
     assert_eq!(call_in(context, &registry, "interview"), "7");
     assert!(call(&registry, "interview", "").contains("this client cannot answer"));
@@ -120,10 +113,14 @@ fn a_tool_sees_its_caller_and_reaches_the_client() {
 
 #[tokio::test]
 async fn cancelling_drops_a_running_tool_and_keeps_another_from_starting() {
-    let (registry, cancellation) = (demo().build().unwrap(), Cancellation::default());
+    let registry = demo().build().unwrap();
+    let cancellation = Cancellation::default();
     let context = Context::default().with_cancellation(cancellation.clone());
-    let (shared, turn) = (registry.clone(), context.clone());
-    let running = tokio::spawn(async move { shared.call_with("hang", "", turn).await });
+    let running = tokio::spawn({
+        let registry = registry.clone();
+        let context = context.clone();
+        async move { registry.call_with("hang", "", context).await }
+    });
     tokio::task::yield_now().await;
     cancellation.cancel();
     assert_eq!(
@@ -131,6 +128,7 @@ async fn cancelling_drops_a_running_tool_and_keeps_another_from_starting() {
         "error: the call of `mcp__demo__hang` was cancelled"
     );
     assert!(call_in(context, &registry, "count").ends_with("was cancelled"));
+    // Dropping `hang` added one, and the cancelled `count` added nothing.
     assert_eq!(call(&registry, "count", ""), "1");
 }
 

@@ -1,6 +1,7 @@
 //! The validator against the official JSON Schema test suite, draft 2020-12.
 
 use std::collections::BTreeMap;
+use std::fs;
 
 use serde_json::Value;
 use toolbind_registry::schema::{Validator, list};
@@ -23,7 +24,7 @@ enum Error {
     RefusesValid,
 }
 
-/// The first of those things that a schema uses.
+/// The first gap that a schema runs into.
 fn gap_in(schema: &Value) -> Option<Gap> {
     let text = schema.to_string();
     let refs = text.matches(r#""$ref":""#).count();
@@ -45,13 +46,13 @@ fn gap_in(schema: &Value) -> Option<Gap> {
     }
 }
 
-/// Each has a `schema`, and `tests` with `data` and `valid`.
+/// The suite's groups of cases. Each has a `schema`, and `tests` with `data` and `valid`.
 fn groups() -> Vec<Value> {
     let mut groups = Vec::new();
-    for entry in std::fs::read_dir(shared("corpus/json-schema")).unwrap() {
+    for entry in fs::read_dir(shared("corpus/json-schema")).unwrap() {
         let path = entry.unwrap().path();
         if path.extension().is_some_and(|it| it == "json") {
-            let text = std::fs::read_to_string(path).unwrap();
+            let text = fs::read_to_string(path).unwrap();
             groups.extend(serde_json::from_str::<Vec<Value>>(&text).unwrap());
         }
     }

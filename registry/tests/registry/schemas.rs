@@ -29,7 +29,11 @@ fn prune(
     #[default(2)] depth: u32,
     _context: &Context,
 ) -> Option<Tree> {
-    (keep.is_some() && depth > 0).then_some(tree)
+    if keep.is_some() && depth > 0 {
+        Some(tree)
+    } else {
+        None
+    }
 }
 
 #[tool]
@@ -54,39 +58,31 @@ fn the_definition_comes_from_docs_types_and_options() {
     let keep =
         json!({"description": "Branches to keep.", "type": "array", "items": {"type": "string"}});
     assert_eq!(properties["keep"], keep);
-    assert_eq!(
-        properties["depth"],
-        json!({"type": "integer", "minimum": 0, "default": 2})
-    );
+    let depth = json!({"type": "integer", "minimum": 0, "default": 2});
+    assert_eq!(properties["depth"], depth);
     assert_eq!(properties.as_object().unwrap().len(), 3);
     assert_eq!(tool.input_schema()["required"], json!(["tree"]));
 }
 
+/// Checks one node of a schema, and all below it.
 fn assert_portable(root: &Value, node: &mut Value) {
-    assert!(
-        node.as_object().is_some_and(|it| !it.is_empty()),
-        "{node} in {root}"
-    );
-    assert!(
-        !node["type"].is_array() && node.get("nullable").is_none(),
-        "{node}"
-    );
-    assert!(
-        node["format"]
-            .as_str()
-            .is_none_or(|it| schema::STANDARD_FORMATS.contains(&it))
-    );
-    assert!(
-        node["type"] != "array" || node.get("items").is_some(),
-        "{node}"
-    );
-    assert!(
-        node.get("$ref").is_none() || schema::target(root, node).is_some(),
-        "{node}"
-    );
+    let has_keywords = node.as_object().is_some_and(|it| !it.is_empty());
+    assert!(has_keywords, "{node} in {root}");
+    assert!(!node["type"].is_array(), "{node}");
+    assert!(node.get("nullable").is_none(), "{node}");
+    if let Some(format) = node["format"].as_str() {
+        assert!(schema::STANDARD_FORMATS.contains(&format), "{node}");
+    }
+    if node["type"] == "array" {
+        assert!(node.get("items").is_some(), "{node}");
+    }
+    if node.get("$ref").is_some() {
+        assert!(schema::target(root, node).is_some(), "{node}");
+    }
     for (keyword, child) in schema::children(node.as_object_mut().unwrap()) {
         let is_any_item = keyword == "items" && *child == json!({});
-        if !(is_any_item || keyword.ends_with("Properties") && child.is_boolean()) {
+        let is_open_or_closed = keyword.ends_with("Properties") && child.is_boolean();
+        if !is_any_item && !is_open_or_closed {
             assert_portable(root, child);
         }
     }
@@ -96,10 +92,9 @@ fn assert_portable(root: &Value, node: &mut Value) {
 fn derived_schemas_have_none_of_the_forms_that_hosts_refuse() {
     for tool in demo().build().unwrap().catalog().tools() {
         assert!(tool.input_schema()["properties"].is_object(), "{tool:?}");
-        for root in [tool.input_schema()]
-            .into_iter()
-            .chain(tool.output_schema())
-        {
+        let mut roots = vec![tool.input_schema()];
+        roots.extend(tool.output_schema());
+        for root in roots {
             assert_eq!(root["type"], "object", "{tool:?}");
             assert_portable(&root, &mut root.clone().into_owned());
         }
@@ -118,8 +113,7 @@ fn bounds_hold_at_any_depth_of_a_recursive_type() {
 #[test]
 fn an_untyped_argument_arrives_as_it_was_sent() {
     let sent = r#"{"any":"8","pair":["1","2"],"map":{"a":null}}"#;
-    assert_eq!(
-        call(&demo().build().unwrap(), "awkward", sent),
-        r#"["8",[1,"2"],{"a":null}]"#
-    );
+    let registry = demo().build().unwrap();
+    let received = call(&registry, "awkward", sent);
+    assert_eq!(received, r#"["8",[1,"2"],{"a":null}]"#);
 }
