@@ -3,7 +3,10 @@
 use rig_agent::agent::AgentBuilder;
 use rig_core::test_utils::{MockCompletionModel, MockTurn};
 use serde_json::{Value, json};
-use toolbind_registry::{Content, Context, Linked, Registry, Tool, ToolResult};
+use toolbind_models::rig;
+use toolbind_registry::text::short_hash;
+use toolbind_registry::{Code, Content, Context, Linked, Registry, Tool, ToolResult};
+use toolbind_testbed::skills::codes;
 
 fn registry() -> Registry {
     let schema = json!({"properties": {"ids[]": {"type": "integer"}}});
@@ -20,8 +23,8 @@ fn registry() -> Registry {
         echo("broken", &json!({"type": "string"})),
         Tool::from_fn("demo", "draw", json!({}), move |_, _| Ok(picture.clone())),
     ];
-    let builder = Registry::builder(Linked::default()).tools(tools);
-    builder
+    Registry::builder(Linked::default())
+        .tools(tools)
         .ask("demo/guarded")
         .deny("demo/secret")
         .build()
@@ -30,12 +33,10 @@ fn registry() -> Registry {
 
 #[tokio::test]
 async fn a_rig_agent_calls_tools_under_policy_and_a_bad_schema_costs_only_its_tool() {
-    let (tools, diagnostics) = toolbind_models::rig::tools(&registry(), &Context::default());
-    assert_eq!(
-        diagnostics.iter().map(|it| it.code).collect::<Vec<_>>(),
-        ["bad-schema"]
-    );
-    let key = format!("ids_{}", toolbind_registry::text::short_hash("ids[]"));
+    let (tools, diagnostics) = rig::tools(&registry(), &Context::default());
+    assert_eq!(codes(&diagnostics), [Code::BadSchema]);
+
+    let key = format!("ids_{}", short_hash("ids[]"));
     let model = MockCompletionModel::from_turns([
         MockTurn::tool_call("1", "mcp__demo__echo", json!({&key: "7"})),
         MockTurn::tool_call("2", "mcp__demo__guarded", json!({})),
@@ -61,11 +62,8 @@ async fn a_rig_agent_calls_tools_under_policy_and_a_bad_schema_costs_only_its_to
         requests[0].tools[1].parameters["properties"],
         json!({key: {"type": "integer"}})
     );
-    for (request, expected) in
-        requests[1..]
-            .iter()
-            .zip([r#"got {\"ids[]\":7}"#, "needs approval", "cG5n"])
-    {
+    let answers = [r#"got {\"ids[]\":7}"#, "needs approval", "cG5n"];
+    for (request, expected) in requests[1..].iter().zip(answers) {
         let answer = json!(request.chat_history.last()).to_string();
         assert!(answer.contains(expected), "{answer}");
     }

@@ -1,22 +1,19 @@
 //! Which tools a turn offers, and the broker that reaches the rest.
 
+use std::future::ready;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use toolbind::models::{Budget, Format, Ranker, Toolbox};
-use toolbind::{Builder, Catalog, Effect, ServerRecord, Tool};
+use toolbind::{Builder, Call, Catalog, Code, Effect, ServerRecord, Tool, ToolResult};
 
 use crate::calls::answer;
-use crate::{builder, echo, messages, object};
+use crate::{builder, echo, object};
 
 /// Thirty reports, a pinned clock, a tool that asks and a pinned one that is denied.
 fn many() -> Builder {
-    let reports = (10..40).map(|n| {
-        echo(
-            &format!("report_{n}"),
-            object(json!({"n": {"type": "integer"}})),
-        )
-    });
+    let schema = object(json!({"n": {"type": "integer"}}));
+    let reports = (10..40).map(|n| echo(&format!("report_{n}"), schema.clone()));
     let others = [
         echo("clock", json!({})).with_pinned(true),
         echo("send", json!({})),
@@ -33,6 +30,11 @@ fn offered(budget: &Budget, query: &str) -> Vec<String> {
         .iter()
         .map(|tool| tool.binding().raw_name.clone())
         .collect()
+}
+
+/// Calls the broker.
+async fn use_capability(toolbox: &Toolbox, request: Value) -> ToolResult {
+    answer(toolbox, "use_capability", request).await
 }
 
 #[test]
@@ -60,11 +62,8 @@ fn a_turn_offers_the_pinned_tools_the_best_ranked_and_the_broker() {
         assert_eq!(offered(&budget, query).join(" "), expected);
     }
     let all = offered(&budget.ranked(31), "");
-    assert_eq!(
-        (all.len(), &*all[31]),
-        (32, "send"),
-        "when all fit, there is no broker"
-    );
+    assert_eq!(all.len(), 32, "when all fit, there is no broker");
+    assert_eq!(all[31], "send");
 }
 
 #[test]
@@ -82,10 +81,10 @@ fn with_only_pinned_tools_every_turn_has_the_same_bytes() {
 fn a_pin_that_matches_nothing_is_reported() {
     let budget = Budget::new(&many().build().unwrap()).pin("demo/sennd");
     let export = Toolbox::within(budget, Format::OpenAi).offer("").export;
-    assert!(
-        messages(&export)
-            .starts_with("idle-pin: the pin `demo/sennd` matches no tool; did you mean")
-    );
+    let warning = &export.diagnostics[0];
+    assert_eq!(warning.code, Code::IdlePin);
+    let start = "the pin `demo/sennd` matches no tool; did you mean";
+    assert!(warning.message.starts_with(start), "{warning}");
 }
 
 #[tokio::test]
@@ -119,10 +118,15 @@ async fn the_broker_lists_searches_and_inspects_all_but_denied_tools() {
             json!("integer"),
         ),
     ] {
-        let result = answer(&toolbox, "use_capability", request).await;
+        let result = use_capability(&toolbox, request).await;
         let structured: Value = result.structured_content.unwrap().get().parse().unwrap();
         assert_eq!(structured.pointer(pointer), Some(&expected));
     }
+}
+
+#[tokio::test]
+async fn a_wrong_request_is_explained_without_suggesting_a_denied_tool() {
+    let toolbox = Toolbox::new(&many().build().unwrap(), Format::OpenAi);
     for (request, expected) in [
         (
             json!({"action": "inspect", "capability_id": "secret"}),
@@ -135,11 +139,9 @@ async fn the_broker_lists_searches_and_inspects_all_but_denied_tools() {
         ),
         (json!({"action": "run"}), "action"),
     ] {
-        let result = answer(&toolbox, "use_capability", request).await;
-        assert!(
-            result.is_error && result.text().contains(expected),
-            "{result:?}"
-        );
+        let result = use_capability(&toolbox, request).await;
+        assert!(result.is_error, "{result:?}");
+        assert!(result.text().contains(expected), "{result:?}");
     }
     let hint = answer(&toolbox, "mcp__demo__secrt", json!({})).await.text();
     assert!(!hint.contains("secret"), "{hint}");
@@ -147,10 +149,18 @@ async fn the_broker_lists_searches_and_inspects_all_but_denied_tools() {
 
 #[tokio::test]
 async fn the_broker_calls_under_the_targets_own_policy() {
-    let unlucky = |call: &toolbind::Call| (call.arguments["n"] == 13).then_some(Effect::Deny);
+    let unlucky = |call: &Call| {
+        if call.arguments["n"] == 13 {
+            Some(Effect::Deny)
+        } else {
+            None
+        }
+    };
     let registry = many().rule("unlucky", unlucky).build().unwrap();
-    let approving =
-        many().approver(|call, _| std::future::ready(call.tool.binding().raw_name == "send"));
+    let approving = many()
+        .approver(|call, _| ready(call.tool.binding().raw_name == "send"))
+        .build()
+        .unwrap();
     for (registry, target, arguments, expected) in [
         (
             &registry,
@@ -162,15 +172,11 @@ async fn the_broker_calls_under_the_targets_own_policy() {
         (&registry, "report_10", json!({"n": 13}), "unlucky"),
         (&registry, "demo.secret", json!({}), "is denied"),
         (&registry, "send", json!({}), "needs approval"),
-        (&approving.build().unwrap(), "send", json!(null), "{}"),
+        (&approving, "send", json!(null), "{}"),
     ] {
         let request = json!({"action": "call", "capability_id": target, "arguments": arguments});
-        let result = answer(
-            &Toolbox::new(registry, Format::OpenAi),
-            "use_capability",
-            request,
-        )
-        .await;
+        let toolbox = Toolbox::new(registry, Format::OpenAi);
+        let result = use_capability(&toolbox, request).await;
         assert!(result.text().contains(expected), "{result:?}");
     }
 }
@@ -180,32 +186,21 @@ async fn the_broker_names_and_starts_a_server_whose_tools_are_unknown() {
     let registry = builder([]).build().unwrap();
     let weak = registry.downgrade();
     let server = ServerRecord::new("demo", None).pending(move || {
-        let clashes = weak.upgrade().unwrap().set_server(
-            ServerRecord::new("demo", None),
-            vec![echo("late", json!({}))],
-        );
-        assert!(clashes.is_empty());
+        let registry = weak.upgrade().unwrap();
+        let started = ServerRecord::new("demo", None);
+        let tools = vec![echo("late", json!({}))];
+        assert_eq!(registry.set_server(started, tools), []);
         Box::pin(async { Ok(()) })
     });
     assert!(registry.set_server(server, Vec::new()).is_empty());
     assert_eq!(offered(&Budget::new(&registry), ""), ["use_capability"]);
     let toolbox = Toolbox::new(&registry, Format::OpenAi);
-    let found = answer(
-        &toolbox,
-        "use_capability",
-        json!({"action": "search", "query": "late"}),
-    )
-    .await;
+    let found = use_capability(&toolbox, json!({"action": "search", "query": "late"})).await;
     assert_eq!(
         found.text(),
         r#"{"results":[],"servers_not_started":["demo"]}"#
     );
-    let listed = answer(
-        &toolbox,
-        "use_capability",
-        json!({"action": "list", "server": "demo"}),
-    )
-    .await;
+    let listed = use_capability(&toolbox, json!({"action": "list", "server": "demo"})).await;
     assert!(listed.text().contains("mcp-tool:demo/late"), "{listed:?}");
 }
 
@@ -214,14 +209,8 @@ fn an_own_ranker_chooses_but_cannot_show_denied_tools_or_pass_the_limit() {
     struct Backwards;
     impl Ranker for Backwards {
         fn rank(&self, catalog: &Arc<Catalog>, _: &str, _: usize) -> Vec<Arc<Tool>> {
-            catalog
-                .server("demo")
-                .unwrap()
-                .tools()
-                .iter()
-                .rev()
-                .cloned()
-                .collect()
+            let tools = catalog.server("demo").unwrap().tools();
+            tools.iter().rev().cloned().collect()
         }
     }
     let budget = Budget::new(&many().build().unwrap())

@@ -1,58 +1,86 @@
 //! From a provider's response to the messages that answer it.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+use toolbind::models::Strictness::{Plain, Strict};
 use toolbind::models::{Budget, Format, Toolbox};
 use toolbind::{Content, Context, Tool, ToolResult};
 
 use crate::{builder, echo, exported, object};
 
-/// A response with some text, a tool that the provider ran itself, and these calls.
-pub fn response(format: Format, calls: &[(&str, Value)]) -> Value {
-    let call = |(n, (name, arguments)): (usize, &(&str, Value))| {
-        let id = format!("call_{n}");
-        let text = arguments
-            .as_str()
-            .map_or_else(|| arguments.to_string(), Into::into);
-        match format {
-            Format::Anthropic => {
-                json!({"type": "tool_use", "id": id, "name": name, "input": arguments})
-            }
-            Format::OpenAi => {
-                json!({"type": "function", "id": id, "function": {"name": name, "arguments": text}})
-            }
-            Format::OpenAiResponses => {
-                json!({"type": "function_call", "id": "fc", "call_id": id, "name": name, "arguments": text})
-            }
-            Format::Gemini if n == 0 => {
-                json!({"functionCall": {"name": name}, "thoughtSignature": "c2ln"})
-            }
-            Format::Gemini => json!({"functionCall": {"id": id, "name": name, "args": arguments}}),
-            _ => json!({"toolUse": {"toolUseId": id, "name": name, "input": arguments}}),
-        }
+/// The call at this index of a response. Arguments that are a string stand for their own JSON text.
+fn tool_call(format: Format, index: usize, name: &str, arguments: &Value) -> Value {
+    let id = format!("call_{index}");
+    let text = match arguments {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
     };
-    let calls: Vec<_> = calls.iter().enumerate().map(call).collect();
-    let after = |first: Value| [&[first][..], &calls].concat();
     match format {
         Format::Anthropic => {
-            json!({"content": after(json!({"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}))})
+            json!({"type": "tool_use", "id": id, "name": name, "input": arguments})
         }
         Format::OpenAi => {
-            json!({"choices": [{"message": {"role": "assistant", "tool_calls": calls}}]})
+            json!({"type": "function", "id": id, "function": {"name": name, "arguments": text}})
+        }
+        Format::OpenAiResponses => json!({
+            "type": "function_call",
+            "id": "fc",
+            "call_id": id,
+            "name": name,
+            "arguments": text,
+        }),
+        // Gemini may leave out the id and the arguments.
+        Format::Gemini if index == 0 => {
+            json!({"functionCall": {"name": name}, "thoughtSignature": "c2ln"})
+        }
+        Format::Gemini => json!({"functionCall": {"id": id, "name": name, "args": arguments}}),
+        _ => json!({"toolUse": {"toolUseId": id, "name": name, "input": arguments}}),
+    }
+}
+
+/// A response with these calls, after some text or a tool that the provider ran itself.
+fn response(format: Format, calls: &[(&str, Value)]) -> Value {
+    let mut parts = Vec::new();
+    for (index, (name, arguments)) in calls.iter().enumerate() {
+        parts.push(tool_call(format, index, name, arguments));
+    }
+    match format {
+        Format::Anthropic => {
+            let providers_call = json!({
+                "type": "server_tool_use",
+                "id": "s",
+                "name": "web_search",
+                "input": {},
+            });
+            parts.insert(0, providers_call);
+            json!({"content": parts})
+        }
+        Format::OpenAi => {
+            json!({"choices": [{"message": {"role": "assistant", "tool_calls": parts}}]})
         }
         Format::OpenAiResponses => {
-            json!({"output": after(json!({"type": "mcp_call", "id": "m", "name": "x", "arguments": "{}", "server_label": "s"}))})
+            let providers_call = json!({
+                "type": "mcp_call",
+                "id": "m",
+                "name": "x",
+                "arguments": "{}",
+                "server_label": "s",
+            });
+            parts.insert(0, providers_call);
+            json!({"output": parts})
         }
         Format::Gemini => {
-            json!({"candidates": [{"content": {"role": "model", "parts": after(json!({"text": "Wait."}))}}]})
+            parts.insert(0, json!({"text": "Wait."}));
+            json!({"candidates": [{"content": {"role": "model", "parts": parts}}]})
         }
         _ => {
-            json!({"output": {"message": {"role": "assistant", "content": after(json!({"text": "Wait."}))}}})
+            parts.insert(0, json!({"text": "Wait."}));
+            json!({"output": {"message": {"role": "assistant", "content": parts}}})
         }
     }
 }
 
 /// The model's turn and the answers to it, with each kind of result.
-pub async fn exchange(format: Format) -> Vec<Value> {
+pub(crate) async fn exchange(format: Format) -> Vec<Value> {
     let giving = |name, result: ToolResult| {
         Tool::from_fn("demo", name, json!({}), move |_, _| Ok(result.clone()))
     };
@@ -71,19 +99,16 @@ pub async fn exchange(format: Format) -> Vec<Value> {
     let calls =
         ["mcp__demo__quiet", "mcp__demo__draw", "mcp__demo__fail"].map(|name| (name, json!({})));
     let response = response(format, &calls);
-    [
-        format.turn(&response),
-        toolbox
-            .offer("")
-            .answer(&response, &Context::default())
-            .await,
-    ]
-    .concat()
+    let offer = toolbox.offer("");
+    let mut messages = format.turn(&response);
+    messages.extend(offer.answer(&response, &Context::default()).await);
+    messages
 }
 
 /// What the model reads after one call.
-pub async fn answer(toolbox: &Toolbox, name: &str, arguments: Value) -> ToolResult {
-    let calls = Format::OpenAi.calls(&response(Format::OpenAi, &[(name, arguments)]));
+pub(crate) async fn answer(toolbox: &Toolbox, name: &str, arguments: Value) -> ToolResult {
+    let response = response(Format::OpenAi, &[(name, arguments)]);
+    let calls = Format::OpenAi.calls(&response);
     toolbox.offer("").call(&calls[0], &Context::default()).await
 }
 
@@ -105,13 +130,9 @@ async fn a_response_without_calls_ends_the_loop() {
     for format in Format::ALL {
         let toolbox = Toolbox::new(&builder([]).build().unwrap(), format);
         for response in [response(format, &[]), json!({"error": "busy"}), json!(null)] {
-            assert!(
-                toolbox
-                    .offer("")
-                    .answer(&response, &Context::default())
-                    .await
-                    .is_empty()
-            );
+            let offer = toolbox.offer("");
+            let answers = offer.answer(&response, &Context::default()).await;
+            assert!(answers.is_empty());
         }
     }
 }
@@ -119,13 +140,13 @@ async fn a_response_without_calls_ends_the_loop() {
 #[tokio::test]
 async fn what_models_get_wrong_is_repaired_or_explained() {
     let schema = object(json!({
-        "depth": {"type": "integer"}, "code": {"type": "string"}, "mode": {"enum": ["fast"]},
+        "depth": {"type": "integer"},
+        "code": {"type": "string"},
+        "mode": {"enum": ["fast"]},
         "tags": {"type": "array", "items": {"type": "string"}},
     }));
-    let toolbox = Toolbox::new(
-        &builder([echo("t", schema)]).build().unwrap(),
-        Format::OpenAi,
-    );
+    let registry = builder([echo("t", schema)]).build().unwrap();
+    let toolbox = Toolbox::new(&registry, Format::OpenAi);
     for (name, arguments, is_error, expected) in [
         (
             "t",
@@ -140,40 +161,38 @@ async fn what_models_get_wrong_is_repaired_or_explained() {
         ("mcp__demo__tt", "{}", true, "mcp__demo__t`"),
     ] {
         let result = answer(&toolbox, name, arguments.into()).await;
-        assert!(
-            result.is_error == is_error && result.text().contains(expected),
-            "{result:?}"
-        );
+        assert_eq!(result.is_error, is_error, "{result:?}");
+        assert!(result.text().contains(expected), "{result:?}");
     }
+}
+
+/// Arguments with one row, which has every key that the schema gives to rows.
+fn one_full_row(schema: &Value) -> Value {
+    let properties = &schema["properties"]["rows"]["items"]["properties"];
+    let keys = properties.as_object().unwrap().keys();
+    let row = Value::from_iter(keys.map(|key| (key, "x")));
+    json!({"rows": [row]})
 }
 
 #[tokio::test]
 async fn renamed_keys_get_their_names_back_even_in_a_later_turn() {
     let long = "k".repeat(65);
     let text = json!({"type": "string"});
-    let inner = json!({"properties": {"uids[]": text, "uids<>": text, "1st": text, "名前": text, &long: text}, "required": ["uids[]"]});
+    let inner = json!({
+        "properties": {"uids[]": text, "uids<>": text, "1st": text, "名前": text, &long: text},
+        "required": ["uids[]"],
+    });
     let schema = object(json!({"rows": {"type": "array", "items": inner}}));
     let registry = builder([echo("t", schema.clone())]).build().unwrap();
-    let filled = |schema: &Value| {
-        let keys = schema["properties"]["rows"]["items"]["properties"]
-            .as_object()
-            .unwrap()
-            .keys();
-        json!({"rows": [Value::from_iter(keys.map(|key| (key, "x")))]})
-    };
-    for (format, ranked) in Format::ALL.into_iter().flat_map(|it| [(it, 16), (it, 0)]) {
-        let toolbox = Toolbox::within(Budget::new(&registry).ranked(ranked), format);
-        let result = answer(
-            &toolbox,
-            "mcp__demo__t",
-            filled(&exported(&schema, format, false).0.schema),
-        )
-        .await;
-        assert_eq!(
-            result.text().parse::<Value>().ok(),
-            Some(filled(&schema)),
-            "{format} {result:?}"
-        );
+    for format in Format::ALL {
+        let sent = one_full_row(&exported(&schema, format, Plain).schema);
+        // With no ranked tools, this turn does not offer the tool that is called.
+        for ranked in [16, 0] {
+            let toolbox = Toolbox::within(Budget::new(&registry).ranked(ranked), format);
+            let result = answer(&toolbox, "mcp__demo__t", sent.clone()).await;
+            let received = result.text().parse::<Value>().ok();
+            assert_eq!(received, Some(one_full_row(&schema)), "{format} {result:?}");
+        }
     }
 }
 
@@ -188,23 +207,22 @@ async fn the_nulls_that_strict_mode_adds_are_dropped_at_any_depth() {
         },
         "$defs": {"Row": object(json!({"note": {"enum": ["a"]}}))},
     });
-    assert!(exported(&schema, Format::OpenAi, true).0.is_strict);
+    assert!(exported(&schema, Format::OpenAi, Strict).is_strict);
     for tool in [
         echo("t", schema.clone()),
-        echo("t", schema).outside(Default::default()),
+        echo("t", schema).outside(Map::new()),
     ] {
         let registry = builder([tool]).allow("demo/t").build().unwrap();
-        let sent = json!({"parent": null, "clear": null, "rows": [{"note": null}], "either": {"note": null}});
-        let result = answer(
-            &Toolbox::new(&registry, Format::OpenAi).strict(),
-            "mcp__demo__t",
-            sent,
-        )
-        .await;
-        assert_eq!(
-            result.text().parse::<Value>().ok(),
-            Some(json!({"clear": null, "rows": [{}], "either": {}}))
-        );
+        let toolbox = Toolbox::new(&registry, Format::OpenAi).strict();
+        let sent = json!({
+            "parent": null,
+            "clear": null,
+            "rows": [{"note": null}],
+            "either": {"note": null},
+        });
+        let result = answer(&toolbox, "mcp__demo__t", sent).await;
+        let received: Value = result.text().parse().unwrap();
+        assert_eq!(received, json!({"clear": null, "rows": [{}], "either": {}}));
     }
 }
 
@@ -212,12 +230,9 @@ async fn the_nulls_that_strict_mode_adds_are_dropped_at_any_depth() {
 async fn output_is_cut_between_characters_also_through_the_broker() {
     let long = Tool::from_fn("demo", "long", json!({}), |_, _| Ok("→".repeat(100_001)));
     let toolbox = Toolbox::new(&builder([long]).build().unwrap(), Format::OpenAi);
-    assert!(
-        answer(&toolbox, "long", json!({}))
-            .await
-            .text()
-            .ends_with("; 1 more were dropped]")
-    );
+    let direct = answer(&toolbox, "long", json!({})).await;
+    assert!(direct.text().ends_with("; 1 more were dropped]"));
+
     let request = json!({"action": "call", "capability_id": "mcp-tool:demo/long"});
     let result = answer(&toolbox.max_output_chars(2), "use_capability", request).await;
     assert_eq!(

@@ -6,13 +6,11 @@ use toolbind::models::Budget;
 
 use crate::{builder, echo, object};
 
+/// The names of the tools that a search finds, best first.
 fn found(budget: &Budget, query: &str, limit: usize) -> String {
     let tools = budget.search(query, limit);
-    tools
-        .iter()
-        .map(|tool| &*tool.binding().raw_name)
-        .collect::<Vec<_>>()
-        .join(" ")
+    let names = Vec::from_iter(tools.iter().map(|tool| tool.binding().raw_name.as_str()));
+    names.join(" ")
 }
 
 #[test]
@@ -55,10 +53,8 @@ fn ties_go_by_name_and_the_index_follows_the_catalog() {
         .build()
         .unwrap();
     let budget = Budget::new(&registry);
-    assert_eq!(
-        [0, 9].map(|limit| found(&budget, "sort", limit)),
-        ["", "sort_y sort_z"]
-    );
+    assert_eq!(found(&budget, "sort", 0), "");
+    assert_eq!(found(&budget, "sort", 9), "sort_y sort_z");
     assert!(registry.add([echo("sort_x", json!({}))]).is_empty());
     assert_eq!(found(&budget, "sort", 2), "sort_x sort_y");
     registry.remove_server("demo");
@@ -67,13 +63,12 @@ fn ties_go_by_name_and_the_index_follows_the_catalog() {
 
 #[test]
 fn of_two_equal_matches_the_one_beside_the_best_wins() {
-    let tool = |(server, name)| Tool::from_fn(server, name, json!({}), |_, _| Ok(String::new()));
+    let tool = |server, name| Tool::from_fn(server, name, json!({}), |_, _| Ok(String::new()));
     let tools = [
-        ("one", "save_note"),
-        ("two", "save_page"),
-        ("two", "draw_chart"),
-    ]
-    .map(tool);
+        tool("one", "save_note"),
+        tool("two", "save_page"),
+        tool("two", "draw_chart"),
+    ];
     let budget = Budget::new(&builder(tools).build().unwrap());
     assert_eq!(
         found(&budget, "draw a chart and save it", 3),
