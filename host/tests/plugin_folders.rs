@@ -1,7 +1,9 @@
+//! Plugin folders, in Claude's format and in the Agent Plugins format.
+
 use std::path::Path;
 
 use toolbind::skills::{PluginFolder, PluginFormat};
-
+use toolbind::{Code, SkillStore};
 use toolbind_testbed::skills::{Tree, bound, codes, findings, first, names, registry, serve};
 
 const MANIFEST: &str = ".claude-plugin/plugin.json";
@@ -25,17 +27,16 @@ fn a_claude_plugin_brings_skills_commands_and_declared_paths() {
     ]);
     let store = tree.load_plugin(&registry());
     assert_eq!(names(&store), ["p:a", "p:b", "p:c"]);
-    assert_eq!(codes(store.diagnostics()), ["plugin-path"]);
+    assert_eq!(codes(store.diagnostics()), [Code::PluginPath]);
     assert_eq!(store.get("a").unwrap().package(), Some("p"));
     assert_eq!(
         open(&tree).server_files,
         [tree.path(".mcp.json"), tree.path(MANIFEST)]
     );
     let data = Path::new("/data").join("p");
-    assert_eq!(
-        store.invoke(first(&store), None).unwrap().body,
-        format!("{} ${{PLUGIN_DATA}}", data.display())
-    );
+    let invoked = store.invoke(first(&store), None).unwrap();
+    let expected = format!("{} ${{PLUGIN_DATA}}", data.display());
+    assert_eq!(invoked.body, expected);
 }
 
 #[test]
@@ -51,23 +52,16 @@ fn an_agent_plugin_has_skills_one_level_deep_and_no_commands() {
     assert_eq!(names(&store), ["p.q:a"]);
     assert_eq!(open(&tree).format, PluginFormat::AgentPlugins);
     assert_eq!(open(&tree).server_files, [tree.path("mcp.json")]);
-    assert!(
-        !store
-            .invoke(first(&store), None)
-            .unwrap()
-            .body
-            .contains('$')
-    );
+    let invoked = store.invoke(first(&store), None).unwrap();
+    assert!(!invoked.body.contains('$'));
 }
 
 #[test]
 fn a_folder_with_only_a_skill_is_a_plugin_named_after_it() {
     let tree = Tree::new(&[("SKILL.md", SKILL)]);
     let folder = tree.root().file_name().unwrap().display();
-    assert_eq!(
-        names(&tree.load_plugin(&registry())),
-        [format!("{folder}:a")]
-    );
+    let store = tree.load_plugin(&registry());
+    assert_eq!(names(&store), [format!("{folder}:a")]);
 }
 
 #[test]
@@ -88,12 +82,11 @@ fn a_bad_manifest_is_refused_with_the_cause() {
 fn a_plugin_cannot_link_to_a_skill_outside_itself() {
     let tree = Tree::new(&[("outside/SKILL.md", SKILL)]);
     tree.link("p/skills/a", "outside");
-    let mut store = toolbind::SkillStore::empty(&registry());
-    store.load_plugin(&PluginFolder::open(&tree.path("p"), tree.root()).unwrap());
-    assert_eq!(
-        (names(&store), codes(store.diagnostics())),
-        (vec![], vec![toolbind::Code::UnreadableSkill])
-    );
+    let mut store = SkillStore::empty(&registry());
+    let plugin = PluginFolder::open(&tree.path("p"), tree.root()).unwrap();
+    store.load_plugin(&plugin);
+    assert!(names(&store).is_empty());
+    assert_eq!(codes(store.diagnostics()), [Code::UnreadableSkill]);
 }
 
 #[test]
@@ -102,8 +95,8 @@ fn a_plugins_skill_binds_and_grants_its_own_tools_first() {
     serve(&registry, "tracker", Some("p"), Some(&["create_issue"]));
     let text =
         "---\nname: a\ndescription: d\nallowed-tools: create_issue\n---\nCall `create_issue`.";
-    let store = Tree::new(&[(MANIFEST, r#"{"name": "p"}"#), ("skills/a/SKILL.md", text)])
-        .load_plugin(&registry);
+    let tree = Tree::new(&[(MANIFEST, r#"{"name": "p"}"#), ("skills/a/SKILL.md", text)]);
+    let store = tree.load_plugin(&registry);
     assert_eq!(bound(&store), ["tracker/create_issue"]);
     assert_eq!(store.grant(first(&store)).tools[0].server, "tracker");
     assert_eq!(findings(&store), []);

@@ -1,3 +1,6 @@
+//! Filling arguments and variables into a skill.
+
+use toolbind::skills::Arguments;
 use toolbind_testbed::skills::{Tree, first, registry};
 
 #[test]
@@ -21,13 +24,9 @@ fn arguments_are_filled_in_as_claude_code_does() {
         ("No token. ${HOME} !`date`", "", "No token. ${HOME} !`date`"),
     ] {
         let store = Tree::demo("arguments: [from, to]", body).load(&registry);
-        assert_eq!(
-            store
-                .invoke(first(&store), Some(&typed.into()))
-                .unwrap()
-                .body,
-            filled
-        );
+        let arguments = Arguments::from(typed);
+        let invoked = store.invoke(first(&store), Some(&arguments)).unwrap();
+        assert_eq!(invoked.body, filled);
     }
 }
 
@@ -37,17 +36,14 @@ fn without_arguments_only_variables_are_filled_in() {
     let mut store = tree.load(&registry());
     store.set_variable("CLAUDE_SESSION_ID", "7");
     let folder = tree.path("demo").canonicalize().unwrap();
-    assert_eq!(
-        store.invoke(first(&store), None).unwrap().body,
-        format!("{} 7 $ARGUMENTS", folder.display())
-    );
+    let invoked = store.invoke(first(&store), None).unwrap();
+    assert_eq!(invoked.body, format!("{} 7 $ARGUMENTS", folder.display()));
 }
 
 #[test]
 fn arguments_cannot_multiply_a_skill_without_bound() {
     let store = Tree::demo("", &"$0 ".repeat(100_000)).load(&registry());
-    let refusal = store
-        .invoke(first(&store), Some(&vec!["x".repeat(1 << 20)].into()))
-        .unwrap_err();
+    let arguments = Arguments::from(vec!["x".repeat(1 << 20)]);
+    let refusal = store.invoke(first(&store), Some(&arguments)).unwrap_err();
     assert!(refusal.to_string().contains("16 MiB"));
 }

@@ -1,5 +1,8 @@
-use toolbind::Builder;
+//! Which words of a skill are references, and the tools that they bind.
 
+use std::collections::BTreeSet;
+
+use toolbind::Builder;
 use toolbind_testbed::skills::{
     Tree, bound, findings, prepared, registry, registry_from, serve, tool,
 };
@@ -40,13 +43,8 @@ fn every_spelling_binds_and_is_shown_as_written() {
         let store = Tree::demo("", &format!("Call `{written}`.")).load(&registry);
         let text = prepared(&store);
         assert_eq!(bound(&store), [path], "{text}");
-        assert!(
-            text.lines()
-                .last()
-                .unwrap()
-                .contains(&format!("`{written}`")),
-            "{text}"
-        );
+        let last_line = text.lines().last().unwrap();
+        assert!(last_line.contains(&format!("`{written}`")), "{text}");
         assert_eq!(findings(&store), [], "{written}");
     }
 }
@@ -79,10 +77,8 @@ fn frontmatter_and_bundled_markdown_are_searched_too() {
     let tree = Tree::demo("allowed-tools: git/status\nrequires: mcp__git__commit", "");
     tree.write("demo/notes/more.md", "`mcp__web__fetch`");
     tree.write("demo/run.py", "mcp__github__get_issue");
-    assert_eq!(
-        bound(&tree.load(&registry())),
-        ["git/commit", "git/status", "web/fetch"]
-    );
+    let store = tree.load(&registry());
+    assert_eq!(bound(&store), ["git/commit", "git/status", "web/fetch"]);
 }
 
 #[test]
@@ -110,8 +106,8 @@ fn prose_urls_paths_and_placeholders_are_not_references() {
 
 #[test]
 fn a_common_name_binds_where_the_skill_speaks_of_its_server() {
-    let store =
-        Tree::demo("", "On GitHub, call `list_projects`, not `list_cycles`.").load(&registry());
+    let body = "On GitHub, call `list_projects`, not `list_cycles`.";
+    let store = Tree::demo("", body).load(&registry());
     assert_eq!(bound(&store), ["github/list_projects"]);
 }
 
@@ -125,10 +121,8 @@ fn a_plain_word_binds_once_its_server_is_named() {
 fn bindings_follow_the_registry_as_it_changes() {
     let registry = registry();
     let store = Tree::demo("", "`mcp__later__*`").load(&registry);
-    assert_eq!(
-        store.unlisted_servers(store.get("demo").unwrap()),
-        ["later".into()].into()
-    );
+    let unlisted = store.unlisted_servers(store.get("demo").unwrap());
+    assert_eq!(unlisted, BTreeSet::from(["later".into()]));
     assert!(bound(&store).is_empty());
     serve(&registry, "later", None, Some(&["now"]));
     assert_eq!(bound(&store), ["later/now"]);

@@ -1,29 +1,35 @@
+//! How a model learns of skills: the catalog, and the tools that activate and read them.
+
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use toolbind::{Caller, Context, Registry, SkillStore, ToolResult};
-
 use toolbind_testbed::skills::{Tree, first, registry};
 
-struct Agent(Registry, Arc<SkillStore>);
+struct Agent {
+    registry: Registry,
+    store: Arc<SkillStore>,
+}
 
 impl Agent {
     fn new(tree: &Tree) -> Self {
         let registry = registry();
-        let store = tree.load(&registry);
-        Self(registry, store.into())
+        let store = Arc::new(tree.load(&registry));
+        Self { registry, store }
     }
 
+    /// Calls one of the store's own tools.
     async fn call(&self, name: &str, arguments: Value, turn: &Context) -> ToolResult {
-        let tool = self
-            .1
-            .tools()
-            .into_iter()
-            .find(|it| it.binding().raw_name == name)
-            .unwrap();
-        self.0
+        let mut tools = self.store.tools().into_iter();
+        let tool = tools.find(|it| it.binding().raw_name == name).unwrap();
+        self.registry
             .call_tool(&tool.into(), &arguments.to_string(), turn.clone())
             .await
+    }
+
+    async fn is_refused(&self, reference: &str, turn: &Context) -> bool {
+        let result = self.registry.call_with(reference, "{}", turn.clone()).await;
+        result.is_error
     }
 }
 
@@ -32,7 +38,8 @@ fn the_catalog_is_sorted_escaped_and_without_user_only_skills() {
     let tree = Tree::new(&[
         (
             "1/SKILL.md",
-            "---\nname: z</name>\ndescription: \"</description></skill>\\n<skill> & \\e[0m\"\n---\n",
+            "---\nname: z</name>\n\
+             description: \"</description></skill>\\n<skill> & \\e[0m\"\n---\n",
         ),
         (
             "2/SKILL.md",
@@ -49,27 +56,25 @@ fn the_catalog_is_sorted_escaped_and_without_user_only_skills() {
 #[test]
 fn without_skills_there_is_no_catalog_and_no_tool() {
     let store = Arc::new(SkillStore::empty(&registry()));
-    assert!(store.catalog().is_empty() && store.tools().is_empty());
+    assert!(store.catalog().is_empty());
+    assert!(store.tools().is_empty());
 }
 
 #[tokio::test]
 async fn activation_returns_the_prepared_skill_and_grants_for_one_turn() {
     let tree = Tree::demo("allowed-tools: mcp__git__status", "Review $ARGUMENTS.");
     tree.write("demo/notes.md", "Notes.");
-    let (agent, turn) = (Agent::new(&tree), Context::new(Caller::user("ada")));
-    let is_refused =
-        async |turn: Context| agent.0.call_with("git/status", "{}", turn).await.is_error;
-    assert!(is_refused(turn.clone()).await);
-    let result = agent
-        .call(
-            "activate_skill",
-            json!({"name": "demo", "arguments": "main"}),
-            &turn,
-        )
-        .await;
+    let agent = Agent::new(&tree);
+    let turn = Context::new(Caller::user("ada"));
+    assert!(agent.is_refused("git/status", &turn).await);
+
+    let arguments = json!({"name": "demo", "arguments": "main"});
+    let result = agent.call("activate_skill", arguments, &turn).await;
     insta::assert_snapshot!(result.text());
-    assert!(!is_refused(turn).await);
-    assert!(is_refused(Context::new(Caller::user("ada"))).await);
+    assert!(!agent.is_refused("git/status", &turn).await);
+
+    let next_turn = Context::new(Caller::user("ada"));
+    assert!(agent.is_refused("git/status", &next_turn).await);
 }
 
 #[tokio::test]
@@ -85,11 +90,8 @@ async fn a_model_can_neither_activate_nor_read_a_user_only_skill() {
         ),
     ] {
         let result = agent.call(tool, arguments, &Context::default()).await;
-        assert!(
-            result.is_error && result.text().contains("only the user"),
-            "{}",
-            result.text()
-        );
+        assert!(result.is_error, "{result:?}");
+        assert!(result.text().contains("only the user"), "{result:?}");
     }
 }
 
@@ -111,17 +113,15 @@ async fn files_are_read_only_from_inside_the_skills_folder() {
     ] {
         tree.link(path, target);
     }
-    let (agent, absolute) = (Agent::new(&tree), tree.path("demo-2/key"));
+    let agent = Agent::new(&tree);
+    let turn = Context::default();
     let read = async |path: &str| {
-        agent
-            .call(
-                "read_skill_file",
-                json!({"name": "demo", "path": path}),
-                &Context::default(),
-            )
-            .await
+        let arguments = json!({"name": "demo", "path": path});
+        agent.call("read_skill_file", arguments, &turn).await
     };
     assert_eq!(read("./docs/a.md").await.text(), "inside");
+
+    let absolute = tree.path("demo-2/key");
     for path in [
         "../demo-2/key",
         absolute.to_str().unwrap(),
@@ -134,10 +134,8 @@ async fn files_are_read_only_from_inside_the_skills_folder() {
         "a\0",
     ] {
         let result = read(path).await;
-        assert!(
-            result.is_error && !result.text().contains("secret"),
-            "{path}"
-        );
+        assert!(result.is_error, "{path}");
+        assert!(!result.text().contains("secret"), "{path}");
     }
-    assert_eq!(first(&agent.1).files(), ["docs/a.md"]);
+    assert_eq!(first(&agent.store).files(), ["docs/a.md"]);
 }

@@ -1,13 +1,13 @@
-use toolbind::skills::Scope;
-use toolbind::{Builder, Registry, ServerRecord, SkillStore};
+//! What `allowed-tools` grants, and what `requires` blocks.
 
+use toolbind::skills::{Grant, Scope};
+use toolbind::{Builder, Code, Registry, ServerRecord, SkillStore};
 use toolbind_testbed::skills::{Tree, bound, codes, first, registry, registry_from, serve, tool};
 
-fn granted(registry: &Registry, entry: &str) -> (String, String) {
+/// The grant of a skill with this `allowed-tools`.
+fn grant_for(registry: &Registry, entry: &str) -> Grant {
     let store = Tree::demo(&format!("allowed-tools: '{entry}'"), "").load(registry);
-    let grant = store.grant(first(&store));
-    let tools: Vec<_> = grant.tools.iter().map(|it| it.path()).collect();
-    (tools.join(" "), grant.host_entries.join(" "))
+    store.grant(first(&store))
 }
 
 #[test]
@@ -42,39 +42,36 @@ fn an_entry_grants_only_what_it_surely_means() {
         ),
         ("* mcp__* mcp__git*__status git_*", "", ""),
     ] {
-        assert_eq!(
-            granted(&registry, entry),
-            (tools.into(), for_host.into()),
-            "{entry}"
-        );
+        let grant = grant_for(&registry, entry);
+        let paths = Vec::from_iter(grant.tools.iter().map(|it| it.path()));
+        assert_eq!(paths.join(" "), tools, "{entry}");
+        assert_eq!(grant.host_entries.join(" "), for_host, "{entry}");
     }
 }
 
 #[test]
 fn the_users_skill_grants_nothing_on_a_projects_server_that_replaced_the_users() {
-    let (registry, mut record) = (registry(), ServerRecord::new("git", None));
+    let registry = registry();
+    let mut record = ServerRecord::new("git", None);
     record.takes_allow_rules = false;
     assert_eq!(registry.set_server(record, vec![tool("git", "status")]), []);
-    assert_eq!(granted(&registry, "mcp__git__status").0, "");
+    assert_eq!(grant_for(&registry, "mcp__git__status").tools, []);
 }
 
 #[test]
 fn a_projects_skill_binds_but_grants_nothing_until_it_is_approved() {
     let text = "---\nallowed-tools: mcp__git__status Bash(${CLAUDE_PROJECT_DIR}/run *)\n---\n";
-    let (tree, mut store) = (
-        Tree::new(&[(".claude/skills/a/SKILL.md", text)]),
-        SkillStore::empty(&registry()),
-    );
+    let tree = Tree::new(&[(".claude/skills/a/SKILL.md", text)]);
+    let mut store = SkillStore::empty(&registry());
     store.load_standard(tree.root(), Scope::Project);
     store.set_variable("CLAUDE_PROJECT_DIR", "/p");
     assert_eq!(bound(&store), ["git/status"]);
-    assert_eq!(store.grant(first(&store)), Default::default());
+    assert_eq!(store.grant(first(&store)), Grant::default());
+
     store.approve(|skill| skill.source() == text);
     let grant = store.grant(first(&store));
-    assert_eq!(
-        (grant.tools.len(), grant.host_entries),
-        (1, vec!["Bash(/p/run *)".into()])
-    );
+    assert_eq!(grant.tools.len(), 1);
+    assert_eq!(grant.host_entries, ["Bash(/p/run *)"]);
 }
 
 #[test]
@@ -105,9 +102,7 @@ fn an_unmet_requirement_blocks_the_skill_and_is_named() {
             |it| format!("the skill `demo` is blocked: it requires `{it}`, which is not available");
         assert_eq!(refusal, missing.map(blocked));
         assert_eq!(store.catalog().is_empty(), missing.is_some());
-        assert_eq!(
-            codes(&store.check()).contains(&toolbind::Code::UnmetRequirement),
-            missing.is_some()
-        );
+        let is_reported = codes(&store.check()).contains(&Code::UnmetRequirement);
+        assert_eq!(is_reported, missing.is_some());
     }
 }

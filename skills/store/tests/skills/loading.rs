@@ -1,7 +1,8 @@
+//! Finding skill files, and reading their frontmatter.
+
 use serde_json::json;
 use toolbind::skills::Scope;
-use toolbind::{Registry, SkillStore};
-
+use toolbind::{Code, Registry, SkillStore, link};
 use toolbind_testbed::skills::{Tree, codes, first, names, registry};
 
 fn load(text: &str) -> SkillStore {
@@ -39,10 +40,9 @@ fn frontmatter_is_read_however_it_was_saved() {
     ] {
         let store = load(text);
         let skill = first(&store);
-        assert_eq!(
-            (skill.name(), skill.description(), skill.body()),
-            ("a", description, body)
-        );
+        assert_eq!(skill.name(), "a", "{text:?}");
+        assert_eq!(skill.description(), description, "{text:?}");
+        assert_eq!(skill.body(), body, "{text:?}");
         assert_eq!(store.diagnostics(), [], "{text:?}");
     }
 }
@@ -63,16 +63,13 @@ fn a_line_of_invalid_yaml_costs_only_a_warning() {
         ),
         ("argument-hint: [a] [b]", "argument-hint", "[a] [b]"),
     ] {
-        let store = load(&format!(
-            "---\nname: a\n{line}\nallowed-tools:\n  - Read\n---\nBody"
-        ));
+        let text = format!("---\nname: a\n{line}\nallowed-tools:\n  - Read\n---\nBody");
+        let store = load(&text);
         let skill = first(&store);
-        assert_eq!(
-            (skill.name(), skill.field(key).as_deref()),
-            ("a", Some(value))
-        );
+        assert_eq!(skill.name(), "a");
+        assert_eq!(skill.field(key).as_deref(), Some(value));
         assert_eq!(skill.allowed_tools(), ["Read"]);
-        assert_eq!(codes(store.diagnostics()), ["invalid-frontmatter"]);
+        assert_eq!(codes(store.diagnostics()), [Code::InvalidFrontmatter]);
         assert_eq!(store.diagnostics()[0].line, Some(3), "{line}");
     }
 }
@@ -81,10 +78,8 @@ fn a_line_of_invalid_yaml_costs_only_a_warning() {
 fn unknown_fields_are_kept_and_a_hint_stays_text() {
     let store = Tree::demo("argument-hint: [name]\nteam: {size: 3}", "").load(&registry());
     let fields = first(&store).frontmatter();
-    assert_eq!(
-        (&fields["argument-hint"], &fields["team"]),
-        (&json!("[name]"), &json!({"size": 3}))
-    );
+    assert_eq!(fields["argument-hint"], json!("[name]"));
+    assert_eq!(fields["team"], json!({"size": 3}));
 }
 
 #[test]
@@ -111,54 +106,52 @@ fn allowed_tools_are_split_outside_parentheses() {
 #[test]
 fn the_folder_and_the_first_paragraph_stand_in_with_a_warning() {
     for (text, code) in [
-        ("# Title\n\nOne\ntwo.\n\nMore", "missing-field"),
-        ("---\ndescription: One two.\n---\n", "missing-field"),
-        ("---\n\nOne two.\n", "invalid-frontmatter"),
+        ("# Title\n\nOne\ntwo.\n\nMore", Code::MissingField),
+        ("---\ndescription: One two.\n---\n", Code::MissingField),
+        ("---\n\nOne two.\n", Code::InvalidFrontmatter),
     ] {
         let store = load(text);
-        assert_eq!(
-            (first(&store).name(), first(&store).description()),
-            ("folder", "One two.")
-        );
+        let skill = first(&store);
+        assert_eq!(skill.name(), "folder");
+        assert_eq!(skill.description(), "One two.");
         assert_eq!(codes(store.diagnostics()), [code]);
     }
 }
 
-#[test]
-fn a_file_past_a_limit_is_refused_with_the_cause_and_costs_only_itself() {
-    let head = |yaml: String| format!("---\nname: bad\n{yaml}\n---\n").into_bytes();
-    let laughs = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)));
-    let indented = (0..100).map(|depth| format!("{}a:\n", " ".repeat(depth)));
-    for (bytes, cause) in [
+/// Files that cannot be loaded, each with a word that its error must hold.
+fn files_past_a_limit() -> Vec<(Vec<u8>, &'static str)> {
+    let with_fields = |yaml: &str| format!("---\nname: bad\n{yaml}\n---\n").into_bytes();
+    let long_value = format!("a: {}", "x".repeat(70_000));
+    let deep_lists = format!("a: {}{}", "[".repeat(40), "]".repeat(40));
+    let unclosed_lists = format!("a: {}", "[".repeat(60_000));
+    let mut deep_maps = String::new();
+    for depth in 0..100 {
+        deep_maps += &format!("{}a:\n", " ".repeat(depth));
+    }
+    // Each line holds the one above it nine times.
+    let mut nested_aliases = String::from("a0: &a0 x\n");
+    for n in 1..12 {
+        let items = format!("*a{},", n - 1).repeat(9);
+        nested_aliases += &format!("a{n}: &a{n} [{items}]\n");
+    }
+    let repeated_alias = format!("a: &a {}\nb: [{}]", "x".repeat(30_000), "*a,".repeat(5_000));
+    let utf16 = "\u{feff}---".encode_utf16().flat_map(u16::to_le_bytes);
+    vec![
         (vec![b'x'; (1 << 20) + 1], "1 MiB"),
-        (head(format!("a: {}", "x".repeat(70_000))), "64 KiB"),
-        (
-            head(format!("a: {}{}", "[".repeat(40), "]".repeat(40))),
-            "nesting",
-        ),
-        (head(format!("a: {}", "[".repeat(60_000))), "nesting"),
-        (head(indented.collect()), "nesting"),
-        (
-            head(format!("a0: &a0 x\n{}", laughs.collect::<String>())),
-            "aliases",
-        ),
-        (
-            head(format!(
-                "a: &a {}\nb: [{}]",
-                "x".repeat(30_000),
-                "*a,".repeat(5_000)
-            )),
-            "aliases",
-        ),
-        (
-            "\u{feff}---"
-                .encode_utf16()
-                .flat_map(u16::to_le_bytes)
-                .collect(),
-            "UTF-16",
-        ),
+        (with_fields(&long_value), "64 KiB"),
+        (with_fields(&deep_lists), "nesting"),
+        (with_fields(&unclosed_lists), "nesting"),
+        (with_fields(&deep_maps), "nesting"),
+        (with_fields(&nested_aliases), "aliases"),
+        (with_fields(&repeated_alias), "aliases"),
+        (utf16.collect(), "UTF-16"),
         (b"a\0b".into(), "NUL"),
-    ] {
+    ]
+}
+
+#[test]
+fn a_file_past_a_limit_is_refused_with_the_cause_and_the_other_skills_load() {
+    for (bytes, cause) in files_past_a_limit() {
         let tree = Tree::demo("", "");
         tree.write("bad/SKILL.md", bytes);
         let store = tree.load(&registry());
@@ -166,10 +159,8 @@ fn a_file_past_a_limit_is_refused_with_the_cause_and_costs_only_itself() {
         let [refusal] = store.diagnostics() else {
             panic!("{:?}", store.diagnostics())
         };
-        assert!(
-            refusal.is_error() && refusal.message.contains(cause),
-            "{refusal}"
-        );
+        assert!(refusal.is_error(), "{refusal}");
+        assert!(refusal.message.contains(cause), "{refusal}");
     }
 }
 
@@ -182,10 +173,8 @@ fn skills_are_found_eight_folders_deep_and_deeper_ones_are_reported() {
         ("node_modules/x/SKILL.md", "x"),
     ]);
     let store = tree.load(&registry());
-    assert_eq!(
-        (names(&store), codes(store.diagnostics())),
-        (vec!["near"], vec![toolbind::Code::UnreadableSkill])
-    );
+    assert_eq!(names(&store), ["near"]);
+    assert_eq!(codes(store.diagnostics()), [Code::UnreadableSkill]);
 }
 
 #[test]
@@ -218,7 +207,7 @@ fn links_are_followed_once_and_dangling_ones_reported() {
     assert_eq!(names(&store), ["x", "y"]);
     assert_eq!(
         codes(store.diagnostics()),
-        ["dangling-link", "unreadable-skill"]
+        [Code::DanglingLink, Code::UnreadableSkill]
     );
 }
 
@@ -229,10 +218,8 @@ fn a_projects_link_cannot_put_a_key_file_into_a_prompt() {
     tree.link("project/.claude/skills/a/SKILL.md", "key");
     let mut store = SkillStore::empty(&registry());
     store.load_standard(&tree.path("project"), Scope::Project);
-    assert_eq!(
-        (names(&store), codes(store.diagnostics())),
-        (vec![], vec![toolbind::Code::UnreadableSkill])
-    );
+    assert!(names(&store).is_empty());
+    assert_eq!(codes(store.diagnostics()), [Code::UnreadableSkill]);
 }
 
 #[cfg(unix)]
@@ -248,11 +235,8 @@ fn a_projects_link_reaches_its_own_markdown_and_other_skills_but_no_private_note
         let mut store = SkillStore::empty(&registry());
         store.load_standard(&tree.path("project"), Scope::Project);
         assert_eq!(store.get("a").is_ok(), loads, "{target}");
-        assert_eq!(
-            codes(store.diagnostics()).contains(&toolbind::Code::UnreadableSkill),
-            !loads,
-            "{target}"
-        );
+        let is_reported = codes(store.diagnostics()).contains(&Code::UnreadableSkill);
+        assert_eq!(is_reported, !loads, "{target}");
     }
 }
 
@@ -265,30 +249,27 @@ fn named_folders_shadow_embedded_then_project_then_home_skills() {
         "project/.claude/skills",
         "home/.claude/skills",
     ] {
-        tree.write(
-            &format!("{root}/a/SKILL.md"),
-            format!("---\nname: text-report\ndescription: {root}\n---\n"),
-        );
+        let text = format!("---\nname: text-report\ndescription: {root}\n---\n");
+        tree.write(&format!("{root}/a/SKILL.md"), text);
     }
-    let registry = Registry::new(toolbind::link![wordcount]).unwrap();
-    let load = |mut store: SkillStore| {
+    let registry = Registry::new(link![wordcount]).unwrap();
+    let load_home_and_project = |store: &mut SkillStore| {
         store.load_standard(&tree.path("home"), Scope::User);
         store.load_standard(&tree.path("project"), Scope::Project);
-        store
     };
-    assert_eq!(
-        first(&load(SkillStore::empty(&registry))).description(),
-        "project/.agents/skills"
-    );
-    let mut store = load(SkillStore::new(&registry));
+
+    let mut store = SkillStore::empty(&registry);
+    load_home_and_project(&mut store);
+    assert_eq!(first(&store).description(), "project/.agents/skills");
+
+    let mut store = SkillStore::new(&registry);
+    load_home_and_project(&mut store);
     assert_eq!(first(&store).scope(), Scope::Embedded);
     store.load(tree.path("named"));
     assert_eq!(first(&store).description(), "named");
-    assert_eq!(codes(store.diagnostics()), ["shadowed-skill"; 4]);
-    assert_eq!(
-        store.get("wordcount:text-report").unwrap().scope(),
-        Scope::Embedded
-    );
+    assert_eq!(codes(store.diagnostics()), [Code::ShadowedSkill; 4]);
+    let shadowed = store.get("wordcount:text-report").unwrap();
+    assert_eq!(shadowed.scope(), Scope::Embedded);
 }
 
 #[test]

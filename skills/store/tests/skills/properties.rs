@@ -1,15 +1,58 @@
-use proptest::prelude::*;
-use proptest::sample::select;
-use proptest::test_runner::{Config, RngSeed};
-use serde_json::json;
+//! What holds for any text in a skill, however malformed.
 
+use proptest::prelude::{Strategy, prop, prop_assert, prop_assert_eq, proptest};
+use proptest::sample::select;
+use serde_json::json;
+use toolbind::skills::Arguments;
+use toolbind_testbed::seeded;
 use toolbind_testbed::skills::{Tree, bound, findings, first, prepared, registry};
 
-#[rustfmt::skip]
+/// Pieces of text that mean something to one of the parsers.
 const PIECES: &[&str] = &[
-    "\n", "\r\n", " ", "\t", "---", "`", "```", "name: ", "description: ", "allowed-tools: ", ": ", "- ",
-    "[", "]", "{", "(", ")", ",", "\"", "'", "#", "&a ", "*a", ">", "|", "\\", "$", "$0", "${", "$ARGUMENTS",
-    "mcp__", "mcp-tool:", "git", "status", "__", "_", "/", ".", ":", "*", "é", "天气", "\u{2028}", "<",
+    "\n",
+    "\r\n",
+    " ",
+    "\t",
+    "---",
+    "`",
+    "```",
+    "name: ",
+    "description: ",
+    "allowed-tools: ",
+    ": ",
+    "- ",
+    "[",
+    "]",
+    "{",
+    "(",
+    ")",
+    ",",
+    "\"",
+    "'",
+    "#",
+    "&a ",
+    "*a",
+    ">",
+    "|",
+    "\\",
+    "$",
+    "$0",
+    "${",
+    "$ARGUMENTS",
+    "mcp__",
+    "mcp-tool:",
+    "git",
+    "status",
+    "__",
+    "_",
+    "/",
+    ".",
+    ":",
+    "*",
+    "é",
+    "天气",
+    "\u{2028}",
+    "<",
 ];
 
 fn text() -> impl Strategy<Value = String> {
@@ -17,32 +60,42 @@ fn text() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded(400))]
 
     #[test]
-    fn any_file_loads_keeps_its_text_and_is_checked_within_its_lines(head in text(), body in text()) {
+    fn any_file_loads_keeps_its_text_and_is_checked_within_its_lines(
+        head in text(),
+        body in text(),
+    ) {
         let source = format!("---\n{head}\n---\n{body}");
         let store = Tree::new(&[("a/SKILL.md", &source)]).load(&registry());
         let skill = first(&store);
-        prop_assert!(!skill.name().is_empty() && source.ends_with(skill.body()));
+        prop_assert!(!skill.name().is_empty());
+        prop_assert!(source.ends_with(skill.body()));
         prop_assert!(prepared(&store).starts_with(skill.body()));
+        // The catalog has its own eight tags, and no others.
         prop_assert_eq!(store.catalog().matches('<').count(), 8);
+        let line_count = source.lines().count();
         for diagnostic in findings(&store) {
-            prop_assert!(diagnostic.line.is_some_and(|line| line <= source.lines().count()), "{diagnostic}");
+            let is_within = diagnostic.line.is_some_and(|line| line <= line_count);
+            prop_assert!(is_within, "{diagnostic}");
         }
     }
 
     #[test]
     fn a_callable_name_binds_whatever_surrounds_it(before in text(), after in text()) {
-        let store = Tree::demo("", &format!("{before}\nUse mcp__web__fetch {after}")).load(&registry());
+        let body = format!("{before}\nUse mcp__web__fetch {after}");
+        let store = Tree::demo("", &body).load(&registry());
         prop_assert!(bound(&store).contains(&"web/fetch".into()));
         let once = prepared(&store);
-        prop_assert_eq!(prepared(&Tree::demo("", &once).load(&registry())), once);
+        let saved = Tree::demo("", &once).load(&registry());
+        prop_assert_eq!(prepared(&saved), once);
     }
 
     #[test]
     fn entries_are_parts_of_what_was_written(written in text()) {
-        let store = Tree::demo(&format!("allowed-tools: {}", json!(written)), "").load(&registry());
+        let field = format!("allowed-tools: {}", json!(written));
+        let store = Tree::demo(&field, "").load(&registry());
         for entry in first(&store).allowed_tools() {
             // Blanks before a parenthesis are dropped.
             let is_written = entry.split('(').all(|part| written.contains(part));
@@ -53,25 +106,26 @@ proptest! {
     #[test]
     fn arguments_arrive_whole_and_are_never_read_again(body in text(), typed in text()) {
         let store = Tree::demo("", &format!("<<$ARGUMENTS>>{body}")).load(&registry());
-        let filled = store.invoke(first(&store), Some(&typed.as_str().into())).unwrap().body;
+        let arguments = Arguments::from(typed.as_str());
+        let filled = store.invoke(first(&store), Some(&arguments)).unwrap().body;
         let start = format!("<<{typed}>>");
         prop_assert!(filled.starts_with(&start));
     }
 }
 
-/// At this size a cost that grows with the square would take minutes, and the suite would hang.
+/// The runs are so long that a parser which takes quadratic time would need minutes.
 #[test]
 fn long_runs_of_one_piece_are_read_to_their_end() {
     let registry = registry();
     for piece in [
         "`", "```\n", "a_", "a_b ", "mcp__a/", "*", "$", "${", "'", "(", "é",
     ] {
-        let (blank, run) = (" ".repeat(100_000), piece.repeat(100_000 / piece.len()));
+        let blank = " ".repeat(100_000);
+        let run = piece.repeat(100_000 / piece.len());
         let tree = Tree::demo("", &format!("`{blank}{run}\nmcp__web__fetch"));
         let store = tree.load(&registry);
-        let invoked = store
-            .invoke(first(&store), Some(&run.as_str().into()))
-            .unwrap();
+        let arguments = Arguments::from(run.as_str());
+        let invoked = store.invoke(first(&store), Some(&arguments)).unwrap();
         assert_eq!(invoked.bindings.len(), 1, "{piece}");
         assert!(findings(&store).iter().all(|it| !it.is_error()));
     }
