@@ -2,9 +2,11 @@
 
 use std::process::Command;
 
+use toolbind_testbed::stage::assert_has;
+
 use crate::workspace::{TOOLBIND, Workspace, with_members};
 
-/// Its entries sit in a private module that no code names.
+/// A plugin whose entries sit in a private module that no code names.
 const TEXT: &str = r#"
     toolbind::plugin!(server = "text");
     mod unused { mod deeper {
@@ -18,12 +20,14 @@ const TEXT: &str = r#"
     } }
 "#;
 
+/// A program that prints what it offers on stdout, and how it was built on stderr.
 const AGENT: &str = r#"
     use shared as _;
     toolbind::plugin!(server = "own");
     #[toolbind::tool] fn hello() {}
     fn main() {
-        let registry = toolbind::Registry::new(toolbind::link![text, #[cfg(any())] shell, crate]).unwrap();
+        let linked = toolbind::link![text, #[cfg(any())] shell, crate];
+        let registry = toolbind::Registry::new(linked).unwrap();
         println!("{registry:?}");
         for tool in registry.catalog().tools() {
             println!("{} {}", tool.input_schema(), tool.output_schema().unwrap_or_default());
@@ -36,9 +40,9 @@ const AGENT: &str = r#"
     }
 "#;
 
-#[test]
-#[ignore = "builds toolbind five times"]
-fn every_build_mode_has_exactly_the_listed_plugins_and_the_same_bytes() {
+/// The program `linker`, beside a crate `greedy` whose features link two more plugins into it and
+/// change the order of JSON keys.
+fn workspace() -> Workspace {
     let workspace = Workspace::new("link-modes");
     workspace.member("text", TOOLBIND, TEXT);
     workspace.skill(
@@ -67,11 +71,16 @@ fn every_build_mode_has_exactly_the_listed_plugins_and_the_same_bytes() {
         "",
     );
     workspace.member("linker", &with_members(&["text", "shared"]), AGENT);
+    workspace
+}
 
-    let (alone, unified) = (
-        r#"[] {"a":2,"b":1}"#,
-        r#"["impostor", "shell"] {"b":1,"a":2}"#,
-    );
+#[test]
+#[ignore = "builds toolbind five times"]
+fn every_build_mode_has_exactly_the_listed_plugins_and_the_same_bytes() {
+    let workspace = workspace();
+    // The unlisted plugins and the order of keys show whether `greedy`'s features took effect.
+    let alone = r#"[] {"a":2,"b":1}"#;
+    let unified = r#"["impostor", "shell"] {"b":1,"a":2}"#;
     let mut outputs = Vec::new();
     for (mode, folder, surroundings) in [
         ("-p linker", "debug", alone),
@@ -89,23 +98,15 @@ fn every_build_mode_has_exactly_the_listed_plugins_and_the_same_bytes() {
         ),
     ] {
         workspace.succeed(&format!("build {mode}"));
-        let output = Command::new(workspace.target().join(folder).join("linker"))
-            .output()
-            .unwrap();
-        assert_eq!(
-            String::from_utf8_lossy(&output.stderr),
-            surroundings,
-            "{mode}"
-        );
+        let program = workspace.target().join(folder).join("linker");
+        let output = Command::new(program).output().unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(stderr, surroundings, "{mode}");
         outputs.push(String::from_utf8(output.stdout).unwrap());
         assert_eq!(outputs.last(), outputs.first(), "{mode}");
     }
     let tools =
         r#"[Tool("mcp-tool:own/hello"), Tool("mcp-tool:text/add"), Tool("mcp-tool:text/zip")]"#;
     assert_eq!(outputs[0].lines().next(), Some(tools));
-    assert!(
-        outputs[0].contains("- `text/zip` → `mcp__text__zip`"),
-        "{}",
-        outputs[0]
-    );
+    assert_has(&outputs[0], &["- `text/zip` → `mcp__text__zip`"]);
 }

@@ -81,10 +81,8 @@ fn editing_an_embedded_skill_or_its_side_file_rebuilds_the_crate() {
         let edited = "---\nname: skill\ndescription: A skill.\n---\nCall `mcp__text__gone`.";
         workspace.write(&format!("crates/edited/skill/{file}"), edited);
         let errors = String::from_utf8(workspace.cargo("check").stderr).unwrap();
-        assert!(
-            errors.contains(&format!("{file}` names `mcp__text__gone`")),
-            "{file}: {errors}"
-        );
+        let expected = format!("{file}` names `mcp__text__gone`");
+        assert!(errors.contains(&expected), "{file}: {errors}");
     }
 }
 
@@ -93,18 +91,18 @@ fn a_plugin_builds_at_most_50_other_crates_and_no_async_runtime() {
     let workspace = Workspace::new("light");
     workspace.member("light", TOOLBIND, "");
     let tree = workspace.succeed("tree --edges normal,build --prefix none");
-    let packages = tree
-        .lines()
-        .map(|line| line.split(' ').take(2).collect::<Vec<_>>());
-    let others: BTreeSet<_> = packages
-        .filter(|it| !it[0].starts_with("toolbind") && it[0] != "light")
-        .collect();
+    let mut others = BTreeSet::new();
+    for line in tree.lines() {
+        let mut words = line.split(' ');
+        let name = words.next().unwrap();
+        let version = words.next();
+        if !name.starts_with("toolbind") && name != "light" {
+            others.insert((name, version));
+        }
+    }
     println!("{} third-party crates", others.len());
     assert!(others.len() <= 50, "{others:?}");
-    assert!(
-        !others
-            .iter()
-            .any(|package| ["tokio", "rmcp"].contains(&package[0])),
-        "{others:?}"
-    );
+    for (name, _) in &others {
+        assert!(!["tokio", "rmcp"].contains(name), "{others:?}");
+    }
 }

@@ -1,5 +1,6 @@
 //! Builds the programs in the manual of release 0.1.0 against today's code, and runs them.
 
+use std::fs::File;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
@@ -27,7 +28,23 @@ const SELF_CHECKING: [&str; 13] = [
     "serving-3",
     "serving-5",
 ];
-const CALL: &str = r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "word_count", "arguments": {"text": "a b"}}}"#;
+
+/// A request that counts two words, on one line.
+const CALL: &str = concat!(
+    r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "#,
+    r#""params": {"name": "word_count", "arguments": {"text": "a b"}}}"#,
+);
+
+/// `ROOT` stands for the project's folder.
+const MANUAL_DEPENDENCIES: &str = "
+    axum = { version = '0.8', default-features = false, features = ['http1', 'tokio'] }
+    date.path = 'ROOT/plugins/date'
+    myplugin.path = '../myplugin'
+    serde_json = '1'
+    tokio = { version = '1', features = ['macros', 'rt-multi-thread', 'signal'] }
+    toolbind = { workspace = true, features = ['models', 'remote'] }
+    wordcount.path = 'ROOT/plugins/wordcount'
+";
 
 /// The built programs. Free addresses stand in for the manual's ports 8080 and 9000.
 struct Programs {
@@ -39,37 +56,32 @@ struct Programs {
 impl Programs {
     fn build() -> Self {
         // Held during the build, so that no other test is given these ports.
-        let ports = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let host_port = TcpListener::bind("127.0.0.1:0").unwrap();
+        let plugin_port = TcpListener::bind("127.0.0.1:0").unwrap();
         let programs = Self {
             workspace: Workspace::new("released"),
-            host_address: ports[0].local_addr().unwrap().to_string(),
-            plugin_address: ports[1].local_addr().unwrap().to_string(),
+            host_address: host_port.local_addr().unwrap().to_string(),
+            plugin_address: plugin_port.local_addr().unwrap().to_string(),
         };
+        programs.write_sources();
+        programs.write_manifest("myplugin", "toolbind.workspace = true");
+        programs.write_manifest("manual", &MANUAL_DEPENDENCIES.replace("ROOT", ROOT));
+        programs.workspace.succeed("build");
+        programs
+    }
+
+    /// Writes each code block of the page to the path that stands above it.
+    fn write_sources(&self) {
         let page = include_str!("released.md")
-            .replace("127.0.0.1:8080", &programs.host_address)
-            .replace("127.0.0.1:9000", &programs.plugin_address)
+            .replace("127.0.0.1:8080", &self.host_address)
+            .replace("127.0.0.1:9000", &self.plugin_address)
             .replace("../toolbind", ROOT);
         for block in page.split_terminator("\n````\n") {
             let (above, code) = block.split_once("`:\n````").unwrap();
             let (_, path) = above.rsplit_once('`').unwrap();
             let (_language, code) = code.split_once('\n').unwrap();
-            programs.workspace.write(&format!("crates/{path}"), code);
+            self.workspace.write(&format!("crates/{path}"), code);
         }
-        programs.write_manifest("myplugin", "toolbind.workspace = true");
-        programs.write_manifest(
-            "manual",
-            &format!(
-                "axum = {{ version = '0.8', default-features = false, features = ['http1', 'tokio'] }}\n\
-                 date.path = '{ROOT}/plugins/date'\n\
-                 myplugin.path = '../myplugin'\n\
-                 serde_json = '1'\n\
-                 tokio = {{ version = '1', features = ['macros', 'rt-multi-thread', 'signal'] }}\n\
-                 toolbind = {{ workspace = true, features = ['models', 'remote'] }}\n\
-                 wordcount.path = '{ROOT}/plugins/wordcount'"
-            ),
-        );
-        programs.workspace.succeed("build");
-        programs
     }
 
     fn write_manifest(&self, name: &str, dependencies: &str) {
@@ -90,7 +102,8 @@ impl Programs {
 fn the_programs_of_the_released_manual_still_work() {
     let programs = Programs::build();
     for name in SELF_CHECKING {
-        Ran::of(&mut programs.command(name, &Sandbox::new())).ok();
+        let sandbox = Sandbox::new();
+        Ran::of(&mut programs.command(name, &sandbox)).ok();
     }
     run_the_readmes_agent(&programs);
     serve_on_stdio(&programs);
@@ -101,24 +114,19 @@ fn the_programs_of_the_released_manual_still_work() {
 }
 
 fn run_the_readmes_agent(programs: &Programs) {
-    assert_has(
-        &programs.workspace.succeed("test --workspace --bin agent"),
-        &["1 passed"],
-    );
+    let report = programs.workspace.succeed("test --workspace --bin agent");
+    assert_has(&report, &["1 passed"]);
+
     let sandbox = Sandbox::new();
     let mut agent = programs.command("agent", &sandbox);
-    agent.args([
-        "tool",
-        "call",
-        "text/word_count",
-        r#"{"text": "one two three"}"#,
-    ]);
+    let arguments = r#"{"text": "one two three"}"#;
+    agent.args(["tool", "call", "text/word_count", arguments]);
     assert_eq!(Ran::of(&mut agent).ok(), "3\n");
 }
 
 /// Runs a program to its end, with this text on its stdin.
 fn run_with_input(command: &mut Command, sandbox: &Sandbox, input: &str) -> Ran {
-    let file = std::fs::File::open(sandbox.write("input", input)).unwrap();
+    let file = File::open(sandbox.write("input", input)).unwrap();
     Ran::of(command.stdin(file))
 }
 
@@ -159,11 +167,8 @@ fn call_an_outside_server(programs: &Programs) {
 
     let mut agent = programs.command("example-agent", &sandbox);
     agent.envs([("OPENAI_BASE_URL", "unused"), ("OPENAI_MODEL", "unused")]);
-    let ran = run_with_input(
-        &mut agent,
-        &sandbox,
-        "/mcp-reconnect time\ny\n/mcp-reload\n",
-    );
+    let typed = "/mcp-reconnect time\ny\n/mcp-reload\n";
+    let ran = run_with_input(&mut agent, &sandbox, typed);
     assert_eq!(ran.ok(), "time: Connected, 10 tools\n".repeat(2));
     assert_eq!(sandbox.starts("time"), 4);
 }
@@ -180,19 +185,19 @@ fn register_a_remote_plugin(programs: &Programs, plugin: &str) {
         programs.plugin_address.clone(),
         format!("http://{}", programs.host_address),
     ];
-    let _both_ends = ["remote-2", plugin].map(|name| {
+    let start = |name| {
         let mut command = programs.command(name, &sandbox);
         command
             .args(&arguments)
             .env("WHOAMI_SECRET", "a secret")
             .stderr(Stdio::null());
         Process(command.spawn().unwrap())
-    });
+    };
+    let _host = start("remote-2");
+    let _plugin = start(plugin);
     eventually("the plugin registers", || {
         sandbox.path(REGISTRATIONS).exists()
     });
-    assert_has(
-        &sandbox.read(REGISTRATIONS),
-        &["com.example.whoami", "Who am I"],
-    );
+    let registrations = sandbox.read(REGISTRATIONS);
+    assert_has(&registrations, &["com.example.whoami", "Who am I"]);
 }

@@ -4,21 +4,20 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-pub const TOOLBIND: &str = "toolbind.workspace = true\n";
+pub(crate) const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+pub(crate) const TOOLBIND: &str = "toolbind.workspace = true\n";
 
-pub struct Workspace(PathBuf);
+pub(crate) struct Workspace(PathBuf);
 
 impl Workspace {
-    pub fn new(name: &str) -> Self {
-        let workspace = Self(
-            Path::new(env!("CARGO_TARGET_TMPDIR"))
-                .join("builds")
-                .join(name),
-        );
-        if workspace.0.exists() {
-            fs::remove_dir_all(&workspace.0).unwrap();
+    pub(crate) fn new(name: &str) -> Self {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
+            .join("builds")
+            .join(name);
+        if folder.exists() {
+            fs::remove_dir_all(&folder).unwrap();
         }
+        let workspace = Self(folder);
         let manifest = format!(
             "[workspace]\nmembers = ['crates/*']\nresolver = '3'\n\
              [workspace.dependencies]\ntoolbind = {{ path = {ROOT:?} }}\n\
@@ -26,15 +25,12 @@ impl Workspace {
              [profile.release]\nopt-level = 1\n"
         );
         workspace.write("Cargo.toml", &manifest);
-        fs::copy(
-            Path::new(ROOT).join("Cargo.lock"),
-            workspace.0.join("Cargo.lock"),
-        )
-        .unwrap();
+        let lock_file = Path::new(ROOT).join("Cargo.lock");
+        fs::copy(lock_file, workspace.0.join("Cargo.lock")).unwrap();
         workspace
     }
 
-    pub fn write(&self, path: &str, text: &str) {
+    pub(crate) fn write(&self, path: &str, text: &str) {
         let path = self.0.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
@@ -42,9 +38,10 @@ impl Workspace {
 
     /// Adds a program if the source has a `main`, and else a library.
     /// It has an older edition, since the other tests cover the newest.
-    pub fn member(&self, name: &str, dependencies: &str, source: &str) {
+    pub(crate) fn member(&self, name: &str, dependencies: &str, source: &str) {
         let manifest = format!(
-            "[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n[dependencies]\n{dependencies}"
+            "[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n\
+             [dependencies]\n{dependencies}"
         );
         let file = if source.contains("fn main") {
             "main"
@@ -56,44 +53,39 @@ impl Workspace {
     }
 
     /// Writes the `skill/SKILL.md` of a member.
-    pub fn skill(&self, member: &str, body: &str) {
+    pub(crate) fn skill(&self, member: &str, body: &str) {
         let text = format!("---\nname: skill\ndescription: A skill.\n---\n{body}\n");
         self.write(&format!("crates/{member}/skill/SKILL.md"), &text);
     }
 
-    pub fn target(&self) -> PathBuf {
+    pub(crate) fn target(&self) -> PathBuf {
         self.0.with_file_name("target")
     }
 
-    pub fn cargo(&self, arguments: &str) -> Output {
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(arguments.split(' ')).current_dir(&self.0);
-        cargo
+    pub(crate) fn cargo(&self, arguments: &str) -> Output {
+        Command::new(env!("CARGO"))
+            .args(arguments.split(' '))
+            .current_dir(&self.0)
             .env("CARGO_TARGET_DIR", self.target())
-            .env("CARGO_TERM_COLOR", "never");
-        cargo.output().unwrap()
+            .env("CARGO_TERM_COLOR", "never")
+            .output()
+            .unwrap()
     }
 
     /// Runs a command that must succeed, and gives its standard output.
-    pub fn succeed(&self, arguments: &str) -> String {
-        let Output {
-            status,
-            stdout,
-            stderr,
-        } = self.cargo(arguments);
-        assert!(
-            status.success(),
-            "cargo {arguments}:\n{}",
-            String::from_utf8_lossy(&stderr)
-        );
-        String::from_utf8(stdout).unwrap()
+    pub(crate) fn succeed(&self, arguments: &str) -> String {
+        let output = self.cargo(arguments);
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "cargo {arguments}:\n{stderr}");
+        String::from_utf8(output.stdout).unwrap()
     }
 }
 
 /// The dependency lines for toolbind and these members.
-pub fn with_members(members: &[&str]) -> String {
-    let lines = members
-        .iter()
-        .map(|name| format!("{name}.path = '../{name}'\n"));
-    lines.chain([TOOLBIND.into()]).collect()
+pub(crate) fn with_members(members: &[&str]) -> String {
+    let mut lines = String::new();
+    for name in members {
+        lines += &format!("{name}.path = '../{name}'\n");
+    }
+    lines + TOOLBIND
 }
