@@ -106,3 +106,15 @@ fn a_plugin_builds_at_most_50_other_crates_and_no_async_runtime() {
         assert!(!["tokio", "rmcp"].contains(name), "{others:?}");
     }
 }
+
+#[test]
+fn a_remote_plugin_links_no_mcp_client_and_no_parser_of_configs() {
+    let workspace = Workspace::new("remote");
+    let dependency = "toolbind = { workspace = true, features = ['remote-plugin'] }\n";
+    workspace.member("service", dependency, "");
+    let tree = workspace.succeed("tree --edges normal,no-proc-macro --prefix none");
+    assert!(tree.contains("toolbind-remote"), "{tree}");
+    for name in ["rmcp", "oauth2", "serde-saphyr", "jsonc-parser"] {
+        assert!(!tree.contains(name), "{name}:\n{tree}");
+    }
+}
