@@ -114,6 +114,7 @@ fn content(written: &Value) -> String {
     sorted_json(entry)
 }
 
+#[doc(hidden)]
 impl Launcher for ServerEntry {
     fn launch(&self) -> Result<Launch, Box<dyn Error + Send + Sync>> {
         Ok(self.fill_in()?)
