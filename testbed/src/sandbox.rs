@@ -8,12 +8,18 @@ use serde_json::Value;
 /// The user's config, relative to the sandbox.
 pub const USER_CONFIG: &str = "home/.config/toolbind/mcp.json";
 
+/// A temporary folder. Its methods take paths relative to it.
+#[derive(Debug)]
 pub struct Sandbox(tempfile::TempDir);
 
+/// What a program left when it ended.
 #[derive(Debug)]
 pub struct Ran {
+    /// The exit code, or `None` if a signal ended the program.
     pub code: Option<i32>,
+    /// All that it wrote to stdout.
     pub stdout: String,
+    /// All that it wrote to stderr.
     pub stderr: String,
 }
 
@@ -33,10 +39,12 @@ impl Sandbox {
         sandbox
     }
 
+    /// The absolute path, with no link in the part that leads to the sandbox.
     pub fn path(&self, relative: &str) -> PathBuf {
         self.0.path().canonicalize().unwrap().join(relative)
     }
 
+    /// Writes a file and any folders above it, and gives its path.
     pub fn write(&self, relative: &str, content: impl ToString) -> PathBuf {
         let path = self.path(relative);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -44,6 +52,7 @@ impl Sandbox {
         path
     }
 
+    /// The text of a file that must exist.
     pub fn read(&self, relative: &str) -> String {
         std::fs::read_to_string(self.path(relative)).unwrap()
     }
@@ -66,20 +75,23 @@ impl Sandbox {
         command
     }
 
+    /// The `toolbind` binary, set to run in the sandbox.
     pub fn command(&self, args: &[&str]) -> Command {
-        let binary = std::env::var_os("CARGO_BIN_EXE_toolbind");
-        let mut command =
-            self.program(binary.expect("only the tests of `toolbind-cli` have the binary"));
+        let binary = std::env::var_os("CARGO_BIN_EXE_toolbind")
+            .expect("only the tests of `toolbind-cli` have the binary");
+        let mut command = self.program(binary);
         command.args(args);
         command
     }
 
+    /// Runs `toolbind` to its end.
     pub fn run(&self, args: &[&str]) -> Ran {
         Ran::of(&mut self.command(args))
     }
 }
 
 impl Ran {
+    /// Runs a command to its end.
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
@@ -104,6 +116,7 @@ impl Ran {
         &self.stderr
     }
 
+    /// The output, which must be JSON.
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:#?}"))
@@ -112,9 +125,9 @@ impl Ran {
     /// One text field of each item in a JSON array.
     #[track_caller]
     pub fn column(&self, field: &str) -> Vec<String> {
-        self.json()
-            .as_array()
-            .unwrap()
+        let json = self.json();
+        let items = json.as_array().unwrap();
+        items
             .iter()
             .map(|item| item[field].as_str().unwrap().into())
             .collect()

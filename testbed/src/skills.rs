@@ -16,31 +16,24 @@ pub fn tool(server: &str, name: &str) -> Tool {
 /// Sets a server. Without `tools`, they are not known yet.
 pub fn serve(registry: &Registry, name: &str, package: Option<&str>, tools: Option<&[&str]>) {
     let record = ServerRecord::new(name, package);
-    let clashes = match tools {
-        Some(tools) => registry.set_server(record, tools.iter().map(|it| tool(name, it)).collect()),
-        None => registry.set_server(record.pending(|| panic!("a server was started")), vec![]),
+    let clashes = if let Some(tools) = tools {
+        let tools = tools.iter().map(|it| tool(name, it)).collect();
+        registry.set_server(record, tools)
+    } else {
+        let record = record.pending(|| panic!("a server was started"));
+        registry.set_server(record, vec![])
     };
     assert_eq!(clashes, []);
 }
 
 /// A few servers of each kind, on top of the builder's settings.
 pub fn registry_from(builder: Builder) -> Registry {
-    let registry = builder
-        .tools([tool("files", "read_text").with_title("Read")])
-        .build()
-        .unwrap();
-    serve(
-        &registry,
-        "git",
-        None,
-        Some(&["status", "commit", "show_diff"]),
-    );
-    serve(
-        &registry,
-        "github",
-        None,
-        Some(&["create_issue", "get_issue", "list_projects"]),
-    );
+    let read_text = tool("files", "read_text").with_title("Read");
+    let registry = builder.tools([read_text]).build().unwrap();
+    let git = ["status", "commit", "show_diff"];
+    let github = ["create_issue", "get_issue", "list_projects"];
+    serve(&registry, "git", None, Some(&git));
+    serve(&registry, "github", None, Some(&github));
     serve(&registry, "gitlab", None, Some(&["create_issue"]));
     serve(&registry, "re-teams", Some("teams"), Some(&["team_list"]));
     serve(&registry, "web", None, Some(&["fetch", "天气"]));
@@ -48,17 +41,22 @@ pub fn registry_from(builder: Builder) -> Registry {
     registry
 }
 
+/// The servers of [`registry_from`], with default settings.
 pub fn registry() -> Registry {
     registry_from(Builder::default())
 }
 
 /// A temporary folder of files.
+#[derive(Debug)]
 pub struct Tree(TempDir);
 
 impl Tree {
+    /// Writes each text to its path.
     pub fn new(files: &[(&str, &str)]) -> Self {
         let tree = Self(TempDir::new().unwrap());
-        files.iter().for_each(|(path, text)| tree.write(path, text));
+        for (path, text) in files {
+            tree.write(path, text);
+        }
         tree
     }
 
@@ -68,38 +66,46 @@ impl Tree {
         Self::new(&[("demo/SKILL.md", &text)])
     }
 
+    /// The folder itself.
     pub fn root(&self) -> &Path {
         self.0.path()
     }
 
+    /// A path inside the folder.
     pub fn path(&self, path: &str) -> PathBuf {
         self.root().join(path)
     }
 
+    /// Writes a file and any folders above it.
     pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
         fs::write(self.path(path), bytes).unwrap();
     }
 
+    /// Makes `path` a symbolic link to `target`. Both are relative to the folder.
     #[cfg(unix)]
     pub fn link(&self, path: &str, target: &str) {
         fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
         std::os::unix::fs::symlink(self.path(target), self.path(path)).unwrap();
     }
 
+    /// Loads the folder as a folder of skills.
     pub fn load(&self, registry: &Registry) -> SkillStore {
         let mut store = SkillStore::empty(registry);
         store.load(self.root());
         store
     }
 
+    /// Loads the folder as a plugin, whose data folder is `/data`.
     pub fn load_plugin(&self, registry: &Registry) -> SkillStore {
         let mut store = SkillStore::empty(registry);
-        store.load_plugin(&PluginFolder::open(self.root(), Path::new("/data")).unwrap());
+        let plugin = PluginFolder::open(self.root(), Path::new("/data")).unwrap();
+        store.load_plugin(&plugin);
         store
     }
 }
 
+/// The first skill of a store that must have one.
 pub fn first(store: &SkillStore) -> &Skill {
     store
         .skills()
@@ -107,10 +113,12 @@ pub fn first(store: &SkillStore) -> &Skill {
         .unwrap_or_else(|| panic!("no skill: {:?}", store.diagnostics()))
 }
 
+/// The names of a store's skills.
 pub fn names(store: &SkillStore) -> Vec<&str> {
     store.skills().map(Skill::name).collect()
 }
 
+/// The code of each diagnostic.
 pub fn codes(diagnostics: &[Diagnostic]) -> Vec<Code> {
     diagnostics.iter().map(|it| it.code).collect()
 }
@@ -131,11 +139,6 @@ pub fn prepared(store: &SkillStore) -> String {
 
 /// The tools in the first skill's section, as `server/tool`.
 pub fn bound(store: &SkillStore) -> Vec<String> {
-    store
-        .prepare(first(store))
-        .unwrap()
-        .bindings
-        .iter()
-        .map(|it| it.path())
-        .collect()
+    let skill = store.prepare(first(store)).unwrap();
+    skill.bindings.iter().map(|it| it.path()).collect()
 }
