@@ -1,20 +1,36 @@
 //! A server whose tools misbehave, wait and ask on demand, beside the wordcount plugin.
 //!
 //! It serves stdio, or with `--http` or `--mounted` a free loopback port, whose address it prints.
-//! The other flags are `--broker`, `--many`, `--shared-key`, `--token`, `--users` and `--json-only`.
+//!
+//! | Flag | Effect |
+//! |---|---|
+//! | `--mounted` | The endpoint is one route of an axum app. |
+//! | `--blind` | That app does not tell the endpoint who connects. |
+//! | `--broker` | Only the broker is listed. |
+//! | `--many` | There are 1,000 prompts, which fill two pages exactly. |
+//! | `--shared-key` | Request state is signed with a fixed key, as replicas would do. |
+//! | `--token` | Requests need the bearer token `secret`. |
+//! | `--users` | Requests need the header `x-user`, which names the caller. |
+//! | `--json-only` | HTTP sends no event streams. |
 
+use std::error::Error;
+use std::net::{SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::StatusCode;
+use axum::Router;
+use axum::http::{HeaderMap, StatusCode};
+use axum::routing::get;
 use serde_json::{Value, json};
+use toolbind::models::Budget;
 use toolbind::server::{Http, Prompt, Refusal, Resource, Server};
 use toolbind::{Caller, Content, Context, LogLevel, Registry, Result, Tool};
 
 toolbind::plugin!(server = "lab");
 toolbind::skill!("skills/tuning/SKILL.md");
 
-const GLANCE: Duration = Duration::from_millis(2);
+const PAUSE: Duration = Duration::from_millis(2);
 
 /// Repeat a text.
 #[toolbind::tool(read_only, title = "Echo")]
@@ -78,7 +94,7 @@ fn chatter() {
 /// Give a long text, after a pause.
 #[toolbind::tool]
 async fn pour(bytes: usize) -> String {
-    tokio::time::sleep(GLANCE).await;
+    tokio::time::sleep(PAUSE).await;
     "x".repeat(bytes)
 }
 
@@ -87,10 +103,12 @@ async fn pour(bytes: usize) -> String {
 fn steps(context: &Context) {
     context.log(LogLevel::Debug, "unheard");
     context.log(LogLevel::Warning, "heard");
-    (1..=3).for_each(|step| context.progress(step.into(), Some(3.0), Some("step")));
+    for step in 1..=3 {
+        context.progress(step.into(), Some(3.0), Some("step"));
+    }
 }
 
-/// Leaves the file `<gate>.left` when its tool ends, however it ends.
+/// Writes `<gate>.entered` when its tool starts, and `<gate>.left` however the tool ends.
 struct Footprint(PathBuf);
 
 impl Footprint {
@@ -111,7 +129,7 @@ impl Drop for Footprint {
 async fn wait(gate: String) -> Result<()> {
     let _footprint = Footprint::enter(&gate)?;
     while !Path::new(&gate).exists() {
-        tokio::time::sleep(GLANCE * 10).await;
+        tokio::time::sleep(PAUSE * 10).await;
     }
     Ok(())
 }
@@ -121,7 +139,7 @@ async fn wait(gate: String) -> Result<()> {
 fn block(gate: &str, context: &Context) -> Result<()> {
     let _footprint = Footprint::enter(gate)?;
     while !Path::new(gate).exists() && !context.is_cancelled() {
-        std::thread::sleep(GLANCE);
+        std::thread::sleep(PAUSE);
     }
     Ok(())
 }
@@ -137,13 +155,18 @@ struct Order {
 async fn order(drink: String, context: &Context) -> Result<String> {
     context.progress(0.0, None, None);
     let order = context.ask::<Order>("order", "How many?").await?;
-    Ok(order.map_or("nothing".into(), |order| format!("{} {drink}", order.cups)))
+    match order {
+        Some(order) => Ok(format!("{} {drink}", order.cups)),
+        None => Ok("nothing".into()),
+    }
 }
 
 /// Report more than a stream holds, and then ask for an order.
 #[toolbind::tool]
 async fn ramble(context: &Context) -> Result<String> {
-    (0..300).for_each(|_| context.log(LogLevel::Warning, "and another thing"));
+    for _ in 0..300 {
+        context.log(LogLevel::Warning, "and another thing");
+    }
     order("tea".into(), context).await
 }
 
@@ -165,59 +188,68 @@ fn has(flag: &str) -> bool {
     std::env::args().any(|argument| argument == flag)
 }
 
-fn server() -> Result<Server, Box<dyn std::error::Error>> {
+/// A tool that adds the tool `sprout`, and says how many additions were refused.
+fn grow(registry: Registry) -> Tool {
+    let tool = Tool::from_fn("extra", "grow", json!({}), move |_, _| {
+        let sprout = Tool::from_fn("extra", "sprout", json!({}), |_, _| Ok(()));
+        let clashes = registry.add([sprout]);
+        Ok(format!("{} refused", clashes.len()))
+    });
+    tool.with_description("Add the tool `sprout`.")
+}
+
+/// Panics before it has made its future.
+fn crashing_prompt() -> Prompt {
+    let render = |_, _| -> std::future::Ready<_> { panic!("on purpose") };
+    Prompt::new("crash", "Panics.", &[], render)
+}
+
+/// Panics inside its future.
+fn crashing_resource() -> Resource {
+    Resource::new("lab://crash", "Panics.", "text/plain", async |_, _| {
+        tokio::time::sleep(PAUSE).await;
+        panic!("on purpose")
+    })
+}
+
+fn notes() -> Resource {
+    let template = "lab://notes/{name}";
+    Resource::new(template, "A note.", "text/plain", async |values, _| {
+        Ok(values["name"].clone().into())
+    })
+}
+
+fn server() -> Result<Server, Box<dyn Error>> {
     let registry = Registry::builder(toolbind::link![crate, wordcount])
         .ask("lab/guarded")
         .build()?;
-    let grown = registry.clone();
-    let grow = Tool::from_fn("extra", "grow", json!({}), move |_, _| {
-        let sprout = Tool::from_fn("extra", "sprout", json!({}), |_, _| Ok(()));
-        Ok(format!("{} refused", grown.add([sprout]).len()))
-    });
-    assert!(
-        registry
-            .add([grow.with_description("Add the tool `sprout`.")])
-            .is_empty()
-    );
+    let clashes = registry.add([grow(registry.clone())]);
+    assert!(clashes.is_empty());
     let mut server = Server::new(registry.clone())
-        .prompt(Prompt::new(
-            "crash",
-            "Panics.",
-            &[],
-            |_, _| -> std::future::Ready<_> { panic!("on purpose") },
-        ))
-        .resource(Resource::new(
-            "lab://crash",
-            "Panics.",
-            "text/plain",
-            async |_, _| {
-                tokio::time::sleep(GLANCE).await;
-                panic!("on purpose")
-            },
-        ))
-        .resource(Resource::new(
-            "lab://notes/{name}",
-            "A note.",
-            "text/plain",
-            async |values, _| Ok(values["name"].clone().into()),
-        ));
-    for number in 0..if has("--many") { 997 } else { 0 } {
-        server = server.prompt(Prompt::new(
-            &format!("filler-{number}"),
-            "Empty.",
-            &[],
-            async |_, _| Ok(vec![]),
-        ));
+        .prompt(crashing_prompt())
+        .resource(crashing_resource())
+        .resource(notes());
+    if has("--many") {
+        for number in 0..997 {
+            let name = format!("filler-{number}");
+            server = server.prompt(Prompt::new(&name, "Empty.", &[], async |_, _| Ok(vec![])));
+        }
     }
     if has("--broker") {
-        let broker = std::sync::Arc::new(toolbind::models::Budget::new(&registry).broker());
+        let broker = Arc::new(Budget::new(&registry).broker());
         server = server.listing(move || vec![broker.clone()]);
     }
-    Ok(if has("--shared-key") {
-        server.signing_key(b"shared by replicas")?
-    } else {
-        server
-    })
+    if has("--shared-key") {
+        server = server.signing_key(b"shared by replicas")?;
+    }
+    Ok(server)
+}
+
+fn caller(headers: &HeaderMap) -> Result<Caller, Refusal> {
+    match headers.get("x-user").and_then(|user| user.to_str().ok()) {
+        Some(user) => Ok(Caller::user(user)),
+        None => Err(Refusal::new(StatusCode::UNAUTHORIZED, "who?")),
+    }
 }
 
 fn http(server: Server) -> Http {
@@ -229,47 +261,41 @@ fn http(server: Server) -> Http {
         http = http.token("secret");
     }
     if has("--users") {
-        http = http.authenticate(|request| {
-            let user = request
-                .headers
-                .get("x-user")
-                .and_then(|user| user.to_str().ok());
-            std::future::ready(
-                user.map(Caller::user)
-                    .ok_or(Refusal::new(StatusCode::UNAUTHORIZED, "who?")),
-            )
-        });
+        http = http.authenticate(|request| std::future::ready(caller(&request.headers)));
     }
     if has("--json-only") {
-        http.json_only()
-    } else {
-        http
+        http = http.json_only();
     }
+    http
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    if !has("--http") && !has("--mounted") {
-        return Ok(server()?.run_stdio()?);
-    }
-    let http = http(server()?);
-    let listener = http.bind(([127, 0, 0, 1], 0).into())?;
-    println!("{}", listener.local_addr()?);
-    if has("--http") {
-        return Ok(http.run(listener)?);
-    }
-    let app = axum::Router::new()
-        .route("/", axum::routing::get(async || "home"))
+fn serve_mounted(http: Http, listener: TcpListener) -> std::io::Result<()> {
+    let app = Router::new()
+        .route("/", get(async || "home"))
         .route_service("/mcp", http.into_service());
     listener.set_nonblocking(true)?;
     tokio::runtime::Runtime::new()?.block_on(async {
         let listener = tokio::net::TcpListener::from_std(listener)?;
         if has("--blind") {
-            return Ok(axum::serve(listener, app).await?);
+            return axum::serve(listener, app).await;
         }
-        Ok(axum::serve(
-            listener,
-            app.into_make_service_with_connect_info::<std::net::SocketAddr>(),
-        )
-        .await?)
+        let app = app.into_make_service_with_connect_info::<SocketAddr>();
+        axum::serve(listener, app).await
     })
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let server = server()?;
+    if !has("--http") && !has("--mounted") {
+        return Ok(server.run_stdio()?);
+    }
+    let http = http(server);
+    let listener = http.bind(([127, 0, 0, 1], 0).into())?;
+    println!("{}", listener.local_addr()?);
+    if has("--http") {
+        http.run(listener)?;
+    } else {
+        serve_mounted(http, listener)?;
+    }
+    Ok(())
 }
