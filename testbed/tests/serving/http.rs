@@ -5,26 +5,25 @@ use std::net::TcpStream;
 
 use serde_json::json;
 use toolbind::server::Server;
+use toolbind_testbed::stage::eventually;
 
-use crate::peer::{HANDSHAKE, Peer, STATELESS, http, text, whole};
-use crate::process::until;
+use crate::peer::{HANDSHAKE, Peer, STATELESS, text};
+use crate::process::PATIENCE;
+use crate::raw_http::{self, await_response, read_response, status};
 
 const PING: &str = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
 
-fn status(stream: TcpStream) -> u16 {
-    whole(stream)[9..12].parse().unwrap()
+fn ping_status(peer: &Peer) -> u16 {
+    status(peer.http("POST /mcp", PING))
 }
 
+/// Each case is a header's name and value, and the status of a ping that has this header.
 fn assert_statuses(flags: &[&str], cases: &[(&str, &str, u16)]) {
     let peer = Peer::new(flags, HANDSHAKE);
-    for (name, value, expected) in cases {
-        let stream = http(
-            peer.address.as_ref().unwrap(),
-            "POST /mcp",
-            &[(name, value)],
-            PING,
-        );
-        assert_eq!(status(stream), *expected, "{name}: {value}");
+    let address = peer.address.as_ref().unwrap();
+    for &(name, value, expected) in cases {
+        let stream = raw_http::send(address, "POST /mcp", &[(name, value)], PING);
+        assert_eq!(status(stream), expected, "{name}: {value}");
     }
 }
 
@@ -73,56 +72,54 @@ fn an_address_beyond_loopback_is_refused_without_a_token() {
     let http = Server::new(toolbind::Builder::default().build().unwrap()).http();
     // A documentation address, which no machine has: nothing opens even if the check fails.
     let error = http.bind(([192, 0, 2, 1], 0).into()).unwrap_err();
-    assert!(
-        error.kind() == ErrorKind::PermissionDenied && error.to_string().contains("TOOLBIND_TOKEN")
-    );
+    assert_eq!(error.kind(), ErrorKind::PermissionDenied);
+    assert!(error.to_string().contains("TOOLBIND_TOKEN"));
 }
 
 #[test]
 fn the_hook_names_the_caller_whose_session_is_theirs_until_they_end_it() {
     let mut peer = Peer::new(&["--http", "--users"], HANDSHAKE);
-    assert_eq!(status(peer.post("POST /mcp", PING)), 401);
-    peer.headers.push(("x-user", "ann".into()));
+    assert_eq!(ping_status(&peer), 401);
+    peer.headers.insert("x-user", "ann".into());
     peer.greet();
-    assert_eq!(text(&peer.call("lab__whoami", json!({}))), "ann");
-    for (user, line, expected) in [
-        ("bob", "POST /mcp", 404),
-        ("ann", "DELETE /mcp", 204),
-        ("ann", "POST /mcp", 404),
-    ] {
-        peer.headers[0].1 = user.into();
-        assert_eq!(status(peer.post(line, PING)), expected);
-    }
+    let reply = peer.call("lab__whoami", json!({}));
+    assert_eq!(text(&reply), "ann");
+
+    peer.headers.insert("x-user", "bob".into());
+    assert_eq!(ping_status(&peer), 404);
+
+    peer.headers.insert("x-user", "ann".into());
+    assert_eq!(status(peer.http("DELETE /mcp", PING)), 204);
+    assert_eq!(ping_status(&peer), 404);
 }
 
 #[test]
 fn stateless_headers_must_agree_with_the_body() {
     let mut peer = Peer::new(&["--http"], STATELESS);
-    for header in [
+    for (name, value) in [
         ("mcp-name", "lab__echo"),
         ("mcp-method", "tools/list"),
         ("mcp-protocol-version", HANDSHAKE),
     ] {
-        peer.headers = vec![(header.0, header.1.into())];
-        assert_eq!(peer.call("lab__whoami", json!({}))["error"]["code"], -32020);
+        peer.headers.clear();
+        peer.headers.insert(name, value.into());
+        let reply = peer.call("lab__whoami", json!({}));
+        assert_eq!(reply["error"]["code"], -32020);
     }
 }
 
 /// A body of this size counts as 128 calls.
 const HEAVY: usize = 127 << 18;
 
-/// Begins heavy requests until no other gets in.
+/// Begins heavy requests until no other gets in. Each holds its room until it is dropped.
 fn fill(peer: &Peer) -> Vec<TcpStream> {
-    let (address, length) = (peer.address.as_ref().unwrap(), HEAVY.to_string());
+    let address = peer.address.as_ref().unwrap();
+    let length = HEAVY.to_string();
+    let headers = [("content-length", length.as_str())];
     let mut held = Vec::new();
-    until("the server is full", || {
-        held.push(http(
-            address,
-            "POST /mcp",
-            &[("content-length", &length)],
-            "",
-        ));
-        status(peer.post("POST /mcp", PING)) == 503
+    eventually("the server is full", || {
+        held.push(raw_http::send(address, "POST /mcp", &headers, ""));
+        ping_status(peer) == 503
     });
     held
 }
@@ -130,10 +127,10 @@ fn fill(peer: &Peer) -> Vec<TcpStream> {
 #[test]
 fn requests_over_the_limit_in_flight_get_503_until_there_is_room() {
     let peer = Peer::new(&["--http"], HANDSHAKE);
-    assert!(fill(&peer).len() >= 8);
-    until("there is room", || {
-        status(peer.post("POST /mcp", PING)) == 200
-    });
+    let held = fill(&peer);
+    assert!(held.len() >= 8);
+    drop(held);
+    eventually("there is room", || ping_status(&peer) == 200);
 }
 
 #[test]
@@ -141,13 +138,11 @@ fn a_reply_counts_as_in_flight_until_it_is_read() {
     let peer = Peer::new(&["--http"], HANDSHAKE);
     let params = json!({"name": "lab__pour", "arguments": {"bytes": HEAVY}});
     let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-    let unread = peer.post("POST /mcp", &call.to_string());
-    unread.peek(&mut [0]).unwrap();
+    let unread = peer.http("POST /mcp", &call.to_string());
+    await_response(&unread);
     let _held = fill(&peer);
-    assert!(whole(unread).len() > HEAVY);
-    until("there is room", || {
-        status(peer.post("POST /mcp", PING)) == 200
-    });
+    assert!(read_response(unread).len() > HEAVY);
+    eventually("there is room", || ping_status(&peer) == 200);
 }
 
 #[test]
@@ -155,42 +150,33 @@ fn a_reply_counts_as_in_flight_until_it_is_read() {
 fn a_request_that_stalls_is_cut_off() {
     let peer = Peer::new(&["--http"], HANDSHAKE);
     let address = peer.address.as_ref().unwrap();
-    let mut headless = TcpStream::connect(address).unwrap();
-    headless
-        .set_read_timeout(Some(crate::process::PATIENCE))
-        .unwrap();
-    headless.write_all(b"POST /mcp HTTP/1.1\r\n").unwrap();
-    assert_eq!(
-        status(http(address, "POST /mcp", &[("content-length", "9")], "{")),
-        408
-    );
-    assert_eq!(whole(headless), "");
+    let mut half_a_head = TcpStream::connect(address).unwrap();
+    half_a_head.set_read_timeout(Some(PATIENCE)).unwrap();
+    half_a_head.write_all(b"POST /mcp HTTP/1.1\r\n").unwrap();
+    let half_a_body = raw_http::send(address, "POST /mcp", &[("content-length", "9")], "{");
+    assert_eq!(status(half_a_body), 408);
+    assert_eq!(read_response(half_a_head), "");
 }
 
 #[test]
 fn the_service_mounts_beside_other_routes() {
     for revision in [HANDSHAKE, STATELESS] {
         let mut peer = Peer::greeted(&["--mounted"], revision);
-        assert!(whole(peer.post("GET /", "")).ends_with("home"));
-        assert_eq!(
-            text(
-                &peer
-                    .converse("lab__wipe", json!({}), &json!({"action": "accept"}))
-                    .1
-            ),
-            "done"
-        );
+        let home = read_response(peer.http("GET /", ""));
+        assert!(home.ends_with("home"));
+        let call = peer.converse("lab__wipe", json!({}), &json!({"action": "accept"}));
+        assert_eq!(text(&call.reply), "done");
     }
 }
 
 #[test]
 fn json_only_sends_no_events_and_keeps_no_session() {
     let mut peer = Peer::greeted(&["--http", "--json-only"], HANDSHAKE);
-    peer.request(
-        "tools/call",
-        json!({"name": "lab__steps", "_meta": {"progressToken": 1}}),
-    );
-    assert!(peer.headers.is_empty() && peer.heard.len() == 2);
+    let params = json!({"name": "lab__steps", "_meta": {"progressToken": 1}});
+    peer.request("tools/call", params);
+    assert!(peer.headers.is_empty());
+    // Only the replies to the greeting and to the call.
+    assert_eq!(peer.heard.len(), 2);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A bare MCP client, so that one test serves every transport and generation.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -7,279 +8,318 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use serde_json::{Value, json};
 
 use crate::process::{LAB, PATIENCE, Process};
+use crate::raw_http::{self, await_response, read_response};
 
-pub const HANDSHAKE: &str = "2025-11-25";
-pub const STATELESS: &str = "2026-07-28";
+/// The latest revision that starts with `initialize`.
+pub(crate) const HANDSHAKE: &str = "2025-11-25";
+/// The revision in which each request stands alone.
+pub(crate) const STATELESS: &str = "2026-07-28";
 
-/// Sends an HTTP/1.0 request, whose response comes unchunked. Later headers replace the usual ones.
-pub fn http(address: &str, line: &str, headers: &[(&str, &str)], body: &str) -> TcpStream {
-    let length = body.len().to_string();
-    let usual = [
-        ("host", address),
-        ("content-type", "application/json"),
-        ("content-length", &length),
-    ];
-    let headers: std::collections::BTreeMap<_, _> = usual.iter().chain(headers).copied().collect();
-    let head: String = headers
-        .iter()
-        .map(|(name, value)| format!("{name}: {value}\r\n"))
-        .collect();
-    let mut stream = TcpStream::connect(address).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    stream
-        .write_all(format!("{line} HTTP/1.0\r\n{head}\r\n{body}").as_bytes())
-        .unwrap();
-    stream
-}
-
-pub fn whole(stream: TcpStream) -> String {
-    std::io::read_to_string(stream).unwrap()
-}
-
-pub fn text(reply: &Value) -> &str {
-    reply["result"]["content"][0]["text"]
-        .as_str()
-        .unwrap_or_else(|| panic!("no text in {reply}"))
-}
-
-fn relay(stream: impl Read + Send + 'static, is_http: bool, inbox: Sender<String>) {
-    let messages = BufReader::new(stream)
-        .lines()
-        .map_while(Result::ok)
-        .map(|line| line.trim_start_matches("data: ").to_owned());
-    std::thread::spawn(move || {
-        messages
-            .filter(|line| !is_http || line.starts_with(['{', '[']))
-            .try_for_each(|line| inbox.send(line))
-    });
-}
-
-pub struct Peer {
-    pub server: Process,
-    pub revision: &'static str,
+/// A client, and the lab server that it has to itself.
+pub(crate) struct Peer {
+    pub(crate) server: Process,
+    pub(crate) revision: &'static str,
     /// `None` over stdio.
-    pub address: Option<String>,
-    pub capabilities: Value,
-    pub headers: Vec<(&'static str, String)>,
+    pub(crate) address: Option<String>,
+    pub(crate) capabilities: Value,
+    /// Sent with each HTTP request, in place of any usual header of the same name.
+    pub(crate) headers: BTreeMap<&'static str, String>,
     /// Every message so far.
-    pub heard: Vec<Value>,
+    pub(crate) heard: Vec<Value>,
     /// The method of each request, by ID.
-    pub methods: Vec<String>,
+    pub(crate) methods: Vec<String>,
     streams: Vec<TcpStream>,
-    inbox: (Sender<String>, Receiver<String>),
+    /// The messages of all streams, as they arrive.
+    inbox: Receiver<String>,
+    to_inbox: Sender<String>,
+}
+
+/// A request that has its ID, and is not sent yet.
+pub(crate) struct Request {
+    id: usize,
+    pub(crate) message: Value,
+}
+
+/// A call, with the questions that were put on the way.
+pub(crate) struct Conversation {
+    pub(crate) questions: Vec<Value>,
+    pub(crate) reply: Value,
 }
 
 /// A client that can ask its user, on each transport in each generation.
-pub fn every(flags: &[&str]) -> impl Iterator<Item = Peer> {
+pub(crate) fn every_peer(flags: &[&str]) -> impl Iterator<Item = Peer> {
     let ways = [
         ("--stdio", HANDSHAKE),
         ("--stdio", STATELESS),
         ("--http", HANDSHAKE),
         ("--http", STATELESS),
     ];
-    ways.into_iter()
-        .map(move |(transport, revision)| Peer::greeted(&[flags, &[transport]].concat(), revision))
+    ways.into_iter().map(move |(transport, revision)| {
+        let flags = [flags, &[transport]].concat();
+        Peer::greeted(&flags, revision)
+    })
+}
+
+/// The first block of a tool's result.
+pub(crate) fn text(reply: &Value) -> &str {
+    reply["result"]["content"][0]["text"]
+        .as_str()
+        .unwrap_or_else(|| panic!("no text in {reply}"))
 }
 
 impl Peer {
-    pub fn new(flags: &[&str], revision: &'static str) -> Self {
+    /// Starts the server, and sends nothing yet.
+    pub(crate) fn new(flags: &[&str], revision: &'static str) -> Self {
+        // Shows which peer a failing test had reached.
         println!("{flags:?} {revision}");
-        let (mut server, inbox) = (Process::start(LAB, flags), channel());
-        let address =
-            (flags.contains(&"--http") || flags.contains(&"--mounted")).then(|| server.address());
-        if address.is_none() {
-            relay(server.0.stdout.take().unwrap(), false, inbox.0.clone());
-        }
-        let capabilities = json!({"elicitation": {}});
-        Self {
-            server,
+        let (to_inbox, inbox) = channel();
+        let mut peer = Self {
+            server: Process::start(LAB, flags),
             revision,
-            address,
-            capabilities,
-            headers: vec![],
+            address: None,
+            capabilities: json!({"elicitation": {}}),
+            headers: BTreeMap::new(),
             heard: vec![],
             methods: vec![],
             streams: vec![],
             inbox,
+            to_inbox,
+        };
+        if flags.contains(&"--http") || flags.contains(&"--mounted") {
+            peer.address = Some(peer.server.address());
+        } else {
+            let stdout = peer.server.0.stdout.take().unwrap();
+            peer.relay(stdout);
         }
+        peer
     }
 
-    pub fn greeted(flags: &[&str], revision: &'static str) -> Self {
+    pub(crate) fn greeted(flags: &[&str], revision: &'static str) -> Self {
         let mut peer = Self::new(flags, revision);
         peer.greet();
         peer
     }
 
-    pub fn is_stateless(&self) -> bool {
+    pub(crate) fn is_stateless(&self) -> bool {
         self.revision == STATELESS
     }
 
-    pub fn greet(&mut self) -> Value {
+    pub(crate) fn is_http(&self) -> bool {
+        self.address.is_some()
+    }
+
+    /// Opens as the revision wants it, and gives the reply. Over HTTP, a new session begins.
+    pub(crate) fn greet(&mut self) -> Value {
         if self.is_stateless() {
             return self.request("server/discover", json!({}));
         }
-        let params = json!({"protocolVersion": self.revision, "capabilities": self.capabilities, "clientInfo": {"name": "peer", "version": "1"}});
-        let (id, message) = self.compose("initialize", params);
-        self.headers.retain(|(name, _)| *name != "mcp-session-id");
-        if self.address.is_some() {
-            let response = whole(self.post("POST /mcp", &message.to_string()));
-            let session = response
-                .lines()
-                .find_map(|line| line.strip_prefix("mcp-session-id: "));
-            self.headers
-                .extend(session.map(|id| ("mcp-session-id", id.into())));
-            self.inbox
-                .0
-                .send(response.lines().last().unwrap().into())
-                .unwrap();
+        let params = json!({
+            "protocolVersion": self.revision,
+            "capabilities": self.capabilities,
+            "clientInfo": {"name": "peer", "version": "1"},
+        });
+        let initialize = self.compose("initialize", params);
+        if self.is_http() {
+            self.open_session(&initialize.message);
         } else {
-            self.write(message);
+            self.write(initialize.message);
         }
         self.write(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
-        self.reply(id)
+        self.reply(initialize.id)
     }
 
-    pub fn post(&self, line: &str, body: &str) -> TcpStream {
+    fn open_session(&mut self, initialize: &Value) {
+        self.headers.remove("mcp-session-id");
+        let response = read_response(self.http("POST /mcp", &initialize.to_string()));
+        let session = response
+            .lines()
+            .find_map(|line| line.strip_prefix("mcp-session-id: "));
+        if let Some(id) = session {
+            self.headers.insert("mcp-session-id", id.into());
+        }
+        let body = response.lines().last().unwrap();
+        self.to_inbox.send(body.into()).unwrap();
+    }
+
+    /// Sends an HTTP request, with the MCP headers that fit its body.
+    pub(crate) fn http(&self, line: &str, body: &str) -> TcpStream {
         let message: Value = serde_json::from_str(body).unwrap_or_default();
-        let name = message["params"]["name"]
-            .as_str()
-            .or(message["params"]["uri"].as_str());
         let mut headers = vec![("mcp-protocol-version", self.revision)];
-        headers.extend(
-            message["method"]
-                .as_str()
-                .map(|method| ("mcp-method", method)),
-        );
-        headers.extend(name.map(|name| ("mcp-name", name)));
-        headers.extend(self.headers.iter().map(|(name, value)| (*name, &**value)));
-        http(self.address.as_ref().unwrap(), line, &headers, body)
+        if let Some(method) = message["method"].as_str() {
+            headers.push(("mcp-method", method));
+        }
+        let params = &message["params"];
+        if let Some(name) = params["name"].as_str().or(params["uri"].as_str()) {
+            headers.push(("mcp-name", name));
+        }
+        for (name, value) in &self.headers {
+            headers.push((name, value));
+        }
+        raw_http::send(self.address.as_ref().unwrap(), line, &headers, body)
     }
 
-    pub fn follow(&mut self, stream: TcpStream) {
-        relay(stream.try_clone().unwrap(), true, self.inbox.0.clone());
+    /// Starts a thread that moves messages to the inbox. Over stdio, every line counts as one.
+    fn relay(&self, stream: impl Read + Send + 'static) {
+        let is_http = self.is_http();
+        let to_inbox = self.to_inbox.clone();
+        std::thread::spawn(move || {
+            for line in BufReader::new(stream).lines().map_while(Result::ok) {
+                let line = line.trim_start_matches("data: ");
+                if is_http && !line.starts_with(['{', '[']) {
+                    continue;
+                }
+                if to_inbox.send(line.into()).is_err() {
+                    break;
+                }
+            }
+        });
+    }
+
+    fn follow(&mut self, stream: TcpStream) {
+        self.relay(stream.try_clone().unwrap());
         self.streams.push(stream);
     }
 
-    pub fn write(&mut self, message: impl ToString) {
-        match self.address {
-            Some(_) => self.follow(self.post("POST /mcp", &message.to_string())),
-            None => self
-                .server
-                .0
-                .stdin
-                .as_mut()
-                .unwrap()
-                .write_all((message.to_string() + "\n").as_bytes())
-                .unwrap(),
+    /// Sends any text as one message.
+    pub(crate) fn write(&mut self, message: impl ToString) {
+        let message = message.to_string();
+        if self.is_http() {
+            let stream = self.http("POST /mcp", &message);
+            self.follow(stream);
+        } else {
+            let line = message + "\n";
+            let stdin = self.server.0.stdin.as_mut().unwrap();
+            stdin.write_all(line.as_bytes()).unwrap();
         }
     }
 
-    pub fn compose(&mut self, method: &str, mut params: Value) -> (usize, Value) {
+    pub(crate) fn compose(&mut self, method: &str, mut params: Value) -> Request {
         if self.is_stateless() {
-            params["_meta"]["io.modelcontextprotocol/protocolVersion"] = STATELESS.into();
-            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] =
-                self.capabilities.clone();
+            let meta = &mut params["_meta"];
+            meta["io.modelcontextprotocol/protocolVersion"] = STATELESS.into();
+            meta["io.modelcontextprotocol/clientCapabilities"] = self.capabilities.clone();
         }
         let id = self.methods.len();
         self.methods.push(method.into());
-        (
-            id,
-            json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}),
-        )
+        let message = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+        Request { id, message }
     }
 
-    pub fn send(&mut self, method: &str, params: Value) -> usize {
-        let (id, message) = self.compose(method, params);
-        self.write(message);
-        id
+    /// Sends a request, and gives its ID.
+    pub(crate) fn send(&mut self, method: &str, params: Value) -> usize {
+        let request = self.compose(method, params);
+        self.write(request.message);
+        request.id
     }
 
-    /// Over stdio, a line that is not JSON fails the test.
-    pub fn next(&mut self) -> Value {
-        let line = self.inbox.1.recv_timeout(PATIENCE).expect("a message");
+    /// Waits for one more message. Over stdio, a line that is not JSON fails the test.
+    pub(crate) fn next(&mut self) -> Value {
+        let line = self.inbox.recv_timeout(PATIENCE).expect("a message");
         let message: Value = serde_json::from_str(&line).expect(&line);
         self.heard.push(message.clone());
         message
     }
 
     /// The first such message, whether it has come yet or not.
-    pub fn find(&mut self, fits: impl Fn(&Value) -> bool) -> Value {
-        let known = self.heard.iter().find(|message| fits(message)).cloned();
-        known.unwrap_or_else(|| std::iter::repeat_with(|| self.next()).find(fits).unwrap())
+    pub(crate) fn find(&mut self, fits: impl Fn(&Value) -> bool) -> Value {
+        if let Some(message) = self.heard.iter().find(|message| fits(message)) {
+            return message.clone();
+        }
+        loop {
+            let message = self.next();
+            if fits(&message) {
+                return message;
+            }
+        }
     }
 
-    pub fn reply(&mut self, id: usize) -> Value {
+    pub(crate) fn reply(&mut self, id: usize) -> Value {
         self.find(|message| message["id"] == id)
     }
 
-    pub fn request(&mut self, method: &str, params: Value) -> Value {
+    /// Sends a request, and waits for its reply.
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
         let id = self.send(method, params);
         self.reply(id)
     }
 
-    pub fn start(&mut self, tool: &str, arguments: Value) -> usize {
+    /// Sends a call to a tool, and gives its ID.
+    pub(crate) fn start(&mut self, tool: &str, arguments: Value) -> usize {
         self.send("tools/call", json!({"name": tool, "arguments": arguments}))
     }
 
-    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Value {
         let id = self.start(tool, arguments);
         self.reply(id)
     }
 
-    /// Calls a tool and gives `answer` to each question. Returns the questions and the last reply.
-    pub fn converse(
+    /// Calls a tool, and gives `answer` to each question.
+    pub(crate) fn converse(
         &mut self,
         tool: &str,
         arguments: Value,
         answer: &Value,
-    ) -> (Vec<Value>, Value) {
-        let (mut questions, mut id) = (Vec::new(), self.start(tool, arguments.clone()));
+    ) -> Conversation {
+        let mut questions = Vec::new();
+        let mut id = self.start(tool, arguments.clone());
         loop {
             let message = self.next();
             if let Some(asked) = message["result"]["inputRequests"].as_object() {
-                questions.extend(asked.values().map(|question| question["params"].clone()));
-                let answers: Value = asked.keys().map(|key| (key, answer.clone())).collect();
-                let state = &message["result"]["requestState"];
-                id = self.send("tools/call", json!({"name": tool, "arguments": arguments, "inputResponses": answers, "requestState": state}));
+                // A stateless server pauses the call, and the client sends it again with answers.
+                let mut answers = json!({});
+                for (key, question) in asked {
+                    questions.push(question["params"].clone());
+                    answers[key] = answer.clone();
+                }
+                let retry = json!({
+                    "name": tool,
+                    "arguments": arguments,
+                    "inputResponses": answers,
+                    "requestState": message["result"]["requestState"],
+                });
+                id = self.send("tools/call", retry);
             } else if message["method"] == "elicitation/create" {
                 questions.push(message["params"].clone());
                 self.write(json!({"jsonrpc": "2.0", "id": message["id"], "result": answer}));
             } else if message["id"] == id {
-                return (questions, message);
+                return Conversation {
+                    questions,
+                    reply: message,
+                };
             }
         }
     }
 
     /// Asks for list changes as the transport and the generation want it.
-    pub fn listen(&mut self) {
+    pub(crate) fn listen(&mut self) {
         if self.is_stateless() {
-            self.send(
-                "subscriptions/listen",
-                json!({"notifications": {"toolsListChanged": true}}),
-            );
-            assert_eq!(
-                self.next()["method"],
-                "notifications/subscriptions/acknowledged"
-            );
-        } else if self.address.is_some() {
-            let stream = self.post("GET /mcp", "");
-            stream.peek(&mut [0]).unwrap();
+            let wanted = json!({"notifications": {"toolsListChanged": true}});
+            self.send("subscriptions/listen", wanted);
+            let first = self.next();
+            assert_eq!(first["method"], "notifications/subscriptions/acknowledged");
+        } else if self.is_http() {
+            let stream = self.http("GET /mcp", "");
+            await_response(&stream);
             self.follow(stream);
         }
     }
 
     /// Cancels the latest request: stateless HTTP hangs up, and the others notify.
-    pub fn cancel(&mut self, id: usize) {
-        match self.streams.last().filter(|_| self.is_stateless()) {
-            Some(stream) => stream.shutdown(Shutdown::Both).unwrap(),
-            None => self.write(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}})),
+    pub(crate) fn cancel(&mut self, id: usize) {
+        if self.is_stateless() && self.is_http() {
+            let stream = self.streams.last().unwrap();
+            stream.shutdown(Shutdown::Both).unwrap();
+        } else {
+            self.write(json!({
+                "jsonrpc": "2.0",
+                "method": "notifications/cancelled",
+                "params": {"requestId": id},
+            }));
         }
     }
 
-    pub fn assert_alive(&mut self) {
-        assert_eq!(
-            text(&self.call("lab__echo", json!({"text": "alive"}))),
-            "alive"
-        );
+    pub(crate) fn assert_alive(&mut self) {
+        let reply = self.call("lab__echo", json!({"text": "alive"}));
+        assert_eq!(text(&reply), "alive");
     }
 }

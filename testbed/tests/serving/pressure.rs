@@ -6,9 +6,11 @@ use std::process::ChildStdin;
 
 use rustix::io::ioctl_fionbio;
 use serde_json::{Value, json};
+use toolbind_testbed::stage::eventually;
 
+use crate::gate::Gate;
 use crate::peer::{HANDSHAKE, Peer, text};
-use crate::process::{Gate, LAB, Process, until};
+use crate::process::{LAB, Process};
 
 const CALLS: usize = 5000;
 
@@ -18,17 +20,22 @@ fn flood(tool: &str, arguments: Value) -> Process {
     let mut server = Process::start(LAB, &[]);
     let mut input = server.0.stdin.take().unwrap();
     let params = json!({"name": tool, "arguments": arguments});
-    let mut unsent: Vec<_> = (0..CALLS)
-        .map(|id| json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}))
-        .map(|call| format!("{call}\n"))
-        .collect();
+    let mut unsent = Vec::new();
+    for id in 0..CALLS {
+        let call = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params});
+        unsent.push(format!("{call}\n"));
+    }
 
-    // A server that wanted more input could not sleep while its pipe stays full.
     ioctl_fionbio(&input, true).unwrap();
-    until("the server holds back", || {
+    eventually("the server holds back", || {
         fill(&mut input, &mut unsent);
         assert!(!unsent.is_empty(), "the server took every call");
-        server.is_asleep() && fill(&mut input, &mut unsent) == 0
+        if !server.is_asleep() {
+            return false;
+        }
+        // It sleeps. If its pipe is still full, that is not for lack of input.
+        let taken = fill(&mut input, &mut unsent);
+        taken == 0
     });
     ioctl_fionbio(&input, false).unwrap();
     std::thread::spawn(move || input.write_all(unsent.concat().as_bytes()));
@@ -41,10 +48,11 @@ fn fill(input: &mut ChildStdin, unsent: &mut Vec<String>) -> usize {
     let before = unsent.len();
     while let Some(line) = unsent.last() {
         match input.write_all(line.as_bytes()) {
-            Ok(()) => unsent.pop(),
+            Ok(()) => {}
             Err(error) if error.kind() == ErrorKind::WouldBlock => break,
             Err(error) => panic!("{error}"),
-        };
+        }
+        unsent.pop();
     }
     before - unsent.len()
 }
@@ -57,13 +65,10 @@ fn a_client_that_stops_reading_is_held_back_and_loses_nothing() {
     ] {
         let mut server = flood(tool, arguments);
         assert!(server.peak_mib() < 60);
-        let replies = BufReader::new(server.0.stdout.take().unwrap()).lines();
-        assert_eq!(
-            replies
-                .filter(|line| line.as_ref().unwrap().contains("xxx"))
-                .count(),
-            CALLS
-        );
+        let output = BufReader::new(server.0.stdout.take().unwrap());
+        let lines = output.lines().map(Result::unwrap);
+        let replies = lines.filter(|line| line.contains("xxx")).count();
+        assert_eq!(replies, CALLS);
         assert!(server.exits_cleanly());
     }
 }
@@ -86,12 +91,17 @@ fn sigterm_ends_a_server_whose_client_never_reads() {
 #[test]
 #[ignore = "waits out the 5 seconds for a slot"]
 fn a_call_over_the_limit_in_flight_is_refused_and_the_rest_finish() {
-    let (mut peer, gate) = (Peer::greeted(&[], HANDSHAKE), Gate::new());
-    let mut ids: Vec<_> = (0..1025)
-        .map(|_| peer.start("lab__wait", gate.arguments()))
-        .collect();
-    assert_eq!(peer.reply(ids.pop().unwrap())["error"]["code"], -32603);
+    let mut peer = Peer::greeted(&[], HANDSHAKE);
+    let gate = Gate::new();
+    let mut admitted = Vec::new();
+    for _ in 0..1024 {
+        admitted.push(peer.start("lab__wait", gate.arguments()));
+    }
+    let one_too_many = peer.call("lab__wait", gate.arguments());
+    assert_eq!(one_too_many["error"]["code"], -32603);
+
     gate.open();
-    ids.into_iter()
-        .for_each(|id| assert_eq!(text(&peer.reply(id)), "done"));
+    for id in admitted {
+        assert_eq!(text(&peer.reply(id)), "done");
+    }
 }

@@ -1,9 +1,13 @@
+//! The messages of the server, checked against the official JSON Schemas.
+
 use std::io::Write;
 
 use serde_json::json;
+use toolbind_testbed::outside::shared;
 
+use crate::isolated::isolated;
 use crate::peer::{HANDSHAKE, Peer, STATELESS};
-use crate::process::{LAB, isolated};
+use crate::process::LAB;
 
 /// Has the server send every kind of message that the revision has.
 fn tour(peer: &mut Peer) {
@@ -32,14 +36,12 @@ fn tour(peer: &mut Peer) {
     peer.request("completion/complete", json!({}));
     peer.request("ping", json!({}));
     if peer.revision >= "2025-06-18" {
-        peer.converse(
-            "order",
-            json!({"drink": "tea"}),
-            &json!({"action": "decline"}),
-        );
+        let decline = json!({"action": "decline"});
+        peer.converse("order", json!({"drink": "tea"}), &decline);
         peer.converse("guarded", json!({}), &json!({"action": "accept"}));
     }
     if peer.is_stateless() {
+        // The subscription, which is request 1, gets its reply when the server stops.
         peer.server.terminate();
         peer.reply(1);
     }
@@ -64,20 +66,14 @@ fn every_message_fits_the_official_schema_of_its_revision() {
                 writeln!(transcript, "{}", json!([method, message])).unwrap();
             }
         }
-        let schema = format!(
-            "{}/../../shared/specs/mcp/{revision}/schema.json",
-            env!("CARGO_MANIFEST_DIR")
+        let schema = shared(&format!("specs/mcp/{revision}/schema.json"));
+        let script = format!(
+            r#"python "$SCRIPTS/validate.py" '{}' < '{}'"#,
+            schema.display(),
+            transcript.path().display()
         );
-        let report = isolated(
-            LAB,
-            &format!(
-                r#"python "$SCRIPTS/validate.py" '{schema}' < '{}'"#,
-                transcript.path().display()
-            ),
-        );
-        assert!(
-            report.trim().parse::<usize>().unwrap() > 40,
-            "{revision}: {report}"
-        );
+        let report = isolated(LAB, &script);
+        let checked: usize = report.trim().parse().unwrap();
+        assert!(checked > 40, "{revision}: {report}");
     }
 }

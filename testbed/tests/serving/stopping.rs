@@ -3,23 +3,31 @@
 use std::net::TcpStream;
 
 use serde_json::json;
+use toolbind_testbed::stage::eventually;
 
-use crate::peer::{HANDSHAKE, Peer, STATELESS, every, http, text, whole};
-use crate::process::{Gate, until};
+use crate::gate::Gate;
+use crate::peer::{HANDSHAKE, Peer, STATELESS, every_peer, text};
+use crate::raw_http::{self, read_response};
+
+struct WaitingCall {
+    id: usize,
+    gate: Gate,
+}
 
 /// Calls an async and a sync tool, has `stop` happen while they run, and expects both replies.
 fn assert_drains(mut peer: Peer, stop: impl Fn(&mut Peer)) {
     peer.listen();
-    let calls = ["lab__wait", "lab__block"].map(|tool| {
+    let mut calls = Vec::new();
+    for tool in ["lab__wait", "lab__block"] {
         let gate = Gate::new();
         let id = peer.start(tool, gate.arguments());
-        gate.until("entered");
-        (id, gate)
-    });
+        gate.await_event("entered");
+        calls.push(WaitingCall { id, gate });
+    }
     stop(&mut peer);
-    for (id, gate) in calls {
-        gate.open();
-        assert_eq!(text(&peer.reply(id)), "done");
+    for call in calls {
+        call.gate.open();
+        assert_eq!(text(&peer.reply(call.id)), "done");
     }
     assert!(peer.server.exits_cleanly());
 }
@@ -27,49 +35,54 @@ fn assert_drains(mut peer: Peer, stop: impl Fn(&mut Peer)) {
 #[test]
 fn calls_in_flight_are_answered_when_the_input_closes() {
     for revision in [HANDSHAKE, STATELESS] {
-        assert_drains(Peer::greeted(&[], revision), |peer| {
-            peer.server.0.stdin = None
-        });
+        let peer = Peer::greeted(&[], revision);
+        assert_drains(peer, |peer| peer.server.close_input());
     }
+}
+
+fn turns_calls_away(peer: &mut Peer) -> bool {
+    if let Some(address) = &peer.address {
+        return TcpStream::connect(address).is_err();
+    }
+    let reply = peer.call("lab__whoami", json!({}));
+    reply["error"]["message"] == "the server is shutting down"
 }
 
 #[test]
 fn sigterm_turns_new_calls_away_and_drains_the_rest() {
-    for peer in every(&[]) {
+    for peer in every_peer(&[]) {
         assert_drains(peer, |peer| {
             peer.server.terminate();
-            until("new calls are turned away", || match &peer.address {
-                Some(address) => TcpStream::connect(address).is_err(),
-                None => {
-                    peer.call("lab__whoami", json!({}))["error"]["message"]
-                        == "the server is shutting down"
-                }
-            });
+            eventually("new calls are turned away", || turns_calls_away(peer));
         });
     }
 }
 
+/// Has `stop` happen while a call waits for an answer, and expects the call to end with `reason`.
+fn assert_question_ends(transport: &str, reason: &str, stop: impl Fn(&mut Peer)) {
+    let mut peer = Peer::greeted(&[transport], HANDSHAKE);
+    let id = peer.start("lab__order", json!({"drink": "tea"}));
+    let question = peer.next();
+    assert_eq!(question["method"], "elicitation/create");
+    stop(&mut peer);
+    let reply = peer.reply(id);
+    assert!(text(&reply).contains(reason), "{reply}");
+    assert!(peer.server.exits_cleanly());
+}
+
 #[test]
-fn a_call_that_waits_for_an_answer_is_told_of_the_stop() {
-    for (transport, is_signal) in [("--stdio", false), ("--stdio", true), ("--http", true)] {
-        let mut peer = Peer::greeted(&[transport], HANDSHAKE);
-        let id = peer.start("lab__order", json!({"drink": "tea"}));
-        assert_eq!(peer.next()["method"], "elicitation/create");
-        if is_signal {
-            peer.server.terminate()
-        } else {
-            peer.server.0.stdin = None
-        }
-        let reply = peer.reply(id);
-        assert!(
-            text(&reply).contains(if is_signal {
-                "the server stopped"
-            } else {
-                "the client left"
-            }),
-            "{reply}"
-        );
-        assert!(peer.server.exits_cleanly());
+fn a_call_that_waits_for_an_answer_is_told_that_the_input_closed() {
+    assert_question_ends("--stdio", "the client left", |peer| {
+        peer.server.close_input();
+    });
+}
+
+#[test]
+fn a_call_that_waits_for_an_answer_is_told_of_sigterm() {
+    for transport in ["--stdio", "--http"] {
+        assert_question_ends(transport, "the server stopped", |peer| {
+            peer.server.terminate();
+        });
     }
 }
 
@@ -79,7 +92,7 @@ fn an_answer_that_is_the_last_of_the_input_still_counts() {
     let id = peer.start("lab__order", json!({"drink": "tea"}));
     let question = peer.next();
     peer.write(json!({"jsonrpc": "2.0", "id": question["id"], "result": {"action": "decline"}}));
-    peer.server.0.stdin = None;
+    peer.server.close_input();
     assert_eq!(text(&peer.reply(id)), "nothing");
 }
 
@@ -87,9 +100,9 @@ fn an_answer_that_is_the_last_of_the_input_still_counts() {
 fn a_watched_server_fails_its_health_check_while_it_still_serves() {
     let mut peer = Peer::greeted(&["--http"], STATELESS);
     let address = peer.address.clone().unwrap();
-    let health = || whole(http(&address, "GET /health", &[], ""));
+    let health = || read_response(raw_http::send(&address, "GET /health", &[], ""));
     assert!(health().ends_with("ok\n"));
     peer.server.terminate();
-    until("the check fails", || health().contains(" 503 "));
+    eventually("the check fails", || health().contains(" 503 "));
     peer.assert_alive();
 }

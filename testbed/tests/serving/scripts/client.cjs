@@ -9,21 +9,24 @@ const transports = [
   () => new StdioClientTransport({ command }),
   () => new StreamableHTTPClientTransport(new URL(url)),
 ];
+const answer = { action: "accept", content: { cups: 2 } };
 
 async function main() {
   for (const transport of transports) {
     for (const mode of ["legacy", "auto"]) {
       const options = { capabilities: { elicitation: {} }, versionNegotiation: { mode } };
       const client = new Client({ name: "test", version: "1" }, options);
-      client.setRequestHandler("elicitation/create", () => ({ action: "accept", content: { cups: 2 } }));
+      client.setRequestHandler("elicitation/create", () => answer);
       await client.connect(transport());
       const call = (name, values) => client.callTool({ name, arguments: values });
-      assert((await client.listTools()).tools.some((tool) => tool.name === "lab__add"));
+      const { tools } = await client.listTools();
+      assert(tools.some((tool) => tool.name === "lab__add"));
       const total = await call("lab__add", { left: 1, right: 2 });
       await call("lab__wrap", { content: [null] });
       await call("lab__maybe", {});
       const order = await call("lab__order", { drink: "tea" });
-      console.log(client.getNegotiatedProtocolVersion(), `${total.structuredContent.result}`, order.content[0].text);
+      const revision = client.getNegotiatedProtocolVersion();
+      console.log(revision, `${total.structuredContent.result}`, order.content[0].text);
       await client.close();
     }
   }

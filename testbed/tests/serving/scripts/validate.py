@@ -1,4 +1,4 @@
-"""Checks lines of [request's method, message] against an MCP schema, and prints how many passed."""
+"""Checks lines of [request's method, message] against an MCP schema, and prints their number."""
 
 import json
 import sys
