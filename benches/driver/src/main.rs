@@ -1,7 +1,8 @@
 //! Measures one group and prints its table. `benches/run` builds what the group needs.
 //!
-//! A wrong answer is a panic: no figure is better than one for work that was not done.
+//! A wrong answer is a panic, so that no figure is printed for work that was not done.
 
+mod case;
 mod groups;
 mod measure;
 mod process;
@@ -15,10 +16,8 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     let wanted = std::env::args().nth(1).unwrap_or_default();
     let Some((name, run)) = groups::ALL.into_iter().find(|(name, _)| *name == wanted) else {
-        eprintln!(
-            "the groups are {}",
-            groups::ALL.map(|(name, _)| name).join(", ")
-        );
+        let names = groups::ALL.map(|(name, _)| name);
+        eprintln!("the groups are {}", names.join(", "));
         return ExitCode::from(2);
     };
     table::heading(name);

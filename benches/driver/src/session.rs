@@ -1,5 +1,5 @@
-//! A blocking stdio client. It composes requests before the clock starts and parses replies after it
-//! stops, so that it takes as little as it can from the server's cores.
+//! A blocking stdio client. It composes requests before the clock starts and parses replies after
+//! it stops, so that it takes as little as it can from the server's cores.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
@@ -18,15 +18,18 @@ use crate::wire::{self, Generation};
 const IN_FLIGHT: usize = 64;
 
 #[derive(Clone, Copy)]
-pub enum Channel {
+pub(crate) enum Channel {
     Pipes,
     /// What Node-based hosts give a child.
     SocketPairs,
 }
 
 impl Channel {
-    pub fn name(self) -> &'static str {
-        ["pipes", "socket pairs"][self as usize]
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Pipes => "pipes",
+            Self::SocketPairs => "socket pairs",
+        }
     }
 
     /// The reading end and the writing end.
@@ -38,21 +41,21 @@ impl Channel {
     }
 }
 
-pub struct Session {
+pub(crate) struct Session {
     requests: File,
     replies: BufReader<File>,
     generation: Generation,
     next_id: u64,
-    pub server: Running,
+    pub(crate) server: Running,
 }
 
 impl Session {
     /// Starts a program and says nothing to it.
-    pub fn spawn(mut command: Command, channel: Channel, generation: Generation) -> Self {
-        let ((stdin, requests), (replies, stdout)) =
-            (channel.open().unwrap(), channel.open().unwrap());
+    pub(crate) fn spawn(mut command: Command, channel: Channel, generation: Generation) -> Self {
+        let (stdin, requests) = channel.open().unwrap();
+        let (replies, stdout) = channel.open().unwrap();
         let server = Running(command.stdin(stdin).stdout(stdout).spawn().unwrap());
-        // It holds the child's ends, which would hide the child's death.
+        // The command holds the child's ends open, so we would not notice if the child died.
         drop(command);
         let replies = BufReader::with_capacity(1 << 18, replies.into());
         Self {
@@ -64,27 +67,28 @@ impl Session {
         }
     }
 
-    pub fn open(command: Command, channel: Channel, generation: Generation) -> Self {
+    /// Starts a server and greets it.
+    pub(crate) fn open(command: Command, channel: Channel, generation: Generation) -> Self {
         let mut session = Self::spawn(command, channel, generation);
-        wire::result(&session.exchange(&generation.opening()));
+        let reply = session.exchange(&generation.opening());
+        wire::result(&reply);
         if generation == Generation::Handshake {
             session.send(wire::INITIALIZED);
         }
         session
     }
 
-    pub fn send(&mut self, request: &str) {
+    pub(crate) fn send(&mut self, request: &str) {
         self.requests.write_all(request.as_bytes()).unwrap();
     }
 
-    pub fn receive(&mut self, replies: &mut Vec<u8>) {
-        assert!(
-            self.replies.read_until(b'\n', replies).unwrap() > 0,
-            "the server has ended"
-        );
+    /// Appends one line to `replies`.
+    pub(crate) fn receive(&mut self, replies: &mut Vec<u8>) {
+        let length = self.replies.read_until(b'\n', replies).unwrap();
+        assert!(length > 0, "the server has ended");
     }
 
-    pub fn exchange(&mut self, request: &str) -> Vec<u8> {
+    pub(crate) fn exchange(&mut self, request: &str) -> Vec<u8> {
         let mut reply = Vec::new();
         self.send(request);
         self.receive(&mut reply);
@@ -92,9 +96,10 @@ impl Session {
     }
 
     /// Lists the tools, as a host does first, and skips a gateway's news that its servers are up.
-    pub fn settled(mut self) -> Self {
+    pub(crate) fn settled(mut self) -> Self {
         for id in self.take_ids(2) {
-            let mut line = self.exchange(&self.generation.request(id, "tools/list", json!({})));
+            let request = self.generation.request(id, "tools/list", json!({}));
+            let mut line = self.exchange(&request);
             while serde_json::from_slice::<Value>(&line).unwrap()["id"] != id {
                 line.clear();
                 self.receive(&mut line);
@@ -104,34 +109,34 @@ impl Session {
         self
     }
 
-    pub fn take_ids(&mut self, count: u64) -> Range<u64> {
+    pub(crate) fn take_ids(&mut self, count: u64) -> Range<u64> {
+        let first = self.next_id;
         self.next_id += count;
-        self.next_id - count..self.next_id
+        first..self.next_id
     }
 
     /// The median time of an addition, with one in flight.
-    pub fn round_trip(&mut self, tool: &str, calls: u64) -> f64 {
-        let (ids, mut replies) = (self.take_ids(calls), Vec::new());
-        let times = self
-            .generation
-            .additions(tool, ids.clone())
-            .into_iter()
-            .map(|request| {
-                let (seconds, reply) = timed(|| self.exchange(&request));
-                replies.extend(reply);
-                seconds
-            });
-        let times = times.collect();
+    pub(crate) fn round_trip(&mut self, tool: &str, calls: u64) -> f64 {
+        let ids = self.take_ids(calls);
+        let requests = self.generation.additions(tool, ids.clone());
+        let mut replies = Vec::new();
+        let mut times = Vec::with_capacity(requests.len());
+        for request in requests {
+            let (seconds, reply) = timed(|| self.exchange(&request));
+            replies.extend(reply);
+            times.push(seconds);
+        }
         wire::check_additions(&replies, ids);
         median(times)
     }
 
     /// Additions a second. Each reply that has arrived is followed by a new request.
-    pub fn throughput(&mut self, tool: &str, calls: u64) -> f64 {
+    pub(crate) fn throughput(&mut self, tool: &str, calls: u64) -> f64 {
         let ids = self.take_ids(calls);
         let requests = self.generation.additions(tool, ids.clone());
         let mut replies = Vec::with_capacity(requests.len() * 256);
-        let (mut sent, mut answered) = (0, 0);
+        let mut sent = 0;
+        let mut answered = 0;
         let (seconds, ()) = timed(|| {
             while answered < requests.len() {
                 let due = requests.len().min(answered + IN_FLIGHT);

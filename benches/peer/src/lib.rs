@@ -102,15 +102,12 @@ impl Tools {
 impl ServerHandler for Tools {}
 
 pub fn run_stdio(server: impl ServerHandler) -> Outcome {
-    tokio::runtime::Builder::new_current_thread()
+    let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .build()?
-        .block_on(async {
-            server
-                .serve(rmcp::transport::io::stdio_pipes())
-                .await?
-                .waiting()
-                .await?;
-            Ok(())
-        })
+        .build()?;
+    runtime.block_on(async {
+        let service = server.serve(rmcp::transport::io::stdio_pipes()).await?;
+        service.waiting().await?;
+        Ok(())
+    })
 }

@@ -10,37 +10,25 @@ use tempfile::TempDir;
 use crate::measure::{race, timed};
 use crate::process::{in_benches, output, sibling};
 use crate::session::{Channel, Session};
-use crate::synthetic;
+use crate::synthetic::{self, Skills};
 use crate::table::Unit::{PerSecond, Seconds};
 use crate::table::{LINEAR, SAME, compare, single, skipped};
 use crate::wire::{self, Generation};
 
+/// What the binary lists without any config.
 const LINKED_TOOLS: usize = 2;
 const LINKED_SKILLS: usize = 1;
 
-pub fn run() {
+const LIST_TOOLS: &str = "tool list --json --config servers.json";
+
+pub(crate) fn run() {
     start_up();
     large_arguments();
-    for count in [1, 10, 50] {
-        let entry = |number| {
-            (
-                format!("up{number}"),
-                json!({"command": sibling("ours-plugin")}),
-            )
-        };
-        let servers = Map::from_iter((0..count).map(entry));
-        with_and_without_lock(
-            &format!("{count} × a small server"),
-            &servers.into(),
-            synthetic::PLUGIN_TOOLS * count,
-            None,
-        );
-    }
+    small_servers();
     let Some(interop) = env::var_os("TOOLBIND_INTEROP").map(PathBuf::from) else {
-        return skipped(
-            "Real servers and the gateway",
-            "TOOLBIND_INTEROP is not set",
-        );
+        let reason = "TOOLBIND_INTEROP is not set";
+        skipped("Real servers and the gateway", reason);
+        return;
     };
     real_servers(&interop);
     gateway(&interop);
@@ -62,14 +50,21 @@ impl Home {
         command
             .current_dir(&self.0)
             .env_clear()
-            .env("HOME", self.0.path());
-        command.env("PATH", env::var_os("PATH").unwrap_or_default());
+            .env("HOME", self.0.path())
+            .env("PATH", env::var_os("PATH").unwrap_or_default());
         command
     }
 
     fn toolbind(&self, arguments: &str) -> Command {
-        let mut command = self.command(env::var_os("TOOLBIND_BIN").expect("`benches/run` sets it"));
+        let binary = env::var_os("TOOLBIND_BIN").expect("`benches/run` sets it");
+        let mut command = self.command(binary);
         command.args(arguments.split(' '));
+        command
+    }
+
+    fn toolbind_with_skills(&self, arguments: &str, skills: &Skills) -> Command {
+        let mut command = self.toolbind(arguments);
+        command.arg("--skills").arg(skills.path());
         command
     }
 }
@@ -77,11 +72,8 @@ impl Home {
 /// The time of a command that must list this many things.
 fn listing(command: &mut Command, count: usize) -> f64 {
     let (seconds, printed) = timed(|| output(command));
-    assert_eq!(
-        serde_json::from_str::<Vec<Value>>(&printed).unwrap().len(),
-        count,
-        "{command:?}"
-    );
+    let items: Vec<Value> = serde_json::from_str(&printed).unwrap();
+    assert_eq!(items.len(), count, "{command:?}");
     seconds
 }
 
@@ -92,46 +84,33 @@ fn start_up() {
     });
     single("`tool list`", Seconds, time, None);
 
-    let counts = [1, 100, 1000, 10_000];
-    let roots = counts.map(|count| (count, synthetic::skills(count)));
-    let with_skills = |arguments, root: &TempDir| {
-        let mut command = home.toolbind(arguments);
-        command.arg("--skills").arg(root.path());
-        command
-    };
-    let times = race([&roots[3], &roots[0]], |(_, root)| {
-        let mut command = with_skills(r#"tool call word_count {"text":"tea"}"#, root);
+    let folders = [1, 100, 1000, 10_000].map(synthetic::skills);
+    let [one, _, thousand, ten_thousand] = &folders;
+    let times = race([ten_thousand, one], |skills| {
+        let arguments = r#"tool call word_count {"text":"tea"}"#;
+        let mut command = home.toolbind_with_skills(arguments, skills);
         let (seconds, printed) = timed(|| output(&mut command));
         assert!(printed.starts_with("words: 1\n"), "{printed}");
         seconds
     });
-    compare(
-        "`tool call`: 10,000 skills at hand against 1",
-        Seconds,
-        times,
-        SAME,
-    );
-    let times = race(roots.each_ref(), |(count, root)| {
-        listing(
-            &mut with_skills("skill list --json", root),
-            count + LINKED_SKILLS,
-        )
+    let measure = "`tool call`: 10,000 skills at hand against 1";
+    compare(measure, Seconds, times, SAME);
+
+    let times = race(folders.each_ref(), |skills| {
+        let mut command = home.toolbind_with_skills("skill list --json", skills);
+        listing(&mut command, skills.count + LINKED_SKILLS)
     });
-    for (count, time) in counts.into_iter().zip(times) {
-        single(
-            format!("`skill list`, {count} on disk"),
-            Seconds,
-            time,
-            None,
-        );
+    for (skills, time) in folders.iter().zip(times) {
+        let measure = format!("`skill list`, {} on disk", skills.count);
+        single(measure, Seconds, time, None);
     }
-    let each = [3, 2].map(|size| times[size] / counts[size] as f64);
-    compare(
-        "`skill list`, for each skill: 10,000 against 1,000",
-        Seconds,
-        each,
-        LINEAR,
-    );
+    let [_, _, thousand_time, ten_thousand_time] = times;
+    let each = [
+        ten_thousand_time / ten_thousand.count as f64,
+        thousand_time / thousand.count as f64,
+    ];
+    let measure = "`skill list`, for each skill: 10,000 against 1,000";
+    compare(measure, Seconds, each, LINEAR);
 }
 
 fn large_arguments() {
@@ -142,33 +121,39 @@ fn large_arguments() {
         fs::write(&file, json!({"text": text}).to_string()).unwrap();
         let answer = format!("words: {}\n", text.split_whitespace().count());
         let [time] = race([home.toolbind("tool call word_count -")], |command| {
-            let (seconds, printed) =
-                timed(|| output(command.stdin(fs::File::open(&file).unwrap())));
+            let (seconds, printed) = timed(|| {
+                command.stdin(fs::File::open(&file).unwrap());
+                output(command)
+            });
             assert!(printed.starts_with(&answer), "{printed}");
             seconds
         });
-        single(
-            format!("`tool call word_count`, {size} on stdin"),
-            Seconds,
-            time,
-            None,
-        );
+        let measure = format!("`tool call word_count`, {size} on stdin");
+        single(measure, Seconds, time, None);
     }
 }
 
 fn with_and_without_lock(measure: &str, servers: &Value, tools: usize, target: Option<f64>) {
-    let homes = [Home::new(servers), Home::new(servers)];
-    output(&mut homes[0].toolbind("lock --config servers.json"));
-    let commands = homes
-        .each_ref()
-        .map(|home| home.toolbind("tool list --json --config servers.json"));
+    let locked = Home::new(servers);
+    let unlocked = Home::new(servers);
+    output(&mut locked.toolbind("lock --config servers.json"));
+    let commands = [locked.toolbind(LIST_TOOLS), unlocked.toolbind(LIST_TOOLS)];
     let times = race(commands, |command| listing(command, tools + LINKED_TOOLS));
-    compare(
-        format!("`tool list`, {measure}: locked against unlocked"),
-        Seconds,
-        times,
-        target,
-    );
+    let measure = format!("`tool list`, {measure}: locked against unlocked");
+    compare(measure, Seconds, times, target);
+}
+
+fn small_servers() {
+    for count in [1, 10, 50] {
+        let mut servers = Map::new();
+        for number in 0..count {
+            let entry = json!({"command": sibling("ours-plugin")});
+            servers.insert(format!("up{number}"), entry);
+        }
+        let measure = format!("{count} × a small server");
+        let tools = synthetic::PLUGIN_TOOLS * count;
+        with_and_without_lock(&measure, &servers.into(), tools, None);
+    }
 }
 
 fn real_servers(interop: &Path) {
@@ -187,51 +172,47 @@ fn real_servers(interop: &Path) {
     });
     // What a server lists depends on its version and on what the client can do.
     let probe = Home::new(&servers);
-    let listed = output(&mut probe.toolbind("tool list --json --config servers.json"));
+    let listed = output(&mut probe.toolbind(LIST_TOOLS));
     let tools = serde_json::from_str::<Vec<Value>>(&listed).unwrap();
     for name in servers.as_object().unwrap().keys() {
-        assert!(
-            tools.iter().any(|tool| tool["server"] == *name),
-            "`{name}` did not start"
-        );
+        let has_started = tools.iter().any(|tool| tool["server"] == *name);
+        assert!(has_started, "`{name}` did not start");
     }
-    with_and_without_lock(
-        "five real servers",
-        &servers,
-        tools.len() - LINKED_TOOLS,
-        Some(50.0),
-    );
+    let count = tools.len() - LINKED_TOOLS;
+    with_and_without_lock("five real servers", &servers, count, Some(50.0));
+}
+
+/// A program that passes calls on to the small plugin.
+struct Gateway {
+    session: Session,
+    /// What it calls the plugin's `add`.
+    tool: &'static str,
+    calls_each_round: u64,
 }
 
 fn gateway(interop: &Path) {
     let home = Home::new(&json!({"up": {"command": sibling("ours-plugin")}}));
     for generation in Generation::BOTH {
+        let open = |command| Session::open(command, Channel::Pipes, generation).settled();
+        let ours = Gateway {
+            session: open(home.toolbind("serve --config servers.json")),
+            tool: "up__add",
+            calls_each_round: 3000,
+        };
         let mut proxy = home.command(interop.join("fastmcp/bin/python"));
         proxy
             .arg(in_benches("driver/fastmcp_proxy.py"))
             .arg(sibling("ours-plugin"));
-        let sides = [
-            (
-                home.toolbind("serve --config servers.json"),
-                "up__add",
-                3000,
-            ),
-            (proxy, "add", 256),
-        ];
-        let sides = sides.map(|(command, tool, calls)| {
-            (
-                Session::open(command, Channel::Pipes, generation).settled(),
-                tool,
-                calls,
-            )
+        let fastmcp = Gateway {
+            session: open(proxy),
+            tool: "add",
+            calls_each_round: 256,
+        };
+        let rates = race([ours, fastmcp], |side| {
+            side.session.throughput(side.tool, side.calls_each_round)
         });
-        let rates = race(sides, |(session, tool, calls)| {
-            session.throughput(tool, *calls)
-        });
-        let measure = format!(
-            "{}: gateway calls, 64 in flight, against FastMCP",
-            generation.revision()
-        );
+        let revision = generation.revision();
+        let measure = format!("{revision}: gateway calls, 64 in flight, against FastMCP");
         compare(measure, PerSecond, rates, Some(5.0));
     }
 }

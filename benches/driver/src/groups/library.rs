@@ -14,21 +14,16 @@ use rmcp::service::{RequestContext, serve_directly};
 use serde_json::{Value, json};
 use toolbind::Registry;
 
+use crate::case::{ADD, Case, ORDER};
 use crate::measure::race_calls;
-use crate::table::{SAME, Unit::Seconds, compare};
+use crate::table::Unit::Seconds;
+use crate::table::{SAME, compare};
 use crate::{synthetic, wire};
 
-/// A tool, its arguments and its answer.
-type Case<'a> = (&'static str, &'a str, &'a str);
+/// What comes before a tool's own name in the name that a model calls.
+const CALLABLE: &str = "mcp__bench__";
 
-const ADD: Case = ("add", r#"{"a":20,"b":22}"#, "42");
-const ORDER: Case = (
-    "order",
-    r#"{"item":"teapot","count":4,"price":12.5,"gift":true,"tags":["kitchen","blue"]}"#,
-    "teapot 50 true 2",
-);
-
-pub fn run() {
+pub(crate) fn run() {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -38,52 +33,64 @@ pub fn run() {
     let (transport, _other_end) = tokio::io::duplex(64);
     let service = serve_directly(Tools, transport, None);
     let context = RequestContext::new(RequestId::Number(1), service.peer().clone());
-    let (small, large) = (
-        synthetic::registry(synthetic::PLUGIN_TOOLS),
-        synthetic::registry(5000),
-    );
-    let against_rmcp = |measure: &str, (prefix, case): (&str, Case), plain: Case, target| {
-        let times = race_calls([&mut ours(&small, prefix, case), &mut rmcp(&context, plain)]);
+    let small = synthetic::registry(synthetic::PLUGIN_TOOLS);
+    let large = synthetic::registry(5000);
+    against_rmcp(&small, &context);
+    against_rig(&small);
+    large_against_small(&large, &small);
+}
+
+fn against_rmcp(registry: &Registry, context: &RequestContext<RoleServer>) {
+    let row = |measure: &str, prefix: &str, our_case: Case, their_case: Case, target| {
+        let mut ours = ours(registry, prefix, our_case);
+        let mut theirs = rmcp(context, their_case);
+        let times = race_calls([&mut ours, &mut theirs]);
         compare(format!("{measure}, against rmcp"), Seconds, times, target);
     };
 
-    const CALLABLE: &str = "mcp__bench__";
-    let bounded = ("bounded", ADD.1, ADD.2);
-    for (measure, case) in [
-        ("2 arguments", ADD),
-        ("5 arguments", ORDER),
-        ("A declared bound", bounded),
-    ] {
-        against_rmcp(measure, (CALLABLE, case), case, Some(2.5));
-    }
+    let bounded = Case {
+        tool: "bounded",
+        ..ADD
+    };
+    row("2 arguments", CALLABLE, ADD, ADD, Some(2.5));
+    row("5 arguments", CALLABLE, ORDER, ORDER, Some(2.5));
+    row("A declared bound", CALLABLE, bounded, bounded, Some(2.5));
     for (measure, prefix) in [
         ("By package alias", "mcp__plugin_suite_bench__"),
         ("By capability ID", "mcp-tool:bench/"),
         ("By bare name", ""),
     ] {
-        against_rmcp(measure, (prefix, ADD), ADD, Some(2.5));
+        row(measure, prefix, ADD, ADD, Some(2.5));
     }
-    let slip = ("add", r#"{"a":"20","b":22}"#, ADD.2);
-    against_rmcp(
-        "With a repair (the peer's call needs none)",
-        (CALLABLE, slip),
-        ADD,
-        None,
-    );
+
+    let quoted_number = Case {
+        arguments: r#"{"a":"20","b":22}"#,
+        ..ADD
+    };
+    let measure = "With a repair (the peer's call needs none)";
+    row(measure, CALLABLE, quoted_number, ADD, None);
+
     for (size, bytes) in wire::SIZES {
         let text = wire::prose(bytes);
-        let case = ("echo", &*json!({"text": text}).to_string(), &*text);
-        against_rmcp(&format!("Echo of {size}"), (CALLABLE, case), case, None);
+        let echo = Case {
+            tool: "echo",
+            arguments: &json!({"text": text}).to_string(),
+            answer: &text,
+        };
+        row(&format!("Echo of {size}"), CALLABLE, echo, echo, None);
     }
+}
+
+fn against_rig(registry: &Registry) {
     for (measure, case) in [("2 arguments", ADD), ("5 arguments", ORDER)] {
-        let times = race_calls([&mut ours(&small, CALLABLE, case), &mut rig(case)]);
+        let times = race_calls([&mut ours(registry, CALLABLE, case), &mut rig(case)]);
         compare(format!("{measure}, against rig"), Seconds, times, Some(5.0));
     }
+}
+
+fn large_against_small(large: &Registry, small: &Registry) {
     for (measure, prefix) in [("5,000 tools", CALLABLE), ("5,000 tools, by bare name", "")] {
-        let times = race_calls([
-            &mut ours(&large, prefix, ADD),
-            &mut ours(&small, prefix, ADD),
-        ]);
+        let times = race_calls([&mut ours(large, prefix, ADD), &mut ours(small, prefix, ADD)]);
         compare(format!("{measure}, against 6"), Seconds, times, SAME);
     }
 }
@@ -91,41 +98,38 @@ pub fn run() {
 /// Polls without an executor, whose cost would blur the difference.
 fn finish<T>(future: impl Future<Output = T>) -> T {
     let mut future = pin!(future);
+    let mut context = Context::from_waker(Waker::noop());
     loop {
-        if let Poll::Ready(output) = future
-            .as_mut()
-            .poll(&mut Context::from_waker(Waker::noop()))
-        {
+        if let Poll::Ready(output) = future.as_mut().poll(&mut context) {
             return output;
         }
     }
 }
 
-/// Reads the first answer in full, and holds each later one to the same bytes.
+/// Parses and checks the first reply. Each later one is only compared with its bytes.
 fn checked(answer: &str, mut call: impl FnMut() -> String) -> impl FnMut() {
     let first = call();
-    assert!(
-        wire::text(&serde_json::from_str(&first).unwrap()) == answer,
-        "{first}"
-    );
+    let result: Value = serde_json::from_str(&first).unwrap();
+    assert!(wire::text(&result) == answer, "{first}");
     move || assert!(call() == first)
 }
 
-fn ours(registry: &Registry, prefix: &str, (tool, arguments, answer): Case) -> impl FnMut() {
-    let name = format!("{prefix}{tool}");
-    checked(answer, move || {
+fn ours(registry: &Registry, prefix: &str, case: Case) -> impl FnMut() {
+    let name = format!("{prefix}{}", case.tool);
+    checked(case.answer, move || {
         // As much room as `serde_json::to_string` starts with.
         let mut json = Vec::with_capacity(128);
-        finish(registry.call(&name, black_box(arguments))).write_json(&mut json);
+        finish(registry.call(&name, black_box(case.arguments))).write_json(&mut json);
         String::from_utf8(json).unwrap()
     })
 }
 
-fn rmcp(context: &RequestContext<RoleServer>, (tool, arguments, answer): Case) -> impl FnMut() {
-    checked(answer, move || {
-        let arguments = serde_json::from_str(black_box(arguments)).unwrap();
-        let request = CallToolRequestParams::new(tool).with_arguments(arguments);
-        match finish(ROUTER.call(ToolCallContext::new(&Tools, request, context.clone()))) {
+fn rmcp(context: &RequestContext<RoleServer>, case: Case) -> impl FnMut() {
+    checked(case.answer, move || {
+        let arguments = serde_json::from_str(black_box(case.arguments)).unwrap();
+        let request = CallToolRequestParams::new(case.tool).with_arguments(arguments);
+        let call = ToolCallContext::new(&Tools, request, context.clone());
+        match finish(ROUTER.call(call)) {
             Ok(CallToolResponse::Complete(result)) => serde_json::to_string(&result).unwrap(),
             other => panic!("{other:?}"),
         }
@@ -164,20 +168,19 @@ macro_rules! rig_tool {
 rig_tool!(RigAdd, "add", Add, |Add { a, b }| (a + b).to_string());
 rig_tool!(RigOrder, "order", Order, |order: Order| order.receipt());
 
-fn rig((tool, arguments, answer): Case) -> impl FnMut() {
+fn rig(case: Case) -> impl FnMut() {
     #[derive(serde::Serialize)]
     struct Reply<T> {
         content: T,
     }
 
-    let (mut tools, mut context) = (ToolSet::default(), ToolContext::default());
+    let mut tools = ToolSet::default();
+    let mut context = ToolContext::default();
     tools.add_tool(RigAdd);
     tools.add_tool(RigOrder);
-    checked(answer, move || {
-        let result = finish(tools.execute(tool, black_box(arguments), &mut context));
-        serde_json::to_string(&Reply {
-            content: result.output().as_content(),
-        })
-        .unwrap()
+    checked(case.answer, move || {
+        let result = finish(tools.execute(case.tool, black_box(case.arguments), &mut context));
+        let content = result.output().as_content();
+        serde_json::to_string(&Reply { content }).unwrap()
     })
 }

@@ -9,7 +9,7 @@ mod search;
 mod skills;
 mod stdio;
 
-pub const ALL: [(&str, fn()); 8] = [
+pub(crate) const ALL: [(&str, fn()); 8] = [
     ("library", library::run),
     ("skills", skills::run),
     ("search", search::run),

@@ -5,7 +5,8 @@ use toolbind::{Builder, Registry};
 
 use crate::measure::{race, seconds_each};
 use crate::synthetic;
-use crate::table::{LINEAR, SAME, Unit::Seconds, compare, single};
+use crate::table::Unit::Seconds;
+use crate::table::{LINEAR, SAME, compare, single};
 
 const SIZES: [usize; 4] = [5, 100, 1000, 10_000];
 
@@ -15,7 +16,7 @@ struct Subject {
     budget: Budget,
 }
 
-pub fn run() {
+pub(crate) fn run() {
     let subjects = SIZES.map(|count| {
         let registry = build(count);
         Subject {
@@ -24,53 +25,49 @@ pub fn run() {
             registry,
         }
     });
-    let measure = |name: &str, operation: &dyn Fn(&Subject)| {
-        let times = race(subjects.each_ref(), |subject| {
-            seconds_each(|| operation(subject))
-        });
-        for (count, time) in SIZES.into_iter().zip(times) {
-            single(format!("{name}, {count} tools"), Seconds, time, None);
-        }
-        times
-    };
-    let linear = |name: &str, operation: &dyn Fn(&Subject)| {
-        let times = measure(name, operation);
-        let each = [3, 1].map(|size| times[size] / SIZES[size] as f64);
-        compare(
-            format!("{name}, for each tool: 10,000 against 100"),
-            Seconds,
-            each,
-            LINEAR,
-        );
-    };
-    // Every tool has some of these words, so their postings grow with the catalog.
-    let common = format!(
-        "delete a message in the {} workspace",
-        synthetic::rare_word(3)
-    );
     let rare = synthetic::rare_word(3);
+    // Every tool has some of these words, so their postings grow with the catalog.
+    let common = format!("delete a message in the {rare} workspace");
 
-    linear("Build a registry", &|it| {
-        assert_eq!(build(it.count).catalog().tools().len(), it.count)
+    expect_linear("Build a registry", &subjects, &|it| {
+        assert_eq!(build(it.count).catalog().tools().len(), it.count);
     });
-    linear("Index", &|it| find(&Budget::new(&it.registry), &rare));
-    linear("Query of common words", &|it| find(&it.budget, &common));
-    let times = measure("Query of a rare word", &|it| find(&it.budget, &rare));
-    compare(
-        "Query of a rare word: 10,000 tools against 100",
-        Seconds,
-        [times[3], times[1]],
-        SAME,
-    );
-    linear("Export for OpenAI, strict", &|it| {
-        let catalog = it.registry.catalog();
-        let export = Export::new(
-            catalog.tools().into_iter().map(|tool| &**tool),
-            Format::OpenAi,
-            true,
-        );
-        assert_eq!(export.definitions.len(), it.count);
+    expect_linear("Index", &subjects, &|it| {
+        find(&Budget::new(&it.registry), &rare);
     });
+    expect_linear("Query of common words", &subjects, &|it| {
+        find(&it.budget, &common);
+    });
+    expect_flat("Query of a rare word", &subjects, &|it| {
+        find(&it.budget, &rare);
+    });
+    expect_linear("Export for OpenAI, strict", &subjects, &export);
+}
+
+/// Prints a row for each size, and gives the times.
+fn time_each_size(name: &str, subjects: &[Subject; 4], operation: &dyn Fn(&Subject)) -> [f64; 4] {
+    let times = race(subjects.each_ref(), |subject| {
+        seconds_each(|| operation(subject))
+    });
+    for (count, time) in SIZES.into_iter().zip(times) {
+        single(format!("{name}, {count} tools"), Seconds, time, None);
+    }
+    times
+}
+
+/// For an operation whose time should grow in step with the catalog.
+fn expect_linear(name: &str, subjects: &[Subject; 4], operation: &dyn Fn(&Subject)) {
+    let [_, hundred, _, ten_thousand] = time_each_size(name, subjects, operation);
+    let each = [ten_thousand / 10_000.0, hundred / 100.0];
+    let measure = format!("{name}, for each tool: 10,000 against 100");
+    compare(measure, Seconds, each, LINEAR);
+}
+
+/// For an operation whose time should not depend on the size of the catalog.
+fn expect_flat(name: &str, subjects: &[Subject; 4], operation: &dyn Fn(&Subject)) {
+    let [_, hundred, _, ten_thousand] = time_each_size(name, subjects, operation);
+    let measure = format!("{name}: 10,000 tools against 100");
+    compare(measure, Seconds, [ten_thousand, hundred], SAME);
 }
 
 fn build(count: usize) -> Registry {
@@ -81,8 +78,13 @@ fn build(count: usize) -> Registry {
 }
 
 fn find(budget: &Budget, query: &str) {
-    assert_eq!(
-        budget.search(query, 16)[0].binding().raw_name,
-        "delete_message_3"
-    );
+    let found = budget.search(query, 16);
+    assert_eq!(found[0].binding().raw_name, "delete_message_3");
+}
+
+fn export(subject: &Subject) {
+    let catalog = subject.registry.catalog();
+    let tools = catalog.tools().into_iter().map(|tool| &**tool);
+    let export = Export::new(tools, Format::OpenAi, true);
+    assert_eq!(export.definitions.len(), subject.count);
 }

@@ -10,31 +10,33 @@ use toolbind::{Registry, SkillStore};
 use crate::measure::{race, race_calls, seconds_each};
 use crate::process::in_benches;
 use crate::synthetic;
-use crate::table::{LINEAR, SAME, Unit::Seconds, compare, skipped};
+use crate::table::Unit::Seconds;
+use crate::table::{LINEAR, SAME, compare, skipped};
 
-pub fn run() {
+pub(crate) fn run() {
     let registry = synthetic::registry(synthetic::PLUGIN_TOOLS);
     match in_benches("../../shared/corpus/skills").canonicalize() {
         Ok(corpus) => against_reading("real skills", &registry, &corpus),
         Err(_) => skipped("Load real skills", "there is no corpus beside the checkout"),
     }
-    let roots = [1, 100, 10_000].map(|count| (count, synthetic::skills(count)));
-    for (_, root) in &roots {
-        against_reading("generated", &registry, root.path());
+    let folders = [1, 100, 10_000].map(synthetic::skills);
+    for skills in &folders {
+        against_reading("generated", &registry, skills.path());
     }
-    let times = race([&roots[2], &roots[1]], |(count, root)| {
-        seconds_each(|| assert_eq!(load(&registry, root.path()).skills().count(), *count))
-            / *count as f64
-    });
-    compare(
-        "Load, for each skill: 10,000 against 100",
-        Seconds,
-        times,
-        LINEAR,
-    );
 
-    let stores = [5000, synthetic::PLUGIN_TOOLS]
-        .map(|count| load(&synthetic::registry(count), roots[0].1.path()));
+    let [one, hundred, ten_thousand] = &folders;
+    let times = race([ten_thousand, hundred], |skills| {
+        let seconds = seconds_each(|| {
+            let store = load(&registry, skills.path());
+            assert_eq!(store.skills().count(), skills.count);
+        });
+        seconds / skills.count as f64
+    });
+    let measure = "Load, for each skill: 10,000 against 100";
+    compare(measure, Seconds, times, LINEAR);
+
+    let tool_counts = [5000, synthetic::PLUGIN_TOOLS];
+    let stores = tool_counts.map(|count| load(&synthetic::registry(count), one.path()));
     let times = race(stores, |store| {
         let skill = store.get("skill-0").unwrap();
         seconds_each(|| assert_eq!(store.prepare(skill).unwrap().bindings.len(), 2))
@@ -54,47 +56,45 @@ fn against_reading(kind: &str, registry: &Registry, root: &Path) {
     // Of several skills with one name, a store keeps one and warns of the others.
     let loaded = load(registry, root);
     let count = loaded.skills().count();
-    assert!(count > 0 && count + loaded.diagnostics().len() >= files.len());
-    let times = race_calls([
-        &mut || assert_eq!(load(registry, root).skills().count(), count),
-        &mut || {
-            drop(black_box(
-                files
-                    .iter()
-                    .map(|file| read_and_parse(file))
-                    .collect::<Vec<_>>(),
-            ))
-        },
-    ]);
+    assert!(count > 0);
+    assert!(count + loaded.diagnostics().len() >= files.len());
+
+    let mut ours = || assert_eq!(load(registry, root).skills().count(), count);
+    let mut reading = || {
+        let parsed: Vec<_> = files.iter().map(|file| read_and_parse(file)).collect();
+        drop(black_box(parsed));
+    };
+    let times = race_calls([&mut ours, &mut reading]);
     let measure = format!(
         "Load {} {kind}, against reading and parsing YAML",
         files.len()
     );
-    compare(
-        measure,
-        Seconds,
-        times,
-        Some(0.5).filter(|_| files.len() > 1),
-    );
+    let target = if files.len() > 1 { Some(0.5) } else { None };
+    compare(measure, Seconds, times, target);
 }
 
 fn skill_files(folder: &Path) -> Vec<PathBuf> {
-    if folder.join("SKILL.md").is_file() {
-        return vec![folder.join("SKILL.md")];
+    let skill_file = folder.join("SKILL.md");
+    if skill_file.is_file() {
+        return vec![skill_file];
     }
-    let children = fs::read_dir(folder).into_iter().flatten();
-    children
-        .flat_map(|child| skill_files(&child.unwrap().path()))
-        .collect()
+    let mut files = Vec::new();
+    if let Ok(children) = fs::read_dir(folder) {
+        for child in children {
+            files.extend(skill_files(&child.unwrap().path()));
+        }
+    }
+    files
 }
 
+/// A file's frontmatter, and its whole text.
 fn read_and_parse(file: &Path) -> (Option<Value>, String) {
     let text = fs::read_to_string(file).unwrap_or_default();
-    let yaml = text
-        .strip_prefix("---")
-        .and_then(|rest| rest.split_once("\n---"));
-    (
-        yaml.and_then(|(yaml, _)| serde_saphyr::from_str(yaml).ok()),
-        text,
-    )
+    (frontmatter(&text), text)
+}
+
+fn frontmatter(text: &str) -> Option<Value> {
+    let rest = text.strip_prefix("---")?;
+    let (yaml, _) = rest.split_once("\n---")?;
+    serde_saphyr::from_str(yaml).ok()
 }

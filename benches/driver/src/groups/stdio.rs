@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::measure::{median, race, timed};
+use crate::measure::{median, median_of, race, timed};
 use crate::process::{memory, on_one_core, sibling};
 use crate::session::{Channel, Session};
 use crate::table::Unit::{Bytes, PerSecond, Seconds};
@@ -14,8 +14,9 @@ use crate::table::{compare, single};
 use crate::wire::{self, Generation};
 
 const SMALL: [&str; 2] = ["ours-plugin", "peer-plugin"];
+const LARGE: [&str; 2] = ["ours-many", "peer-many"];
 
-pub fn run() {
+pub(crate) fn run() {
     for generation in Generation::BOTH {
         for channel in [Channel::Pipes, Channel::SocketPairs] {
             let setting = Setting {
@@ -23,7 +24,8 @@ pub fn run() {
                 channel,
             };
             setting.round_trip("round trip, p50");
-            // Waking an idle core can cost more than a call, and the scheduler decides when it is paid.
+            // On several cores, the time depends on how often the scheduler wakes an idle one,
+            // which can cost more than the call.
             on_one_core(|| setting.round_trip("round trip, p50, all on one core"));
             setting.small_plugin();
             setting.large_plugin();
@@ -38,11 +40,8 @@ struct Setting {
 
 impl Setting {
     fn label(&self, measure: &str) -> String {
-        format!(
-            "{}, {}: {measure}",
-            self.generation.revision(),
-            self.channel.name()
-        )
+        let revision = self.generation.revision();
+        format!("{revision}, {}: {measure}", self.channel.name())
     }
 
     fn open(&self, binary: &str) -> Session {
@@ -62,7 +61,7 @@ impl Setting {
         let sides: [&mut dyn FnMut() -> f64; 3] = [
             &mut || ours.round_trip("add", 1000),
             &mut || peer.round_trip("add", 1000),
-            &mut || median((0..1000).map(|_| bounce()).collect()),
+            &mut || median_of(1000, &mut bounce),
         ];
         let [ours, peer, floor] = race(sides, |side| side());
         let measure = format!("{measure} (`cat`: {:.1} µs)", floor * 1e6);
@@ -72,82 +71,66 @@ impl Setting {
     fn small_plugin(&self) {
         let mut both = SMALL.map(|binary| self.open(binary));
         let rates = race(both.each_mut(), |session| session.throughput("add", 30_000));
-        compare(
-            self.label("calls, 64 in flight"),
-            PerSecond,
-            rates,
-            Some(6.0),
-        );
+        let measure = self.label("calls, 64 in flight");
+        compare(measure, PerSecond, rates, Some(6.0));
+
         for (size, bytes) in wire::SIZES {
             let times = race(both.each_mut(), |session| self.echo(session, bytes));
-            compare(
-                self.label(&format!("echo of {size}")),
-                Seconds,
-                times,
-                Some(1.0),
-            );
+            let measure = self.label(&format!("echo of {size}"));
+            compare(measure, Seconds, times, Some(1.0));
         }
-        let [delay] = race([&mut both[0]], |session| self.behind_a_block(session));
-        single(
-            self.label("a call behind a tool that blocks"),
-            Seconds,
-            delay,
-            Some(0.005),
-        );
+
+        let [ours, _] = &mut both;
+        let [delay] = race([ours], |session| self.behind_a_block(session));
+        let measure = self.label("a call behind a tool that blocks");
+        single(measure, Seconds, delay, Some(0.005));
     }
 
     fn large_plugin(&self) {
-        let binaries = ["ours-many", "peer-many"];
-        let mut both = binaries.map(|binary| self.open(binary));
+        let mut both = LARGE.map(|binary| self.open(binary));
         let times = race(both.each_mut(), |session| {
-            median((0..5).map(|_| self.list(session)).collect())
+            median_of(5, || self.list(session))
         });
         compare(self.label("list 500 tools"), Seconds, times, Some(3.0));
-        let times = race(binaries, |binary| {
+
+        let times = race(LARGE, |binary| {
             let (start, mut session) = timed(|| self.open(binary));
             start + self.list(&mut session)
         });
-        compare(
-            self.label("start and list 500 tools"),
-            Seconds,
-            times,
-            Some(2.0),
-        );
-        let rows = [
-            ("peak memory, 500 tools listed", "VmHWM", 1, Some(2.0)),
-            ("peak memory, all 500 called", "VmHWM", 500, None),
-            (
-                "memory without mapped files, 500 tools listed",
-                "RssAnon",
-                1,
-                None,
-            ),
-        ];
-        for (measure, field, called, target) in rows {
-            let sizes = race(binaries, |binary| {
-                self.memory(self.open(binary), field, called)
-            });
-            compare(self.label(measure), Bytes, sizes, target);
-        }
+        let measure = self.label("start and list 500 tools");
+        compare(measure, Seconds, times, Some(2.0));
+
+        self.compare_memory("peak memory, 500 tools listed", "VmHWM", 1, Some(2.0));
+        self.compare_memory("peak memory, all 500 called", "VmHWM", 500, None);
+        let measure = "memory without mapped files, 500 tools listed";
+        self.compare_memory(measure, "RssAnon", 1, None);
+    }
+
+    fn compare_memory(&self, measure: &str, field: &str, called: u64, target: Option<f64>) {
+        let sizes = race(LARGE, |binary| {
+            self.memory(self.open(binary), field, called)
+        });
+        compare(self.label(measure), Bytes, sizes, target);
     }
 
     fn echo(&self, session: &mut Session, bytes: usize) -> f64 {
         let text = wire::prose(bytes);
-        let times = session.take_ids(wire::repeats(bytes)).map(|id| {
+        let repeats = wire::repeats(bytes);
+        let mut times = Vec::with_capacity(repeats as usize);
+        for id in session.take_ids(repeats) {
             let request = self.generation.call(id, "echo", json!({"text": text}));
             let (seconds, reply) = timed(|| session.exchange(&request));
             assert!(wire::text(&wire::result(&reply)) == text);
-            seconds
-        });
-        median(times.collect())
+            times.push(seconds);
+        }
+        median(times)
     }
 
     /// The worst case: the second call is sent at the same moment as the one that blocks.
     fn behind_a_block(&self, session: &mut Session) -> f64 {
         sleep(Duration::from_millis(10));
-        let block =
-            self.generation
-                .call(session.take_ids(1).start, "block", json!({"millis": 100}));
+        let id = session.take_ids(1).start;
+        let block = self.generation.call(id, "block", json!({"millis": 100}));
         let ids = session.take_ids(1);
         let requests = block + &self.generation.additions("add", ids.clone())[0];
         let (seconds, first) = timed(|| session.exchange(&requests));
@@ -159,19 +142,16 @@ impl Setting {
     }
 
     fn list(&self, session: &mut Session) -> f64 {
-        let request = self
-            .generation
-            .request(session.take_ids(1).start, "tools/list", json!({}));
+        let id = session.take_ids(1).start;
+        let request = self.generation.request(id, "tools/list", json!({}));
         let (seconds, reply) = timed(|| session.exchange(&request));
         let result = wire::result(&reply);
         let tools = result["tools"].as_array().unwrap();
         assert_eq!(tools.len(), 500);
         for (number, tool) in tools.iter().enumerate() {
             assert_eq!(tool["name"], format!("find_{number:03}"));
-            assert_eq!(
-                tool["inputSchema"]["required"][0],
-                format!("query_{number:03}")
-            );
+            let required = &tool["inputSchema"]["required"];
+            assert_eq!(required[0], format!("query_{number:03}"));
         }
         seconds
     }
@@ -181,9 +161,8 @@ impl Setting {
         self.list(&mut session);
         for (number, id) in session.take_ids(called).enumerate() {
             let arguments = json!({format!("query_{number:03}"): "tea"});
-            let request = self
-                .generation
-                .call(id, &format!("find_{number:03}"), arguments);
+            let tool = format!("find_{number:03}");
+            let request = self.generation.call(id, &tool, arguments);
             let result = wire::result(&session.exchange(&request));
             assert_eq!(wire::text(&result), format!("{number:03} tea None None"));
         }
