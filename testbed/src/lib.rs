@@ -1,9 +1,10 @@
 //! The fixtures that the tests of all crates share: sandboxes, scripted servers and mocks.
-#![allow(missing_docs, reason = "only tests use this crate")]
 
 pub mod example;
+pub mod grandchild;
 pub mod oauth_provider;
 pub mod outside;
+pub mod passthrough;
 pub mod remote;
 pub mod sandbox;
 pub mod scripted;
