@@ -1,65 +1,12 @@
-//! Reading the files that people have.
-
-use std::path::Path;
+//! Entries that cannot be used, and variables in those that can.
 
 use serde_json::{Value, json};
-use toolbind::host::{Config, Owner};
-
 use toolbind_testbed::sandbox::{Ran, Sandbox};
 use toolbind_testbed::stage::assert_has;
 
-#[test]
-fn every_shape_of_file_gives_its_servers() {
-    let sandbox = Sandbox::new();
-    for (file, text, expected) in [
-        (
-            "a.json",
-            "{\"mcpServers\":{ // note\n \"a\":{\"url\":\"http://h//x\"}, /* b */ }}",
-            "a:http",
-        ),
-        (
-            "a.json",
-            "\u{feff}{\"servers\":{\"a\":{\"command\":\"x\"}},\r\n\"inputs\":[]}",
-            "a:stdio",
-        ),
-        (
-            "a.json",
-            r#"{"b":{"command":"x"},"a":{"type":" SSE"},"c":7,"_note":"x","aliases":{}}"#,
-            "a:sse b:stdio c:unknown",
-        ),
-        (
-            "a.json",
-            r#"{"mcp":{"servers":{"a":{"command":"x","url":null,"cwd":""}}}}"#,
-            "a:stdio",
-        ),
-        ("a.json", r#"{"aliases":{"url":"web"},"theme":{}}"#, ""),
-        (
-            "plugin.json",
-            r#"{"name":"p","author":{"url":"http://h"},"repository":{"type":"git"}}"#,
-            "",
-        ),
-        ("a.json", "// nothing yet", ""),
-        (
-            "a.YML",
-            "plugins:\n  mcp-plugin:\n    servers:\n    - {name: no, command: x}\n    - {name: b, url: 'http://h'}",
-            "b:http no:stdio",
-        ),
-    ] {
-        let config = Config::read(&sandbox.write(file, text), Owner::User)
-            .unwrap()
-            .unwrap();
-        let servers = config
-            .servers
-            .iter()
-            .map(|it| format!("{}:{}", it.name, it.transport.name()));
-        assert_eq!(Vec::from_iter(servers).join(" "), expected, "{text}");
-    }
-}
-
-#[test]
-fn an_unusable_entry_is_listed_with_its_reason_and_costs_only_itself() {
-    let sandbox = Sandbox::new();
-    let cases = [
+/// Each entry, and a part of the reason why it cannot be used.
+fn unusable_entries() -> [(Value, &'static str); 10] {
+    [
         (json!("npx"), "must be an object"),
         (json!({}), "needs `command` or `url`"),
         (json!({"command": "x", "url": "http://h"}), "exactly one"),
@@ -85,81 +32,87 @@ fn an_unusable_entry_is_listed_with_its_reason_and_costs_only_itself() {
             r#"set `"type": "http"`"#,
         ),
         (json!({"type": "ws", "url": "ws://h"}), "`type` must be"),
-    ];
-    let mut servers: Value = (0..)
-        .zip(&cases)
-        .map(|(n, case)| (format!("bad{n}"), case.0.clone()))
-        .collect();
-    servers["good"] = sandbox.script("good", "");
+    ]
+}
+
+#[test]
+fn an_unusable_entry_is_listed_with_its_reason_and_costs_only_itself() {
+    let sandbox = Sandbox::new();
+    let cases = unusable_entries();
+    let mut servers = json!({"good": sandbox.script("good", "")});
+    for (number, (entry, _)) in cases.iter().enumerate() {
+        servers[format!("bad{number}")] = entry.clone();
+    }
     sandbox.configure(servers);
     for (number, (_, reason)) in cases.iter().enumerate() {
         let row = &sandbox.rows(&format!("bad{number}"), &[])[0];
         assert_eq!(row["status"], "unusable");
         assert_has(row["reason"].as_str().unwrap(), &[reason]);
     }
-    assert_eq!(
-        (
-            &sandbox.rows("good", &[])[0]["status"],
-            sandbox.starts("good")
-        ),
-        (&json!("not started"), 0)
-    );
+
+    assert_eq!(sandbox.rows("good", &[])[0]["status"], "not started");
+    assert_eq!(sandbox.starts("good"), 0);
     let row = &sandbox.rows("good", &["--connect"])[0];
-    assert_eq!(
-        (&row["status"], &row["tools"]),
-        (&json!("connected"), &json!(9))
-    );
+    assert_eq!(row["status"], "connected");
+    assert_eq!(row["tools"], 9);
     assert_has(sandbox.run(&["tool", "list"]).ok(), &["mcp__good__echo"]);
+}
+
+/// The entry of a scripted server whose variable `V` is written as `value`.
+fn entry_with_variable(sandbox: &Sandbox, value: &str) -> Value {
+    let mut entry = sandbox.script("s", "");
+    entry["env"]["V"] = value.into();
+    entry
+}
+
+fn write_yaml_config(sandbox: &Sandbox) {
+    let mut entry = entry_with_variable(sandbox, "x$WORD");
+    entry["name"] = "yaml".into();
+    let config = json!({"plugins": {"mcp-plugin": {"servers": [entry]}}});
+    sandbox.write("a.yaml", config);
+}
+
+fn write_json_config(sandbox: &Sandbox) {
+    let value = "${NO_SUCH:-${env:WORD}/x} $WORD ${workspaceFolder}";
+    let entry = entry_with_variable(sandbox, value);
+    sandbox.write("a.json", json!({"json": entry}));
+}
+
+fn write_claude_plugin(sandbox: &Sandbox) {
+    let inline = entry_with_variable(sandbox, "${CLAUDE_PLUGIN_ROOT} ${WORD}");
+    let manifest = json!({
+        "name": "a",
+        "mcpServers": {"inline": inline},
+        // These two keys would be errors in a config.
+        "permissions": ["net"],
+        "servers": 1,
+    });
+    sandbox.write("plugins/a/.claude-plugin/plugin.json", manifest);
+    let flat = entry_with_variable(sandbox, "$WORD");
+    sandbox.write("plugins/a/.mcp.json", json!({"flat": flat}));
+}
+
+fn write_portable_plugin(sandbox: &Sandbox) {
+    let schema = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json";
+    let manifest = json!({"$schema": schema, "name": "b"});
+    sandbox.write("plugins/b/plugin.json", manifest);
+
+    // This format allows no absolute path as a command, so `env` starts the server.
+    let mut entry = entry_with_variable(sandbox, "${PLUGIN_ROOT} ${WORD}");
+    let program = entry["command"].take();
+    entry["command"] = "env".into();
+    entry["args"].as_array_mut().unwrap().insert(0, program);
+    let config = json!({"mcpServers": {"portable": entry}});
+    sandbox.write("plugins/b/mcp.json", config);
 }
 
 #[test]
 fn variables_expand_as_each_format_defines() {
     let sandbox = Sandbox::new();
-    let entry = |value: &str| {
-        let mut entry = sandbox.script("s", "");
-        entry["env"]["V"] = value.into();
-        entry
-    };
-    let mut listed = entry("x$WORD");
-    listed["name"] = "yaml".into();
-    sandbox.write(
-        "a.yaml",
-        json!({"plugins": {"mcp-plugin": {"servers": [listed]}}}),
-    );
-    sandbox.write(
-        "a.json",
-        json!({"json": entry("${NO_SUCH:-${env:WORD}/x} $WORD ${workspaceFolder}")}),
-    );
-    // These keys would be errors in a config.
-    let inline = json!({"inline": entry("${CLAUDE_PLUGIN_ROOT} ${WORD}")});
-    sandbox.write(
-        "plugins/a/.claude-plugin/plugin.json",
-        json!({"name": "a", "permissions": ["net"], "servers": 1, "mcpServers": inline}),
-    );
-    sandbox.write("plugins/a/.mcp.json", json!({"flat": entry("$WORD")}));
-    let mut portable = entry("${PLUGIN_ROOT} ${WORD}");
-    portable["command"] = "env".into();
-    portable["args"]
-        .as_array_mut()
-        .unwrap()
-        .insert(0, json!(std::env::current_exe().unwrap()));
-    let schema = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json";
-    sandbox.write(
-        "plugins/b/plugin.json",
-        json!({"$schema": schema, "name": "b"}),
-    );
-    sandbox.write(
-        "plugins/b/mcp.json",
-        json!({"mcpServers": {"portable": portable}}),
-    );
-    let sources = [
-        "--config",
-        "../a.yaml",
-        "--config",
-        "../a.json",
-        "--plugin-dir",
-        "../plugins",
-    ];
+    write_yaml_config(&sandbox);
+    write_json_config(&sandbox);
+    write_claude_plugin(&sandbox);
+    write_portable_plugin(&sandbox);
     let path = |folder| sandbox.path(folder).display().to_string();
     for (tool, expected) in [
         ("yaml.env", "xone".into()),
@@ -169,42 +122,10 @@ fn variables_expand_as_each_format_defines() {
         ("portable.env", path("plugins/b") + " ${WORD}"),
     ] {
         let mut command = sandbox.command(&["tool", "call", tool, r#"{"name": "V"}"#]);
-        assert_eq!(
-            Ran::of(command.args(sources).env("WORD", "one"))
-                .ok()
-                .trim(),
-            expected
-        );
+        command
+            .args(["--config", "../a.yaml", "--config", "../a.json"])
+            .args(["--plugin-dir", "../plugins"])
+            .env("WORD", "one");
+        assert_eq!(Ran::of(&mut command).ok().trim(), expected);
     }
-}
-
-#[test]
-#[ignore = "needs the corpus in ../shared"]
-fn real_configs_give_the_expected_servers() {
-    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpus/configs");
-    let mut count = 0;
-    for line in std::fs::read_to_string(corpus.join("expected.jsonl"))
-        .unwrap()
-        .lines()
-    {
-        let expected: Value = serde_json::from_str(line).unwrap();
-        let path = corpus.join(expected["path"].as_str().unwrap());
-        let servers = Config::read(&path, Owner::User).unwrap().unwrap().servers;
-        let found = Vec::from_iter(
-            servers
-                .iter()
-                .map(|it| json!([it.name, it.transport.name()])),
-        );
-        let mut wanted = Vec::from_iter(
-            expected["servers"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|it| json!([it["name"], it["transport"]])),
-        );
-        wanted.sort_by_key(|it| it[0].as_str().map(String::from));
-        assert_eq!(found, wanted, "{path:?}");
-        count += found.len();
-    }
-    assert_eq!(count, 141);
 }

@@ -1,14 +1,12 @@
-//! Outside servers, through the real `toolbind` binary and through the library.
+//! Outside servers, through the real `toolbind` binary.
 #![cfg(unix)]
 
 mod configs;
-mod connections;
 mod edits;
 mod gateway;
 mod locks;
 mod passthrough;
 mod processes;
-mod questions;
 mod real_servers;
 mod secrets;
 mod trust;

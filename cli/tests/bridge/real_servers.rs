@@ -1,45 +1,93 @@
 //! Servers that other people wrote, and one in plain Python.
 
-use std::path::PathBuf;
+use std::process::Command;
 
 use serde_json::{Value, json};
-
+use toolbind_testbed::outside::interop;
 use toolbind_testbed::sandbox::{Ran, Sandbox};
 use toolbind_testbed::stage::assert_has;
 
-#[test]
-#[ignore = "needs the outside programs in TOOLBIND_INTEROP"]
-fn five_real_servers_are_listed_called_bound_and_locked() {
-    let interop = PathBuf::from(std::env::var_os("TOOLBIND_INTEROP").expect("TOOLBIND_INTEROP"));
-    let folders = ["node/bin", "npm/node_modules/.bin", "py/bin"].map(|it| interop.join(it));
-    let path = format!(
-        "{}:{}",
-        std::env::join_paths(folders).unwrap().display(),
-        env!("PATH")
-    );
-    let sandbox = Sandbox::new();
-    let files = sandbox.path("files");
-    sandbox.write("files/hello.txt", "hello");
-    Ran::of(sandbox.program("git").arg("init").arg(&files)).ok();
-    let config = "
+const CONFIG: &str = r#"
 plugins:
   mcp-plugin:
     servers:
       # A subprocess that speaks MCP on stdin and stdout.
       - name: filesystem
         command: mcp-server-filesystem
-        args: [\"$FILES\"]
+        args: ["$FILES"]
       - {name: memory, command: mcp-server-memory, env: {MEMORY_FILE_PATH: $HOME/memory.jsonl}}
       - {name: everything, command: mcp-server-everything}
       - {name: time, command: mcp-server-time}
       - {name: git, command: mcp-server-git}
-";
-    sandbox.write("project/config.yaml", config);
-    let run = |args: &[&str]| {
-        let mut command = sandbox.command(&["--config", "config.yaml"]);
-        Ran::of(command.args(args).env("PATH", &path).env("FILES", &files))
+"#;
+
+const SKILL: &str = "\
+---
+name: survey
+description: Survey a folder.
+allowed-tools: mcp__git__git_status
+---
+Call `filesystem.list_directory`, then `git/git_status`.";
+
+/// A project with the five servers, and the git repository `files` for them to look at.
+fn project() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("project/config.yaml", CONFIG);
+    sandbox.write("files/hello.txt", "hello");
+    let files = sandbox.path("files");
+    Ran::of(sandbox.program("git").arg("init").arg(files)).ok();
+    sandbox
+}
+
+fn command(sandbox: &Sandbox, args: &[&str]) -> Command {
+    let mut command = sandbox.command(&["--config", "config.yaml"]);
+    command.args(args);
+    command
+}
+
+/// Runs a command that has the servers on its `PATH`.
+fn run(sandbox: &Sandbox, args: &[&str]) -> Ran {
+    let folders = ["node/bin", "npm/node_modules/.bin", "py/bin"].map(|it| interop().join(it));
+    let folders = std::env::join_paths(folders).unwrap();
+    let mut command = command(sandbox, args);
+    command.env("PATH", format!("{}:{}", folders.display(), env!("PATH")));
+    command.env("FILES", sandbox.path("files"));
+    Ran::of(&mut command)
+}
+
+/// Runs a command that does not, so that it can start none of them.
+fn run_offline(sandbox: &Sandbox, args: &[&str]) -> Ran {
+    Ran::of(&mut command(sandbox, args))
+}
+
+#[test]
+#[ignore = "needs the outside programs in TOOLBIND_INTEROP"]
+fn five_real_servers_are_called() {
+    let sandbox = project();
+    let files = sandbox.path("files");
+    let assert_answers = |tool, arguments: Value, expected| {
+        let arguments = arguments.to_string();
+        let ran = run(&sandbox, &["tool", "call", tool, &arguments, "--json"]);
+        assert_has(ran.ok(), &[expected]);
     };
-    let servers = run(&["tool", "list", "--json"]).column("server");
+    let folder = json!({"path": files});
+    assert_answers("filesystem.list_directory", folder, "[FILE] hello.txt");
+    let ann = json!({"name": "Ann", "entityType": "person", "observations": []});
+    assert_answers("memory/create_entities", json!({"entities": [ann]}), "Ann");
+    assert_answers("mcp__memory__read_graph", json!({}), "Ann");
+    assert_answers("everything/get-sum", json!({"a": 2, "b": 40}), "42");
+    assert_answers("everything/get-tiny-image", json!({}), "image/png");
+    let zone = json!({"timezone": "UTC"});
+    assert_answers("time/get_current_time", zone, "datetime");
+    assert_answers("git/git_status", json!({"repo_path": files}), "hello.txt");
+}
+
+#[test]
+#[ignore = "needs the outside programs in TOOLBIND_INTEROP"]
+fn five_real_servers_are_listed_and_bound_alike_when_running_and_when_locked() {
+    let sandbox = project();
+    let list = ["tool", "list", "--json"];
+    let servers = run(&sandbox, &list).column("server");
     for (server, least) in [
         ("filesystem", 14),
         ("memory", 9),
@@ -47,55 +95,24 @@ plugins:
         ("time", 2),
         ("git", 12),
     ] {
-        assert!(
-            servers.iter().filter(|it| *it == server).count() >= least,
-            "{server}: {servers:?}"
-        );
+        let tools = servers.iter().filter(|it| *it == server).count();
+        assert!(tools >= least, "{server}: {servers:?}");
     }
-    let entity = json!({"entities": [{"name": "Ann", "entityType": "person", "observations": []}]});
-    for (tool, arguments, expected) in [
-        (
-            "filesystem.list_directory",
-            json!({"path": files}),
-            "[FILE] hello.txt",
-        ),
-        ("memory/create_entities", entity, "Ann"),
-        ("mcp__memory__read_graph", json!({}), "Ann"),
-        ("everything/get-sum", json!({"a": 2, "b": 40}), "42"),
-        ("everything/get-tiny-image", json!({}), "image/png"),
-        (
-            "time/get_current_time",
-            json!({"timezone": "UTC"}),
-            "datetime",
-        ),
-        ("git/git_status", json!({"repo_path": files}), "hello.txt"),
-    ] {
-        assert_has(
-            run(&["tool", "call", tool, &arguments.to_string(), "--json"]).ok(),
-            &[expected],
-        );
-    }
-    let skill = "---\nname: survey\ndescription: Survey a folder.\nallowed-tools: mcp__git__git_status\n---\nCall `filesystem.list_directory`, then `git/git_status`.";
-    sandbox.write("home/.agents/skills/survey/SKILL.md", skill);
-    let bound = run(&["skill", "show", "survey"]);
-    assert_has(
-        bound.ok(),
-        &[
-            "`filesystem/list_directory` → `mcp__filesystem__list_directory`",
-            "`git/git_status` → `mcp__git__git_status`",
-        ],
-    );
 
-    run(&["lock"]).ok();
-    assert_eq!(run(&["lock", "--check"]).ok(), "");
-    // Without its PATH, no server could start.
-    let offline = |args: &[&str]| sandbox.run(&[&["--config", "config.yaml"], args].concat());
-    assert_eq!(
-        offline(&["tool", "list", "--json"]).column("server"),
-        servers
-    );
-    assert_eq!(offline(&["skill", "show", "survey"]).ok(), bound.ok());
-    offline(&["check"]).ok();
+    sandbox.write("home/.agents/skills/survey/SKILL.md", SKILL);
+    let show = ["skill", "show", "survey"];
+    let bound = run(&sandbox, &show);
+    let bindings = [
+        "`filesystem/list_directory` → `mcp__filesystem__list_directory`",
+        "`git/git_status` → `mcp__git__git_status`",
+    ];
+    assert_has(bound.ok(), &bindings);
+
+    run(&sandbox, &["lock"]).ok();
+    assert_eq!(run(&sandbox, &["lock", "--check"]).ok(), "");
+    assert_eq!(run_offline(&sandbox, &list).column("server"), servers);
+    assert_eq!(run_offline(&sandbox, &show).ok(), bound.ok());
+    run_offline(&sandbox, &["check"]).ok();
 }
 
 #[test]
@@ -103,13 +120,11 @@ plugins:
 fn a_dependency_free_python_server_is_added_and_called() {
     let sandbox = Sandbox::new();
     sandbox.write("project/shout.py", include_str!("shout.py"));
-    sandbox
-        .run(&["plugin", "add", "shout", "--python", "shout.py"])
-        .ok();
-    assert_eq!(
-        sandbox.rows("shout", &["--connect"])[0]["tools"],
-        Value::from(1)
-    );
+    let add = ["plugin", "add", "shout", "--python", "shout.py"];
+    sandbox.run(&add).ok();
+    assert_eq!(sandbox.rows("shout", &["--connect"])[0]["tools"], 1);
+
     let mut call = sandbox.command(&["tool", "call", "mcp__shout__shout", r#"{"text": "hi"}"#]);
-    assert_eq!(Ran::of(call.current_dir(sandbox.path("home"))).ok(), "HI\n");
+    call.current_dir(sandbox.path("home"));
+    assert_eq!(Ran::of(&mut call).ok(), "HI\n");
 }

@@ -3,17 +3,30 @@
 import json
 import sys
 
-SHOUT = {"name": "shout", "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}}}
-METHODS = {
-    "initialize": lambda _: {
+
+def initialize(_params):
+    return {
         "protocolVersion": "2025-06-18",
         "capabilities": {"tools": {}},
         "serverInfo": {"name": "shout", "version": "1"},
-    },
-    "tools/list": lambda _: {"tools": [SHOUT]},
-    "tools/call": lambda call: {"content": [{"type": "text", "text": call["arguments"]["text"].upper()}]},
-}
+    }
 
-for request in map(json.loads, sys.stdin):
-    if method := METHODS.get(request.get("method")):
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": method(request.get("params"))}), flush=True)
+
+def list_tools(_params):
+    schema = {"type": "object", "properties": {"text": {"type": "string"}}}
+    return {"tools": [{"name": "shout", "inputSchema": schema}]}
+
+
+def call_tool(params):
+    text = params["arguments"]["text"]
+    return {"content": [{"type": "text", "text": text.upper()}]}
+
+
+METHODS = {"initialize": initialize, "tools/list": list_tools, "tools/call": call_tool}
+
+for line in sys.stdin:
+    request = json.loads(line)
+    method = METHODS.get(request.get("method"))
+    if method:
+        result = method(request.get("params"))
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)

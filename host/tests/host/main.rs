@@ -1,6 +1,8 @@
 //! Config files, plugin folders and `Host`, through the library.
 #![cfg(unix)]
 
+mod configs;
+mod edits;
 mod errors;
 mod reload;
 

@@ -4,15 +4,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
-use toolbind::{
-    Approval, BoxFuture, Cancellation, Client, Context, Host, Question, Signal, ToolResult,
-};
-
-use crate::passthrough::User;
+use toolbind::{BoxFuture, Cancellation, Client, Context, Host, Question, Signal, ToolResult};
+use toolbind_testbed::passthrough::{User, context_of};
 use toolbind_testbed::sandbox::Sandbox;
 use toolbind_testbed::stage::{assert_has, call, eventually, with};
 
-/// Raises its signal at a question, and never answers.
+/// Never answers. When it is asked, it cancels the `Cancellation` that it holds.
 struct Silent(Cancellation);
 
 impl Client for Silent {
@@ -26,13 +23,7 @@ impl Client for Silent {
     }
 }
 
-fn of(client: impl Client + 'static) -> Context {
-    Context::default()
-        .with_approval(Approval::ByUser)
-        .with_client(Arc::new(client))
-}
-
-fn start(host: &Host, tool: &'static str, context: Context) -> JoinHandle<ToolResult> {
+fn start_call(host: &Host, tool: &'static str, context: Context) -> JoinHandle<ToolResult> {
     let registry = host.registry().clone();
     tokio::spawn(async move { registry.call_with(tool, "{}", context).await })
 }
@@ -42,29 +33,31 @@ async fn a_question_outlives_another_call_that_it_was_put_through() {
     let sandbox = Sandbox::new();
     sandbox.configure(json!({"s": sandbox.script("s", "")}));
     let host = sandbox.host();
-    // About half of the rounds go through the other call, which the question then cancels.
+    // In about half of the rounds, the question first goes to the client of the other call.
+    // That client cancels its call, and the question must then go to the right one.
     let mut detours = 0;
     for round in 1..=40 {
-        let left = Cancellation::default();
-        let other = start(
-            &host,
-            "s/hang",
-            of(Silent(left.clone())).with_cancellation(left.clone()),
-        );
+        let cancellation = Cancellation::default();
+        let silent = Arc::new(Silent(cancellation.clone()));
+        let context = context_of(silent).with_cancellation(cancellation.clone());
+        let other = start_call(&host, "s/hang", context);
         eventually("the other call", || {
             sandbox.events("s", "holding hang").len() == round
         });
-        let answer = start(&host, "s/ask", of(User::default())).await.unwrap();
-        assert_eq!(answer.text(), r#"{"name":"Who? Ann"}"#);
-        detours += u32::from(left.is_cancelled());
-        left.cancel();
+
+        let asker = start_call(&host, "s/ask", context_of(Arc::new(User::default())));
+        assert_eq!(asker.await.unwrap().text(), r#"{"name":"Who? Ann"}"#);
+        if cancellation.is_cancelled() {
+            detours += 1;
+        }
+        cancellation.cancel();
         assert!(other.await.unwrap().is_error);
     }
     assert!(detours > 0);
 }
 
 /// Never answers, and signals when it is asked and when the question is taken back.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Waiting {
     asked: Signal,
     dropped: Signal,
@@ -98,8 +91,8 @@ async fn a_question_that_the_server_withdraws_is_taken_back_from_the_user() {
     let entry = with(sandbox.script("s", ""), json!({"timeoutMs": 3_600_000}));
     sandbox.configure(json!({"s": entry}));
     let host = sandbox.host();
-    let user = Waiting::default();
-    let asker = start(&host, "s/ask", of(user.clone()));
+    let user = Arc::new(Waiting::default());
+    let asker = start_call(&host, "s/ask", context_of(user.clone()));
     eventually("the question", || user.asked.is_raised());
     assert!(!user.dropped.is_raised());
 
@@ -112,10 +105,9 @@ async fn a_question_that_the_server_withdraws_is_taken_back_from_the_user() {
 async fn a_question_over_the_limit_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.configure(json!({"s": sandbox.script("s", "")}));
-    let (host, context) = (sandbox.host(), of(Silent(Cancellation::default())));
-    let result = host
-        .registry()
-        .call_with("s/ask", r#"{"times": 33}"#, context)
-        .await;
+    let host = sandbox.host();
+    let context = context_of(Arc::new(Silent(Cancellation::default())));
+    let arguments = r#"{"times": 33}"#;
+    let result = host.registry().call_with("s/ask", arguments, context).await;
     assert_has(&result.text(), &["too many questions are open"]);
 }
