@@ -1,14 +1,15 @@
 //! The admin's settings.
 
 use serde_json::json;
-use tokio::task::JoinSet;
-use toolbind::host::{Folders, Sources};
 use toolbind::remote::Trust;
-use toolbind::{Caller, Context, Host, link};
-
-use toolbind_testbed::remote::client::{Client, eventually};
+use toolbind_testbed::remote::client::Client;
 use toolbind_testbed::remote::gateway::{CONFIG, configured, run, serve};
 use toolbind_testbed::remote::service::{ID, SECRET, Service, TOOLS, whoami};
+
+async fn assert_unknown(client: &Client, tool: &str) {
+    let answer = client.call(tool).await;
+    assert!(answer.contains("unknown tool"), "{tool}: {answer}");
+}
 
 #[tokio::test]
 async fn settings_and_registrations_outlive_both_sides() {
@@ -16,52 +17,45 @@ async fn settings_and_registrations_outlive_both_sides() {
     let url = service.client.base_url.clone();
     let sandbox = configured(json!({ID: {"url": url, "secret": SECRET, "server": "demo"}}));
     let host = serve(&sandbox).await;
-    service.join(&host.client).await;
-    assert!(
-        host.client
-            .call("demo__whoami")
-            .await
-            .contains("unknown tool"),
-        "it starts disabled"
-    );
+    let client = &host.client;
+    // A plugin starts disabled.
+    service.join(client).await;
+    assert_unknown(client, "demo__whoami").await;
 
+    // The admin enables it, lets one tool run unasked, and hides another.
     run(&sandbox, &format!("plugin enable {ID}")).ok();
-    host.client.comes_to_list("demo__", TOOLS).await;
-    assert_eq!(host.client.call("demo__whoami").await, "ASKS");
-    run(
-        &sandbox,
-        "plugin tool demo whoami --policy auto_run_everywhere",
-    )
-    .ok();
+    client.comes_to_list("demo__", TOOLS).await;
+    assert_eq!(client.call("demo__whoami").await, "ASKS");
+    let run_unasked = "plugin tool demo whoami --policy auto_run_everywhere";
+    run(&sandbox, run_unasked).ok();
     run(&sandbox, "plugin tool demo hang --enabled false").ok();
-    host.client
-        .comes_to_list("demo__", &["confirm", "whoami"])
-        .await;
+    client.comes_to_list("demo__", &["confirm", "whoami"]).await;
     for name in ["demo__hang", "demo/hang", "com_example_plugin-demo__hang"] {
-        assert!(
-            host.client.call(name).await.contains("unknown tool"),
-            "{name}"
-        );
+        assert_unknown(client, name).await;
     }
 
+    // The host restarts.
     drop(host);
     let host = serve(&sandbox).await;
-    assert_eq!(host.client.tools("demo__").await, ["confirm", "whoami"]);
-    assert_eq!(host.client.call("demo__whoami").await, "nobody");
+    let client = &host.client;
+    assert_eq!(client.tools("demo__").await, ["confirm", "whoami"]);
+    assert_eq!(client.call("demo__whoami").await, "nobody");
 
-    service.join(&host.client).await.unregister().await.unwrap();
+    // The plugin leaves, and comes back with one more tool.
+    let registration = service.join(client).await;
+    registration.unregister().await.unwrap();
     drop(service);
-    let service = Service::at(&url["http://".len()..], ID, Trust::Secret(SECRET.into()));
+    let address = url.trim_start_matches("http://");
+    let service = Service::at(address, ID, Trust::Secret(SECRET.into()));
     assert_eq!(service.registry.add([whoami("new")]), []);
-    service.join(&host.client).await;
-    host.client
-        .comes_to_list("demo__", &["confirm", "new", "whoami"])
-        .await;
-    assert_eq!(host.client.call("demo__whoami").await, "nobody");
-    assert_eq!(host.client.call("demo__new").await, "ASKS");
+    service.join(client).await;
+    let listed = ["confirm", "new", "whoami"];
+    client.comes_to_list("demo__", &listed).await;
+    assert_eq!(client.call("demo__whoami").await, "nobody");
+    assert_eq!(client.call("demo__new").await, "ASKS");
 
     run(&sandbox, "plugin disable demo").ok();
-    host.client.comes_to_list("demo__", &[]).await;
+    client.comes_to_list("demo__", &[]).await;
 }
 
 #[tokio::test]
@@ -71,85 +65,31 @@ async fn outside_clients_get_only_plugins_that_ask_for_that() {
     let host = serve(&sandbox).await;
     service.join(&host.client).await;
     host.client.comes_to_list("demo__", TOOLS).await;
+
     service.config = service.config.clone().expose_external(false);
     service.join(&host.client).await;
     assert!(host.client.tools("demo__").await.is_empty());
-    assert!(
-        host.client
-            .call("demo__whoami")
-            .await
-            .contains("unknown tool")
-    );
+    assert_unknown(&host.client, "demo__whoami").await;
     assert_eq!(run(&sandbox, "tool call demo/whoami").ok().trim(), "nobody");
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn an_agent_applies_each_policy_and_passes_on_each_user() {
-    let service = Service::start(ID);
-    assert_eq!(
-        service
-            .registry
-            .add(["always", "in_dm", "unlisted"].map(whoami)),
-        []
-    );
-    let mut entry = service.entry("demo");
-    entry["tools"]["always"] = json!({"policy": "ask"});
-    entry["tools"]["com_example_plugin-demo__in_dm"] = json!({"policy": "auto_run_in_dm"});
-    let sandbox = configured(json!({ID: entry}));
-    let folder = || sandbox.path("home");
-    let mut sources = Sources::new(folder(), Folders::under(&sandbox.path("home")));
-    sources.configs.push(sandbox.path(CONFIG));
-    let host = Host::load(link![], sources).unwrap();
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let address = Client::new(&format!("http://{}", listener.local_addr().unwrap()));
-    tokio::spawn(axum::serve(listener, host.remotes()[0].routes()).into_future());
-    service.join(&address).await;
-    let registry = host.registry();
-    eventually("the tools joined", async || {
-        registry.resolve("demo/whoami").is_ok()
-    })
-    .await;
-
-    for (tool, runs_in_dm, runs_elsewhere) in [
-        ("always", false, false),
-        ("unlisted", false, false),
-        ("in_dm", true, false),
-        ("whoami", true, true),
-    ] {
-        for (direct_message, runs) in [(true, runs_in_dm), (false, runs_elsewhere)] {
-            let context = Context::new(Caller::user("ann").with_direct_message(direct_message));
-            let result = registry
-                .call_with(&format!("demo/{tool}"), "{}", context)
-                .await;
-            assert_eq!(result.text() == "ann", runs, "{tool}: {}", result.text());
-        }
-    }
-    let calls = (0..60).map(|number| {
-        let (registry, user) = (registry.clone(), format!("user-{}", number % 12));
-        let context = Context::new(Caller::user(&user));
-        async move { (registry.call_with("demo/whoami", "{}", context).await, user) }
-    });
-    for (result, user) in calls.collect::<JoinSet<_>>().join_all().await {
-        assert_eq!(result.text(), user);
-    }
 }
 
 #[tokio::test]
 async fn a_bad_entry_is_reported_and_costs_only_itself() {
     let service = Service::start(ID);
-    let with = |name: &str, key: &str, value| {
+    let entry_with = |name: &str, key: &str, value| {
         let mut entry = service.entry(name);
         entry[key] = value;
         entry
     };
+    let wrong_url = format!("{}/nowhere", service.client.base_url);
     let sandbox = configured(json!({
         ID: service.entry("demo"),
         "a__b": service.entry("ab"),
-        "policy": with("policy", "tools", json!({"whoami": {"policy": "sometimes"}})),
-        "typo": with("typo", "enabeld", json!(true)),
-        "unset": with("unset", "secret", json!("${TOOLBIND_TEST_UNSET}")),
-        "empty": with("empty", "secret", json!("")),
-        "astray": with("astray", "url", json!(format!("{}/nowhere", service.client.base_url))),
+        "policy": entry_with("policy", "tools", json!({"whoami": {"policy": "sometimes"}})),
+        "typo": entry_with("typo", "enabeld", json!(true)),
+        "unset": entry_with("unset", "secret", json!("${TOOLBIND_TEST_UNSET}")),
+        "empty": entry_with("empty", "secret", json!("")),
+        "astray": entry_with("astray", "url", json!(wrong_url)),
     }));
     let host = serve(&sandbox).await;
     Service::start("astray").join(&host.client).await;

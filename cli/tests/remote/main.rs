@@ -3,8 +3,8 @@
 
 mod admin;
 mod balancer;
-mod endpoint;
 mod faults;
 mod joining;
-mod retries;
+mod manual;
+mod refusals;
 mod whoami;

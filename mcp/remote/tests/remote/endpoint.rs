@@ -3,10 +3,11 @@
 use serde_json::json;
 use tokio::task::JoinSet;
 use toolbind::remote::{PluginConfig, PluginError, Trust};
-
 use toolbind_testbed::remote::service::{ID, SECRET, Service, whoami};
 
 const WHOAMI: &str = "com_example_plugin-demo__whoami";
+/// A tool whose own name already has the plugin's prefix.
+const PREFIXED: &str = "com_example_plugin-demo__old";
 
 #[test]
 fn an_id_that_cannot_work_is_refused_at_once() {
@@ -16,30 +17,36 @@ fn an_id_that_cannot_work_is_refused_at_once() {
         ("a b", "ASCII"),
         ("é", "ASCII"),
     ] {
-        assert!(
-            PluginConfig::new(id, "A", "/mcp")
-                .unwrap_err()
-                .to_string()
-                .contains(cause),
-            "{id}"
-        );
+        let error = PluginConfig::new(id, "A", "/mcp").unwrap_err();
+        assert!(error.to_string().contains(cause), "{id}");
     }
 }
 
 #[tokio::test]
-async fn tools_are_prefixed_once_and_answers_are_json_without_a_session() {
+async fn tools_are_prefixed_once() {
     let service = Service::start(ID);
-    assert_eq!(
-        service
-            .registry
-            .add([whoami("com_example_plugin-demo__old")]),
-        []
-    );
+    assert_eq!(service.registry.add([whoami(PREFIXED)]), []);
     let host = service.client.posing_as("mattermost-ai", SECRET);
-    let listed = ["confirm", "hang", "old", "whoami"];
-    assert_eq!(host.tools("com_example_plugin-demo__").await, listed);
-    assert_eq!(host.call("com_example_plugin-demo__old").await, "nobody");
+    let listed = host.tools("com_example_plugin-demo__").await;
+    assert_eq!(listed, ["confirm", "hang", "old", "whoami"]);
+    assert_eq!(host.call(PREFIXED).await, "nobody");
+}
 
+#[tokio::test]
+async fn two_tools_whose_names_differ_only_by_the_prefix_are_refused() {
+    let service = Service::start(ID);
+    assert_eq!(service.registry.add([whoami(PREFIXED)]), []);
+    assert_eq!(service.registry.add([whoami("old")]), []);
+    let registry = service.registry.clone();
+    let trust = Trust::BareHeadersBehindGateway;
+    let endpoint = service.config.endpoint(registry, trust);
+    assert!(matches!(endpoint, Err(PluginError::NameClash { .. })));
+}
+
+#[tokio::test]
+async fn answers_are_json_without_a_session() {
+    let service = Service::start(ID);
+    let host = service.client.posing_as("mattermost-ai", SECRET);
     let client = json!({"name": "go", "version": "1"});
     let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
     for (method, params, expected) in [
@@ -52,12 +59,6 @@ async fn tools_are_prefixed_once_and_answers_are_json_without_a_session() {
         assert!(!response.headers().contains_key("mcp-session-id"));
         assert!(response.text().await.unwrap().contains(expected));
     }
-
-    assert_eq!(service.registry.add([whoami("old")]), []);
-    let clash = service
-        .config
-        .endpoint(service.registry.clone(), Trust::BareHeadersBehindGateway);
-    assert!(matches!(clash, Err(PluginError::NameClash { .. })));
 }
 
 #[tokio::test]
@@ -80,10 +81,8 @@ async fn identity_headers_count_only_with_the_secret_or_behind_a_gateway() {
             .with("x-mattermost-userid", "ann");
         let response = client.send("tools/call", json!({"name": WHOAMI})).await;
         assert_eq!(response.status(), status, "{sender} {given}");
-        assert_eq!(
-            response.text().await.unwrap().contains(r#""ann""#),
-            status == 200
-        );
+        let names_the_user = response.text().await.unwrap().contains(r#""ann""#);
+        assert_eq!(names_the_user, status == 200);
     }
 }
 
@@ -91,16 +90,11 @@ async fn identity_headers_count_only_with_the_secret_or_behind_a_gateway() {
 async fn concurrent_calls_never_see_each_others_user() {
     let service = Service::start(ID);
     let host = service.client.posing_as("mattermost-ai", SECRET);
-    let calls = (0..200).map(|number| {
-        let (host, user) = (host.clone(), format!("user-{number}"));
-        async move {
-            (
-                host.with("x-mattermost-userid", &user).call(WHOAMI).await,
-                user,
-            )
-        }
-    });
-    for (seen, user) in calls.collect::<JoinSet<_>>().join_all().await {
-        assert_eq!(seen, user);
+    let mut calls = JoinSet::new();
+    for number in 0..200 {
+        let user = format!("user-{number}");
+        let client = host.with("x-mattermost-userid", &user);
+        calls.spawn(async move { assert_eq!(client.call(WHOAMI).await, user) });
     }
+    calls.join_all().await;
 }
