@@ -1,21 +1,25 @@
+//! `skill` and `check`, with the linked plugins.
+
 use std::path::Path;
 
 use serde_json::json;
-
+use toolbind_testbed::outside::shared;
 use toolbind_testbed::sandbox::{Sandbox, USER_CONFIG};
+use toolbind_testbed::stage::assert_has;
 
-fn skill(name: &str, more: &str, body: &str) -> String {
-    format!("---\nname: {name}\ndescription: About {name}.\n{more}---\n{body}")
+/// Writes the skill `name` into the folder `root`. `more_keys` are lines of its front matter.
+fn write_skill(sandbox: &Sandbox, root: &str, name: &str, more_keys: &str, body: &str) {
+    let text = format!("---\nname: {name}\ndescription: About {name}.\n{more_keys}---\n{body}");
+    sandbox.write(&format!("{root}/{name}/SKILL.md"), text);
 }
 
 #[test]
 fn the_readme_shows_what_the_main_job_prints() {
     let ran = Sandbox::new().run(&["skill", "show", "text-report"]);
-    let section = &ran.ok()[ran.stdout.find("## Runtime MCP tool bindings").unwrap()..];
-    assert!(
-        include_str!("../../../README.md").contains(&format!("```text\n{section}```")),
-        "{section}"
-    );
+    let start = ran.ok().find("## Runtime MCP tool bindings").unwrap();
+    let block = format!("```text\n{}```", &ran.stdout[start..]);
+    let readme = include_str!("../../../README.md");
+    assert!(readme.contains(&block), "{block}");
 }
 
 #[test]
@@ -29,24 +33,15 @@ fn a_mistyped_skills_folder_is_an_error() {
 #[test]
 fn a_disabled_plugin_shows_as_unavailable_until_it_is_enabled() {
     let sandbox = Sandbox::new();
+    let show = || sandbox.run(&["skill", "show", "text-report"]);
     sandbox.run(&["plugin", "disable", "date"]).ok();
-    assert_eq!(
-        sandbox.run(&["plugin", "list", "--json"]).column("status"),
-        ["disabled", "enabled"]
-    );
-    assert!(
-        sandbox
-            .run(&["skill", "show", "text-report"])
-            .ok()
-            .contains("- `mcp-tool:date/current_date` is unavailable")
-    );
+    let plugins = sandbox.run(&["plugin", "list", "--json"]);
+    assert_eq!(plugins.column("status"), ["disabled", "enabled"]);
+    let unavailable = "- `mcp-tool:date/current_date` is unavailable";
+    assert_has(show().ok(), &[unavailable]);
+
     sandbox.run(&["plugin", "enable", "date"]).ok();
-    assert!(
-        sandbox
-            .run(&["skill", "show", "text-report"])
-            .ok()
-            .contains("→ `mcp__date__current_date`")
-    );
+    assert_has(show().ok(), &["→ `mcp__date__current_date`"]);
 }
 
 #[test]
@@ -57,54 +52,41 @@ fn named_roots_beat_the_project_which_beats_home() {
         "project/.agents/skills",
         "project/named",
     ] {
-        sandbox.write(&format!("{root}/a/SKILL.md"), skill("a", "", root));
+        write_skill(&sandbox, root, "a", "", root);
     }
-    sandbox.write("project/other/b/SKILL.md", skill("b", "", ""));
-    let ran = sandbox.run(&["skill", "show", "a"]);
-    assert_eq!(ran.ok(), "project/.agents/skills");
-    assert!(ran.stderr.contains("shadowed"), "{ran:?}");
-    assert_eq!(
-        sandbox
-            .run(&["skill", "show", "a", "--skills", "named"])
-            .ok(),
-        "project/named"
-    );
+    write_skill(&sandbox, "project/other", "b", "", "");
+    let by_default = sandbox.run(&["skill", "show", "a"]);
+    assert_eq!(by_default.ok(), "project/.agents/skills");
+    assert_has(&by_default.stderr, &["shadowed"]);
+    let named = sandbox.run(&["skill", "show", "a", "--skills", "named"]);
+    assert_eq!(named.ok(), "project/named");
+
     // Options add up, wherever they stand.
     let listed = sandbox.run(&[
         "--skills", "named", "skill", "--json", "list", "--skills", "other",
     ]);
-    assert_eq!(
-        listed.column("path")[..2],
-        ["named/a/SKILL.md", "other/b/SKILL.md"]
-    );
+    let paths = listed.column("path");
+    assert_eq!(paths[..2], ["named/a/SKILL.md", "other/b/SKILL.md"]);
 }
 
 #[test]
 fn a_projects_skill_grants_only_as_approved() {
     let sandbox = Sandbox::new();
-    let write = |body| {
-        sandbox.write(
-            "project/.claude/skills/a/SKILL.md",
-            skill("a", "allowed-tools: mcp__date__*, Bash(git add *)\n", body),
-        )
-    };
+    let allowed = "allowed-tools: mcp__date__*, Bash(git add *)\n";
+    let set_body = |body| write_skill(&sandbox, "project/.claude/skills", "a", allowed, body);
     let grant = || sandbox.run(&["skill", "show", "a", "--json"]).json()["grant"].clone();
     let nothing = json!({"tools": [], "host_entries": []});
-    write("One.");
+    set_body("One.");
     assert_eq!(grant(), nothing);
-    assert!(
-        sandbox
-            .run(&["skill", "approve", "a"])
-            .ok()
-            .contains("`mcp__date__*`, `Bash(git add *)`")
-    );
-    assert_eq!(
-        (&grant()["tools"][0]["raw_name"], &grant()["host_entries"]),
-        (&json!("current_date"), &json!(["Bash(git add *)"]))
-    );
-    write("Two.");
+
+    let approval = sandbox.run(&["skill", "approve", "a"]);
+    assert_has(approval.ok(), &["`mcp__date__*`, `Bash(git add *)`"]);
+    assert_eq!(grant()["tools"][0]["raw_name"], "current_date");
+    assert_eq!(grant()["host_entries"], json!(["Bash(git add *)"]));
+
+    set_body("Two.");
     assert_eq!(grant(), nothing);
-    write("One.");
+    set_body("One.");
     assert_ne!(grant(), nothing);
     sandbox.write("project/.claude/skills/a/steps.md", "More.");
     assert_eq!(grant(), nothing);
@@ -113,101 +95,71 @@ fn a_projects_skill_grants_only_as_approved() {
 #[test]
 fn arguments_are_filled_in_and_unmet_requirements_block() {
     let sandbox = Sandbox::new();
-    sandbox.write(
-        "home/.agents/skills/a/SKILL.md",
-        skill("a", "", "$1 of $ARGUMENTS"),
-    );
-    sandbox.write(
-        "home/.agents/skills/b/SKILL.md",
-        skill("b", "requires: mcp-server:github\n", ""),
-    );
-    assert_eq!(
-        sandbox.run(&["skill", "show", "a", "x", "y z"]).ok(),
-        "y z of x y z"
-    );
-    assert!(
-        sandbox
-            .run(&["skill", "show", "b"])
-            .failed()
-            .contains("requires `mcp-server:github`")
-    );
+    let root = "home/.agents/skills";
+    write_skill(&sandbox, root, "a", "", "$1 of $ARGUMENTS");
+    write_skill(&sandbox, root, "b", "requires: mcp-server:github\n", "");
+    let filled = sandbox.run(&["skill", "show", "a", "x", "y z"]);
+    assert_eq!(filled.ok(), "y z of x y z");
+    let blocked = sandbox.run(&["skill", "show", "b"]);
+    assert_has(blocked.failed(), &["requires `mcp-server:github`"]);
 }
 
 #[test]
 fn check_shows_the_place_and_exits_with_1_only_on_errors() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.run(&["check", "--json"]).ok(), "[]\n");
-    sandbox.write(
-        "project/good/a/SKILL.md",
-        skill("a", "", "Use mcp__jira__search, then mcp__jira__edit."),
-    );
-    sandbox.write(
-        "project/bad/b/SKILL.md",
-        skill("b", "", "\nCall `mcp__wordcount__word_cuont`."),
-    );
+    let unknown_server = "Use mcp__jira__search, then mcp__jira__edit.";
+    let mistyped_tool = "\nCall `mcp__wordcount__word_cuont`.";
+    write_skill(&sandbox, "project/good", "a", "", unknown_server);
+    write_skill(&sandbox, "project/bad", "b", "", mistyped_tool);
+
     let warned = sandbox.run(&["check", "good", "--json"]);
-    assert_eq!(
-        (warned.code, warned.column("code")),
-        (Some(0), vec!["unknown-server".into()])
-    );
+    assert_eq!(warned.code, Some(0));
+    assert_eq!(warned.column("code"), ["unknown-server"]);
+
     let failed = sandbox.run(&["check", "bad"]);
     insta::assert_snapshot!(format!("{}{}", failed.stdout, failed.failed()));
     let found = &sandbox.run(&["check", "bad/b/SKILL.md", "--json"]).json()[0];
-    assert_eq!(
-        json!([found["severity"], found["file"], found["line"]]),
-        json!(["error", "bad/b/SKILL.md", 6])
-    );
+    assert_eq!(found["severity"], "error");
+    assert_eq!(found["file"], "bad/b/SKILL.md");
+    assert_eq!(found["line"], 6);
 }
 
 #[test]
 fn check_reports_idle_rules_and_broken_configs() {
     let sandbox = Sandbox::new();
-    sandbox.write(
-        USER_CONFIG,
-        json!({"permissions": {"deny": ["mcp__date__current_dat"]}}),
-    );
-    assert_eq!(
-        sandbox.run(&["check", "--json"]).column("code"),
-        ["idle-rule"]
-    );
+    let rules = json!({"deny": ["mcp__date__current_dat"]});
+    sandbox.write(USER_CONFIG, json!({"permissions": rules}));
+    let idle = sandbox.run(&["check", "--json"]);
+    assert_eq!(idle.column("code"), ["idle-rule"]);
+
     sandbox.write(USER_CONFIG, "{\n\"permissions\": ");
-    let ran = sandbox.run(&["check", "--json"]);
-    assert_eq!(
-        (ran.code, ran.column("code")),
-        (Some(1), vec!["bad-file".into()])
-    );
+    let broken = sandbox.run(&["check", "--json"]);
+    assert_eq!(broken.code, Some(1));
+    assert_eq!(broken.column("code"), ["bad-file"]);
+}
+
+fn count_folders(parent: &Path) -> usize {
+    let paths = parent.read_dir().unwrap().map(|it| it.unwrap().path());
+    paths.filter(|path| path.is_dir()).count()
 }
 
 #[test]
 #[ignore = "needs the corpus"]
 fn real_skills_list_and_render() {
-    let root =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpus/skills/anthropics+skills");
-    let (sandbox, folder) = (Sandbox::new(), root.to_str().unwrap());
+    let root = shared("corpus/skills/anthropics+skills");
+    let folder = root.to_str().unwrap();
+    let sandbox = Sandbox::new();
     let listed = sandbox.run(&["skill", "list", "--json", "--skills", folder]);
-    let real: Vec<_> = listed
-        .column("name")
-        .into_iter()
-        .zip(listed.column("path"))
-        .filter(|(name, _)| name != "text-report")
-        .collect();
-    assert_eq!(
-        real.len(),
-        root.read_dir()
-            .unwrap()
-            .filter(|entry| entry.as_ref().unwrap().path().is_dir())
-            .count()
-    );
+    let all = listed.column("name").into_iter().zip(listed.column("path"));
+    // `text-report` is the skill of a linked plugin.
+    let real: Vec<_> = all.filter(|(name, _)| name != "text-report").collect();
+    assert_eq!(real.len(), count_folders(&root));
     for (name, path) in real {
         let source = std::fs::read_to_string(path).unwrap();
-        let body = source.split_once("\n---\n").unwrap().1;
-        assert!(
-            sandbox
-                .run(&["skill", "show", &name, "--skills", folder])
-                .ok()
-                .starts_with(body),
-            "{name}"
-        );
+        let (_, body) = source.split_once("\n---\n").unwrap();
+        let shown = sandbox.run(&["skill", "show", &name, "--skills", folder]);
+        assert!(shown.ok().starts_with(body), "{name}");
     }
 }
 
@@ -215,12 +167,11 @@ fn real_skills_list_and_render() {
 fn check_fails_on_a_folder_with_nothing_to_check() {
     let sandbox = Sandbox::new();
     sandbox.write("project/notes/README.md", "No skill.");
-    sandbox.write(
-        "project/.mcp.json",
-        r#"{"s": {"command": "${UNSET_HERE}"}}"#,
-    );
+    let config = r#"{"s": {"command": "${UNSET_HERE}"}}"#;
+    sandbox.write("project/.mcp.json", config);
     sandbox.run(&["check", "."]).ok();
-    sandbox.write("project/good/a/SKILL.md", skill("a", "", "Text."));
+
+    write_skill(&sandbox, "project/good", "a", "", "Text.");
     let ran = sandbox.run(&["check", "good", "notes", "--json"]);
     assert_eq!(ran.code, Some(1));
     assert_eq!(ran.column("code"), ["unusable-server", "nothing-found"]);

@@ -1,124 +1,125 @@
 //! `plugin login`, and the life of its tokens.
 
+use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
-
+use tokio::runtime::Runtime;
 use toolbind_testbed::oauth_provider::{MARK, Provider};
-use toolbind_testbed::sandbox::{Ran, Sandbox, USER_CONFIG};
+use toolbind_testbed::sandbox::{Ran, Sandbox};
+use toolbind_testbed::stage::assert_has;
 
-fn configured(servers: Value) -> Sandbox {
+/// A user who has the provider's server as `docs`, and is not signed in.
+fn user_of(provider: &Provider) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write(USER_CONFIG, json!({"mcpServers": servers}));
+    sandbox.configure(json!({"docs": {"url": provider.url}}));
     sandbox
 }
 
 #[track_caller]
-fn without_secrets(ran: Ran) -> Ran {
+fn assert_shows_no_secret(ran: &Ran) {
     assert!(!format!("{ran:?}").contains(MARK), "{ran:#?}");
-    ran
 }
 
-/// Runs `plugin login`, and plays the browser.
+/// Opens the consent page as a browser would, and follows it back to the command.
+async fn browse(address: &str) {
+    let browser = toolbind::bridge::http_client().unwrap();
+    let consent = browser.get(address).send().await.unwrap();
+    let callback = consent.headers()["location"].to_str().unwrap();
+    // The command may end before its page has arrived.
+    let _ = browser.get(callback).send().await;
+}
+
+/// Runs `plugin login`, and opens the address that it prints.
 fn login(sandbox: &Sandbox, name: &str) -> Ran {
-    let mut command = sandbox.command(&["plugin", "login", name]);
-    let mut child = command
+    let mut child = sandbox
+        .command(&["plugin", "login", name])
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut lines, mut stderr) = (BufReader::new(child.stderr.take().unwrap()), String::new());
-    while lines.read_line(&mut stderr).unwrap() > 0 {
-        let Some(address) = stderr
-            .lines()
-            .find(|line| line.starts_with("http://127.0.0.1:"))
-        else {
-            continue;
-        };
-        tokio::runtime::Runtime::new().unwrap().block_on(async {
-            let browser = toolbind::bridge::http_client().unwrap();
-            let consent = browser.get(address).send().await.unwrap();
-            // The command may end before its page has arrived.
-            let _ = browser
-                .get(consent.headers()["location"].to_str().unwrap())
-                .send()
-                .await;
-        });
-        lines.read_to_string(&mut stderr).unwrap();
+    let mut reader = BufReader::new(child.stderr.take().unwrap());
+    let mut stderr = String::new();
+    while reader.read_line(&mut stderr).unwrap() > 0 {
+        let line = stderr.lines().last().unwrap();
+        if line.starts_with("http://127.0.0.1:") {
+            Runtime::new().unwrap().block_on(browse(line));
+            break;
+        }
     }
+    reader.read_to_string(&mut stderr).unwrap();
+
     let output = child.wait_with_output().unwrap();
-    let stdout = String::from_utf8(output.stdout).unwrap();
-    without_secrets(Ran {
+    let ran = Ran {
         code: output.status.code(),
-        stdout,
+        stdout: String::from_utf8(output.stdout).unwrap(),
         stderr,
-    })
+    };
+    assert_shows_no_secret(&ran);
+    ran
 }
 
 fn call(sandbox: &Sandbox, server: &str) -> Ran {
-    without_secrets(sandbox.run(&["tool", "call", &format!("{server}/hello")]))
+    let ran = sandbox.run(&["tool", "call", &format!("{server}/hello")]);
+    assert_shows_no_secret(&ran);
+    ran
 }
 
-fn files_with_secrets(path: PathBuf) -> Vec<PathBuf> {
-    match path.read_dir() {
-        Ok(entries) => entries
-            .flat_map(|it| files_with_secrets(it.unwrap().path()))
-            .collect(),
-        Err(_) => Vec::from_iter(
-            std::fs::read_to_string(&path)
-                .unwrap()
-                .contains(MARK)
-                .then_some(path),
-        ),
+fn files_with_secrets(sandbox: &Sandbox) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    let mut unvisited = vec![sandbox.path("")];
+    while let Some(path) = unvisited.pop() {
+        if let Ok(entries) = path.read_dir() {
+            unvisited.extend(entries.map(|entry| entry.unwrap().path()));
+        } else if fs::read_to_string(&path).unwrap().contains(MARK) {
+            found.push(path);
+        }
     }
+    found
 }
 
 /// Backdates the stored token.
 fn expire(sandbox: &Sandbox) {
-    let file = files_with_secrets(sandbox.path("")).remove(0);
-    let mut stored: Value = std::fs::read_to_string(&file).unwrap().parse().unwrap();
-    *stored
-        .pointer_mut("/credentials/token_received_at")
-        .unwrap() = 0.into();
-    std::fs::write(file, stored.to_string()).unwrap();
+    let file = files_with_secrets(sandbox).remove(0);
+    let mut stored: Value = fs::read_to_string(&file).unwrap().parse().unwrap();
+    let received_at = stored.pointer_mut("/credentials/token_received_at");
+    *received_at.unwrap() = 0.into();
+    fs::write(file, stored.to_string()).unwrap();
 }
 
 #[test]
 fn tokens_are_private_and_belong_to_a_url_not_a_name() {
-    let (provider, other) = (Provider::start(), Provider::start());
-    let sandbox = configured(json!({"docs": {"url": provider.url}}));
-    assert!(
-        call(&sandbox, "docs")
-            .failed()
-            .contains("run `toolbind plugin login docs`")
-    );
+    let provider = Provider::start();
+    let sandbox = user_of(&provider);
+    let refused = call(&sandbox, "docs");
+    assert_has(refused.failed(), &["run `toolbind plugin login docs`"]);
     let signed_in = login(&sandbox, "docs");
-    assert!(signed_in.ok().is_empty() && signed_in.stderr.ends_with("signed in to `docs`\n"));
+    assert_eq!(signed_in.ok(), "");
+    assert!(signed_in.stderr.ends_with("signed in to `docs`\n"));
     assert_eq!(call(&sandbox, "docs").ok(), "hello\n");
+
     for args in [
         &["lock"][..],
         &["plugin", "list", "--connect", "--json"],
         &["check", "--connect"],
     ] {
-        without_secrets(sandbox.run(args)).ok();
+        let ran = sandbox.run(args);
+        assert_shows_no_secret(&ran);
+        ran.ok();
     }
-    let [file] = &files_with_secrets(sandbox.path(""))[..] else {
-        panic!("one file has tokens")
-    };
-    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    let files = files_with_secrets(&sandbox);
+    assert_eq!(files.len(), 1, "{files:?}");
+    let mode = files[0].metadata().unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o600);
 
     // The other server would accept the very same token, were it sent there.
+    let other = Provider::start();
     other.change(|state| state.issued = 1);
-    let servers = json!({"docs": {"url": other.url}, "renamed": {"url": provider.url}});
-    sandbox.write(USER_CONFIG, json!({"mcpServers": servers}));
-    assert!(
-        call(&sandbox, "docs")
-            .failed()
-            .contains("plugin login docs")
-    );
+    sandbox.configure(json!({"docs": {"url": other.url}, "renamed": {"url": provider.url}}));
+    assert_has(call(&sandbox, "docs").failed(), &["plugin login docs"]);
     assert_eq!(call(&sandbox, "renamed").ok(), "hello\n");
     assert_eq!(provider.issued(), 1);
 }
@@ -126,7 +127,7 @@ fn tokens_are_private_and_belong_to_a_url_not_a_name() {
 #[test]
 fn tokens_are_refreshed_once_when_they_expire_or_are_refused() {
     let provider = Provider::start();
-    let sandbox = configured(json!({"docs": {"url": provider.url}}));
+    let sandbox = user_of(&provider);
     login(&sandbox, "docs").ok();
     expire(&sandbox);
     std::thread::scope(|scope| {
@@ -145,17 +146,16 @@ fn tokens_are_refreshed_once_when_they_expire_or_are_refused() {
 fn a_grant_that_was_withdrawn_asks_for_a_new_login() {
     for has_expired in [true, false] {
         let provider = Provider::start();
-        let sandbox = configured(json!({"docs": {"url": provider.url}}));
+        let sandbox = user_of(&provider);
         login(&sandbox, "docs").ok();
         if has_expired {
             expire(&sandbox);
         }
-        provider.change(|state| (state.is_access_revoked, state.is_refresh_revoked) = (true, true));
-        let refused = call(&sandbox, "docs");
-        assert!(
-            refused.failed().contains("plugin login docs"),
-            "{refused:?}"
-        );
+        provider.change(|state| {
+            state.is_access_revoked = true;
+            state.is_refresh_revoked = true;
+        });
+        assert_has(call(&sandbox, "docs").failed(), &["plugin login docs"]);
         login(&sandbox, "docs").ok();
         assert_eq!(call(&sandbox, "docs").ok(), "hello\n");
     }
@@ -164,7 +164,8 @@ fn a_grant_that_was_withdrawn_asks_for_a_new_login() {
 #[test]
 fn a_login_that_cannot_work_says_why_and_stores_no_token() {
     let provider = Provider::start();
-    let sandbox = configured(json!({
+    let sandbox = Sandbox::new();
+    sandbox.configure(json!({
         "docs": {"url": provider.url},
         "local": {"command": "false"},
         "keyed": {"url": provider.url, "headers": {"Authorization": "Bearer mine"}},
@@ -175,28 +176,23 @@ fn a_login_that_cannot_work_says_why_and_stores_no_token() {
         ("local", false, false, "only an HTTP server has a login"),
         ("keyed", false, false, "`Authorization` header"),
     ] {
-        provider.change(|state| (state.denies, state.forges_state) = (denies, forges_state));
+        provider.change(|state| {
+            state.denies = denies;
+            state.forges_state = forges_state;
+        });
         let ran = login(&sandbox, name);
-        assert!(
-            ran.failed().lines().last().unwrap().contains(cause),
-            "{ran:?}"
-        );
+        let last_line = ran.failed().lines().last().unwrap();
+        assert!(last_line.contains(cause), "{ran:?}");
     }
-    assert_eq!(
-        (provider.issued(), files_with_secrets(sandbox.path(""))),
-        (0, vec![])
-    );
+    assert_eq!(provider.issued(), 0);
+    assert_eq!(files_with_secrets(&sandbox), Vec::<PathBuf>::new());
 }
 
 #[test]
 fn a_token_that_the_server_quotes_is_not_shown() {
     let provider = Provider::start();
-    let sandbox = configured(json!({"docs": {"url": provider.url}}));
+    let sandbox = user_of(&provider);
     login(&sandbox, "docs").ok();
-    assert!(
-        sandbox
-            .run(&["tool", "call", "docs/blurt"])
-            .failed()
-            .contains("bad token ${access_token}")
-    );
+    let ran = sandbox.run(&["tool", "call", "docs/blurt"]);
+    assert_has(ran.failed(), &["bad token ${access_token}"]);
 }

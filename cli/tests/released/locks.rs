@@ -11,10 +11,8 @@ fn every_locked_tool_is_listed_whole_and_no_server_starts() {
     sandbox.write("plugin/.claude-plugin/plugin.json", json!({"name": "desk"}));
     let config = sandbox.write("plugin/.mcp.json", stored("plugin.mcp.json"));
     let name = sha256(config.to_str().unwrap());
-    sandbox.write(
-        &format!("{DATA}/locks/{name:.32}.lock"),
-        stored("plugin.lock"),
-    );
+    let lock = format!("{DATA}/locks/{name:.32}.lock");
+    sandbox.write(&lock, stored("plugin.lock"));
 
     for server in ["notes", "drawer"] {
         for locked in locked_tools() {
@@ -24,10 +22,8 @@ fn every_locked_tool_is_listed_whole_and_no_server_starts() {
             assert_eq!(shown["description"], locked["description"]);
             assert_eq!(shown["input_schema"], locked["inputSchema"]);
             assert_eq!(shown["output_schema"], locked["outputSchema"]);
-            assert_eq!(
-                shown["visible_name"],
-                *locked.get("title").unwrap_or(&locked["name"])
-            );
+            let title = locked.get("title").unwrap_or(&locked["name"]);
+            assert_eq!(shown["visible_name"], *title);
         }
     }
     assert_eq!(sandbox.starts("notes"), 0);

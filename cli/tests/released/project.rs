@@ -9,19 +9,19 @@ use sha2::{Digest, Sha256};
 use toolbind_testbed::sandbox::{Ran, Sandbox};
 use toolbind_testbed::scripted::ARGS;
 
-pub const APPROVALS: &str = "home/.config/toolbind/approvals.json";
-pub const DATA: &str = "home/.local/share/toolbind";
+const APPROVALS: &str = "home/.config/toolbind/approvals.json";
+pub(crate) const DATA: &str = "home/.local/share/toolbind";
 
-pub fn stored(name: &str) -> String {
+pub(crate) fn stored(name: &str) -> String {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/stored");
     std::fs::read_to_string(folder.join(name)).unwrap()
 }
 
-pub fn stored_json(name: &str) -> Value {
+pub(crate) fn stored_json(name: &str) -> Value {
     stored(name).parse().unwrap()
 }
 
-pub fn sha256(text: &str) -> String {
+pub(crate) fn sha256(text: &str) -> String {
     Sha256::digest(text)
         .iter()
         .map(|byte| format!("{byte:02x}"))
@@ -29,7 +29,7 @@ pub fn sha256(text: &str) -> String {
 }
 
 /// A project with the approved and locked server `notes`, and the approved skill `triage`.
-pub fn project() -> Sandbox {
+pub(crate) fn project() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("project/.mcp.json", stored("project.mcp.json"));
     sandbox.write("project/toolbind.lock", stored("toolbind.lock"));
@@ -37,40 +37,38 @@ pub fn project() -> Sandbox {
         sandbox.write(&format!("project/.claude/skills/{file}"), stored(file));
     }
     let folder = sandbox.path("project");
-    sandbox.write(
-        APPROVALS,
-        stored("approvals.json").replace("PROJECT", folder.to_str().unwrap()),
-    );
+    let approvals = stored("approvals.json").replace("PROJECT", folder.to_str().unwrap());
+    sandbox.write(APPROVALS, approvals);
+    write_launcher(&sandbox);
+    set_live_tools(&sandbox, &locked_tools());
+    sandbox
+}
 
-    let launcher = format!(
+/// Writes the program that the stored configs start as `NOTES_SERVER`: a scripted server.
+fn write_launcher(sandbox: &Sandbox) {
+    let script = format!(
         "#!/bin/sh\nQUIRKS=only-changed JOURNAL='{}' exec '{}' {}\n",
         sandbox.path("notes").display(),
         std::env::current_exe().unwrap().display(),
         ARGS.join(" ")
     );
-    let launcher = sandbox.write("notes-server", launcher);
-    std::fs::set_permissions(launcher, Permissions::from_mode(0o700)).unwrap();
-    set_live_tools(&sandbox, &locked_tools());
-    sandbox
+    let path = sandbox.write("notes-server", script);
+    std::fs::set_permissions(path, Permissions::from_mode(0o700)).unwrap();
 }
 
-pub fn locked_tools() -> Vec<Value> {
+pub(crate) fn locked_tools() -> Vec<Value> {
     let lock = stored_json("toolbind.lock");
-    lock["servers"]["notes"]["tools"]
-        .as_object()
-        .unwrap()
-        .values()
-        .cloned()
-        .collect()
+    let tools = lock["servers"]["notes"]["tools"].as_object().unwrap();
+    tools.values().cloned().collect()
 }
 
 /// Sets what the server lists when it is started.
-pub fn set_live_tools(sandbox: &Sandbox, tools: &[Value]) {
+pub(crate) fn set_live_tools(sandbox: &Sandbox, tools: &[Value]) {
     sandbox.write("notes.tools", Value::from(tools));
 }
 
 /// Runs a command whose words are split at blanks.
-pub fn run(sandbox: &Sandbox, words: &str) -> Ran {
+pub(crate) fn run(sandbox: &Sandbox, words: &str) -> Ran {
     let mut command = sandbox.command(&[]);
     command
         .args(words.split(' '))

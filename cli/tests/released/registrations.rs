@@ -8,7 +8,9 @@ use crate::project::{stored, stored_json};
 
 #[tokio::test]
 async fn registered_plugins_are_served_as_they_asked_and_outlive_a_new_registration() {
-    let [open, private, new] = ["com.example.open", "com.example.private", ID].map(Service::start);
+    let open = Service::start("com.example.open");
+    let private = Service::start("com.example.private");
+    let new = Service::start(ID);
     let sandbox = configured(json!({
         "com.example.open": open.entry("open"),
         "com.example.private": private.entry("private"),
@@ -19,16 +21,13 @@ async fn registered_plugins_are_served_as_they_asked_and_outlive_a_new_registrat
     new.join(&host.client).await;
 
     host.client.comes_to_list("open__", TOOLS).await;
-    assert_eq!(host.client.tools("private__").await, [""; 0]);
-    assert_eq!(
-        run(&sandbox, "tool call private/whoami --user ann").ok(),
-        "ann\n"
-    );
+    assert!(host.client.tools("private__").await.is_empty());
+    let called = run(&sandbox, "tool call private/whoami --user ann");
+    assert_eq!(called.ok(), "ann\n");
+
+    let released = stored_json("host.json.registrations");
     let rewritten: Value = sandbox.read(REGISTRATIONS).parse().unwrap();
-    for (id, before) in stored_json("host.json.registrations")["plugins"]
-        .as_object()
-        .unwrap()
-    {
-        assert_eq!(rewritten["plugins"][id], *before);
+    for (id, record) in released["plugins"].as_object().unwrap() {
+        assert_eq!(rewritten["plugins"][id], *record);
     }
 }

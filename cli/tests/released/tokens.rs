@@ -13,14 +13,13 @@ fn signed_in(provider: &Provider, seconds_ago: u64) -> Sandbox {
     provider.change(|state| state.issued = 1);
     let sandbox = Sandbox::new();
     sandbox.configure(json!({"docs": {"url": provider.url}}));
-    let text = stored("token.json").replace("ORIGIN", provider.url.trim_end_matches("/mcp"));
+    let origin = provider.url.trim_end_matches("/mcp");
+    let text = stored("token.json").replace("ORIGIN", origin);
     let mut file: Value = text.parse().unwrap();
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
     file["credentials"]["token_received_at"] = (now - seconds_ago).into();
-    sandbox.write(
-        &format!("{DATA}/tokens/{}.json", sha256(&provider.url)),
-        file,
-    );
+    let path = format!("{DATA}/tokens/{}.json", sha256(&provider.url));
+    sandbox.write(&path, file);
     sandbox
 }
 
