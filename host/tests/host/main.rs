@@ -4,6 +4,7 @@
 mod configs;
 mod edits;
 mod errors;
+mod names;
 mod reload;
 
 toolbind_testbed::scripted_server!();

@@ -1,5 +1,4 @@
 //! No file makes a server's name, and the user's rules for it, mean another server.
-#![cfg(unix)]
 
 use std::sync::Arc;
 
@@ -9,8 +8,6 @@ use toolbind::{Builder, Host, Registry, Tool, link};
 use toolbind_host::Approvals;
 use toolbind_testbed::sandbox::{Sandbox, USER_CONFIG};
 use toolbind_testbed::stage::{call, eventually, tools};
-
-toolbind_testbed::scripted_server!();
 
 const PROJECT_CONFIG: &str = "project/.mcp.json";
 
