@@ -1,6 +1,6 @@
 //! Keeps each exact name to one tool.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use toolbind_reference::PACKAGE_PREFIX;
 
 use crate::diagnostic::{Code, Diagnostic};
@@ -54,10 +54,10 @@ pub(super) struct TakenNames<'a> {
 }
 
 impl<'a> TakenNames<'a> {
-    /// No names yet, for the tools of these servers.
-    pub(super) fn new(servers: &Servers) -> Self {
+    /// No names yet, for this many tools of these servers.
+    pub(super) fn new(servers: &Servers, tool_count: usize) -> Self {
         Self {
-            exact: HashMap::default(),
+            exact: HashMap::with_capacity(2 * tool_count),
             package_aliases: HashMap::default(),
             aliases_can_clash: servers.keys().any(|name| name.contains(PACKAGE_PREFIX)),
         }

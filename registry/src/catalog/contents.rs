@@ -148,7 +148,7 @@ impl Contents {
             .values()
             .flat_map(|server| server.tools.clone())
             .collect();
-        let mut taken = TakenNames::new(&self.servers);
+        let mut taken = TakenNames::new(&self.servers, present.len() + tools.len());
         let mut clashes = Vec::new();
         for tool in &present {
             clashes.extend(taken.take(&tool.binding).err());

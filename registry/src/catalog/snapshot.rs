@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock, RwLock};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::contents::Contents;
 use crate::lookup::{Lookup, ServerRecord, Spellings};
@@ -47,7 +47,7 @@ impl Catalog {
 
     /// Works out each tool's rules once, so that a call has only to look them up.
     fn attach_rules(&self) -> ToolsByName {
-        let mut tools = ToolsByName::default();
+        let mut tools = ToolsByName::with_capacity(self.all_tools().count());
         for tool in self.all_tools() {
             tools.insert(
                 tool.binding.callable_name.as_str().into(),
