@@ -26,8 +26,9 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let plugins = Registry::builder(toolbind::link![wordcount, date])
         .approver(|call, _| confirm(call.prompt()));
     let host = Host::load(plugins, Sources::standard()?)?;
-    for failure in host.bridge().discover().await {
-        eprintln!("{failure}");
+    host.bridge().discover().await;
+    for problem in host.problems() {
+        eprintln!("{problem}");
     }
     let skills = Arc::new(host.skills()?);
     let toolbox = Toolbox::new(host.registry(), Format::OpenAi).with_tools(skills.tools());

@@ -96,7 +96,8 @@ pub mod host {
 #[cfg(feature = "bridge")]
 pub mod bridge {
     pub use toolbind_bridge::{
-        Bridge, BridgeError, LoginError, ServerError, ServerReport, Status, http_client,
+        Bridge, BridgeError, LoginError, ServerError, ServerFailure, ServerReport, Status,
+        http_client,
     };
 }
 
@@ -114,6 +115,7 @@ pub mod remote {
 /// What the macros expand to. Not a stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use toolbind_macros::declared_tools;
     pub use toolbind_registry::__private::*;
     pub use toolbind_registry::{Annotations, McpMetadata, State, ToolInput};
     pub use toolbind_skills::Embedded;

@@ -20,6 +20,7 @@ macro_rules! plugin {
             $package,
             ::std::env!("CARGO_PKG_NAME"),
             ::std::env!("CARGO_PKG_VERSION"),
+            $crate::__private::declared_tools!($server),
         );
 
         const _: () = $crate::__private::check_server($server);

@@ -33,7 +33,7 @@ pub(crate) struct GlobalOptions {
     /// Also load this plugin folder
     #[arg(long = "plugin-dir", value_name = "DIR")]
     pub(crate) plugin_dirs: Vec<PathBuf>,
-    /// Use this config in place of the user's and the project's
+    /// Take this config's servers in place of the user's and the project's
     #[arg(long = "config", value_name = "FILE")]
     pub(crate) configs: Vec<PathBuf>,
 }
@@ -258,9 +258,12 @@ pub(crate) struct Serve {
     /// Serve only this server, under bare tool names
     #[arg(long, value_name = "NAME")]
     pub(crate) server: Option<String>,
-    /// Listen on PORT (loopback) or IP:PORT, at /mcp. The bearer token comes from TOOLBIND_TOKEN
+    /// Listen on PORT (loopback) or IP:PORT, at /mcp. The token is TOOLBIND_TOKEN, or is made
     #[arg(long, value_name = "ADDR", value_parser = address)]
     pub(crate) http: Option<SocketAddr>,
+    /// Demand no token, so that every user of this machine can call. Loopback only
+    #[arg(long, requires = "http")]
+    pub(crate) no_auth: bool,
     /// List only pinned tools and use_capability, which reaches the rest
     #[arg(long)]
     pub(crate) broker: bool,

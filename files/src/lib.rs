@@ -5,10 +5,12 @@
 
 mod error;
 mod folders;
+mod ownership;
 mod text;
 mod versioned;
 
 pub use error::FileError;
 pub use folders::Folders;
-pub use text::{read, update};
+pub use ownership::create_folder;
+pub use text::{read, read_or_create, update};
 pub use versioned::{VersionedFile, sha256, sorted_json};

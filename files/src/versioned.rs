@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use toolbind_registry::text::hex;
@@ -22,6 +22,13 @@ const VERSION: u32 = 1;
 pub struct VersionedFile<T> {
     path: PathBuf,
     content: PhantomData<T>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "an object")]
+struct Header {
+    #[serde(default)]
+    version: Value,
 }
 
 impl<T: Default + Serialize + DeserializeOwned> VersionedFile<T> {
@@ -50,7 +57,14 @@ impl<T: Default + Serialize + DeserializeOwned> VersionedFile<T> {
             change(&mut content);
             let mut document = json!(content);
             document["version"] = VERSION.into();
-            Ok(sorted_json(document))
+            let text = sorted_json(document);
+            match serde_json::from_str::<T>(&text) {
+                Ok(_) => Ok(text),
+                Err(error) => {
+                    let cause = format!("it could not be read back: {error}");
+                    Err(FileError::new(&self.path, "write", cause))
+                }
+            }
         })
     }
 
@@ -59,17 +73,14 @@ impl<T: Default + Serialize + DeserializeOwned> VersionedFile<T> {
             return Ok(T::default());
         };
         let unreadable = |error: serde_json::Error| FileError::new(&self.path, "read", error);
-        let document: Value = text
-            .trim_start_matches('\u{feff}')
-            .parse()
-            .map_err(unreadable)?;
-        let version = &document["version"];
-        if *version != VERSION {
+        let text = text.trim_start_matches('\u{feff}');
+        let Header { version } = serde_json::from_str(text).map_err(unreadable)?;
+        if version != VERSION {
             let cause =
                 format!("its `version` is {version}, and this toolbind knows only {VERSION}");
             return Err(FileError::new(&self.path, "read", cause));
         }
-        serde_json::from_value(document).map_err(unreadable)
+        serde_json::from_str(text).map_err(unreadable)
     }
 }
 

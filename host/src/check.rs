@@ -6,12 +6,13 @@ use toolbind_registry::text::quoted;
 use toolbind_registry::{Code, Diagnostic, Registry};
 use toolbind_skills::SkillStore;
 
-use crate::config::Owner;
+use crate::config::{EntryError, Owner};
 use crate::plan::Plan;
+use crate::project::is_same_file;
 use crate::sources::Sources;
-use crate::trust::{self, Admission, is_same_file};
+use crate::trust::{self, Admission};
 
-/// These are warnings: a variable that is unset here may be set where the server runs.
+/// Most are warnings: a variable that is unset here may be set where the server runs.
 pub(crate) fn unusable_servers(plan: &Plan) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     for server in &plan.servers {
@@ -22,8 +23,13 @@ pub(crate) fn unusable_servers(plan: &Plan) -> Vec<Diagnostic> {
         {
             let name = quoted(&server.name);
             let message = format!("the server {name} cannot be used: {problem}");
-            let warning = Diagnostic::warning(Code::UnusableServer, message);
-            found.push(warning.in_file(&server.entry.file));
+            let finding = match problem {
+                EntryError::UnreadRestriction { .. } => {
+                    Diagnostic::error(Code::UnusableServer, message)
+                }
+                _ => Diagnostic::warning(Code::UnusableServer, message),
+            };
+            found.push(finding.in_file(&server.entry.file));
         }
     }
     found
@@ -81,6 +87,6 @@ pub(crate) fn named_paths(registry: &Registry, plan: &Plan, sources: &Sources) -
 
 fn holds_no_skill(registry: &Registry, folder: &Path) -> bool {
     let mut store = SkillStore::empty(registry);
-    store.load(folder);
+    store.load_repository(folder, &[]);
     store.skills().next().is_none() && store.diagnostics().is_empty()
 }

@@ -6,14 +6,25 @@ use toolbind_bridge::{Bridge, PreparedServer, ServerSpec};
 use toolbind_files::FileError;
 use toolbind_registry::{Diagnostic, FileSettings, Registry, Update};
 
-use crate::locks;
+use crate::lock_files;
 use crate::plan::Plan;
 use crate::sources::{Purpose, Sources};
 use crate::trust::{self, Admission, PlannedServer};
 
+/// Which of the servers that stay are made anew.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Restart {
+    All,
+    /// Those whose entry has changed. The others keep their process and its state.
+    Changed,
+}
+
 /// All that a plan changes, with its lock files read.
 pub(crate) struct Commit {
+    /// New, or made anew.
     servers: Vec<PreparedServer>,
+    /// These only take their lock's record again.
+    unchanged: Vec<PreparedServer>,
     update: Update,
 }
 
@@ -22,29 +33,46 @@ impl Commit {
     pub(crate) fn prepare(
         plan: &Plan,
         previous: &Plan,
+        restart: Restart,
         registry: &Registry,
         sources: &Sources,
     ) -> Result<Self, FileError> {
-        let mut specs = Vec::new();
-        for server in servers_to_list(plan, registry, sources) {
-            specs.push(server_spec(server, sources));
-        }
-        let withdraw = servers_to_list(previous, registry, sources)
-            .into_iter()
-            .map(|server| server.name.clone())
-            .collect();
-        let update = Update {
-            file_settings: Some(file_settings(plan, registry)),
-            withdraw,
-            set: Vec::new(),
+        let listed = servers_to_list(plan, registry, sources);
+        let mut leaving = servers_to_list(previous, registry, sources);
+        let specs = listed.iter().map(|server| server_spec(server, sources));
+        let prepared = PreparedServer::all(specs.collect())?;
+        let mut commit = Self {
+            servers: Vec::new(),
+            unchanged: Vec::new(),
+            update: Update::default(),
         };
-        let servers = PreparedServer::all(specs)?;
-        Ok(Self { servers, update })
+        for (server, prepared) in listed.iter().zip(prepared) {
+            match leaving.iter().position(|it| it.is_same_as(server)) {
+                Some(index) if restart == Restart::Changed => {
+                    leaving.remove(index);
+                    commit.unchanged.push(prepared);
+                }
+                _ => commit.servers.push(prepared),
+            }
+        }
+        commit.update.withdraw = leaving.iter().map(|it| it.name.clone()).collect();
+        commit.update.file_settings = Some(file_settings(plan, &listed, registry));
+        Ok(commit)
     }
 
-    /// Changes the registry in one step, and gives the tools that were left out.
+    /// The servers that go, or are made anew.
+    pub(crate) fn withdrawn(&self) -> &[String] {
+        &self.update.withdraw
+    }
+
+    /// Changes the registry in one step. Gives the tools that were left out,
+    /// and the servers that a lock lacks.
     pub(crate) fn apply(self, bridge: &Bridge) -> Vec<Diagnostic> {
-        bridge.commit(self.servers, self.update)
+        let all = self.servers.iter().chain(&self.unchanged);
+        let mut warnings: Vec<_> = all.filter_map(PreparedServer::missing_record).collect();
+        warnings.extend(bridge.commit(self.servers, self.update));
+        bridge.take_records(self.unchanged);
+        warnings
     }
 }
 
@@ -56,6 +84,9 @@ fn servers_to_list<'a>(
     sources: &Sources,
 ) -> Vec<&'a PlannedServer> {
     let mut servers: Vec<_> = plan.admitted().collect();
+    if let Some(only) = &sources.only_server {
+        servers.retain(|server| server.name == *only);
+    }
     if sources.purpose != Purpose::Check {
         return servers;
     }
@@ -82,18 +113,25 @@ fn server_spec(server: &PlannedServer, sources: &Sources) -> ServerSpec {
     // Without its filters, a locked server would list the tools that they hide.
     if let Some(settings) = entry.settings() {
         spec.settings = settings.clone();
-        spec.lock = Some(locks::spec(entry, &sources.folders));
+        spec.lock = Some(lock_files::spec(entry, &sources.folders));
     }
     spec
 }
 
-fn file_settings(plan: &Plan, registry: &Registry) -> FileSettings {
+fn file_settings(plan: &Plan, listed: &[&PlannedServer], registry: &Registry) -> FileSettings {
     let mut settings = FileSettings::default();
-    for config in &plan.configs {
+    for config in plan.all_configs() {
         settings.rules.extend_from_slice(&config.rules);
         settings.aliases.extend(trust::aliases(config));
+        settings.absent_servers.extend(config.server_names());
+    }
+    let planned = plan.servers.iter().map(|server| server.name.clone());
+    settings.absent_servers.extend(planned);
+    for server in listed {
+        settings.absent_servers.remove(&server.name);
     }
     settings.disabled_servers = disabled_servers(plan, registry);
+    settings.disabled_plugins = plan.disabled_plugins().cloned().collect();
     settings
 }
 

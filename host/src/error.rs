@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use toolbind_files::FileError;
 use toolbind_registry::{Code, Diagnostic, RegistryError};
 
+use crate::gateway::GatewayLoop;
+
 /// Why a [`Host`](crate::Host) could not do what it was asked.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -19,6 +21,24 @@ pub enum HostError {
     /// The project's lock file is a symbolic link.
     #[error("a project's lock file must not be a link; remove it")]
     LinkedLock(PathBuf),
+    /// A write would follow a project's link out of the project.
+    #[error(
+        "{} is a link to {}, outside the project, so nothing is written there",
+        .link.display(),
+        .target.display()
+    )]
+    LinkOutOfProject {
+        /// The link.
+        link: PathBuf,
+        /// Where it leads.
+        target: PathBuf,
+    },
+    /// A config became empty while it was followed.
+    #[error("{} is empty, as if half saved (write `{{}}` to mean that)", .0.display())]
+    EmptiedConfig(PathBuf),
+    /// A config that is to be served leads back to itself.
+    #[error(transparent)]
+    Loop(#[from] GatewayLoop),
     /// The linked plugins make no registry.
     #[error(transparent)]
     Registry(#[from] RegistryError),
@@ -35,7 +55,10 @@ impl From<HostError> for Diagnostic {
         match error {
             HostError::File(error) => error.into(),
             HostError::Registry(error) => error.into(),
-            HostError::MissingConfig(_) => Self::error(Code::BadFile, error),
+            HostError::Loop(error) => error.into(),
+            HostError::MissingConfig(_)
+            | HostError::LinkOutOfProject { .. }
+            | HostError::EmptiedConfig(_) => Self::error(Code::BadFile, error),
             HostError::LinkedLock(ref path) => Self::error(Code::BadFile, &error).in_file(path),
             HostError::NoWorkingFolder(_) => Self::error(Code::NoProject, error),
             HostError::NoHome(_) => Self::error(Code::NoHome, error),

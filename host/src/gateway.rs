@@ -8,8 +8,7 @@ use toolbind_registry::text::quoted;
 use toolbind_registry::{Code, Diagnostic};
 
 use crate::config::{Recipe, ServerEntry};
-use crate::sources::Sources;
-use crate::trust::is_same_file;
+use crate::project::is_same_file;
 
 /// Lists the configs that the gateways above this process serve.
 const CHAIN_VARIABLE: &str = "TOOLBIND_GATEWAYS";
@@ -47,8 +46,8 @@ fn configs_served_above() -> Vec<PathBuf> {
     paths.filter(|path| !path.as_os_str().is_empty()).collect()
 }
 
-fn is_served(config: &Path, sources: &Sources) -> bool {
-    sources.configs.iter().any(|it| is_same_file(it, config))
+fn is_served(config: &Path, served: &[PathBuf]) -> bool {
+    served.iter().any(|it| is_same_file(it, config))
 }
 
 /// Tells the entry's process, and so all below it, that its config is served.
@@ -64,9 +63,9 @@ pub(crate) fn extend_chain(entry: &mut ServerEntry) {
     }
 }
 
-pub(crate) fn refuse_chain(sources: &Sources) -> Result<(), GatewayLoop> {
+pub(crate) fn refuse_chain(served: &[PathBuf]) -> Result<(), GatewayLoop> {
     let mut above = configs_served_above().into_iter();
-    match above.find(|config| is_served(config, sources)) {
+    match above.find(|config| is_served(config, served)) {
         Some(config) => Err(GatewayLoop::ServedAbove(config)),
         None => Ok(()),
     }
@@ -74,11 +73,11 @@ pub(crate) fn refuse_chain(sources: &Sources) -> Result<(), GatewayLoop> {
 
 pub(crate) fn refuse_entry(
     entry: &ServerEntry,
-    sources: &Sources,
+    served: &[PathBuf],
     own_address: Option<SocketAddr>,
 ) -> Result<(), GatewayLoop> {
     let is_loop = match (entry.recipe(), own_address) {
-        (Some(Recipe::Program(program)), _) => serves_our_config(&program.args, sources),
+        (Some(Recipe::Program(program)), _) => serves_our_config(entry, &program.args, served),
         (Some(Recipe::Endpoint(endpoint)), Some(address)) => is_url_of(&endpoint.url, address),
         _ => false,
     };
@@ -91,9 +90,10 @@ pub(crate) fn refuse_entry(
     Ok(())
 }
 
-fn serves_our_config(args: &[String], sources: &Sources) -> bool {
+fn serves_our_config(entry: &ServerEntry, args: &[String], served: &[PathBuf]) -> bool {
+    let folder = entry.folder.clone().unwrap_or_default();
     let mut paths = args.iter().map(|arg| arg.trim_start_matches("--config="));
-    args.iter().any(|arg| arg == "serve") && paths.any(|it| is_served(Path::new(it), sources))
+    args.iter().any(|arg| arg == "serve") && paths.any(|it| is_served(&folder.join(it), served))
 }
 
 fn is_url_of(url: &str, address: SocketAddr) -> bool {

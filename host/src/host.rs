@@ -1,19 +1,18 @@
 //! A registry, together with what the files add to it.
 
-use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
-use toolbind_bridge::{Bridge, LockMode};
-use toolbind_registry::{Builder, Diagnostic, Registry, lock};
+use toolbind_bridge::{Bridge, LockMode, ServerReport, Status};
+use toolbind_files::FileError;
+use toolbind_registry::{Builder, Code, Diagnostic, Registry, lock};
 use toolbind_skills::{Skill, SkillStore};
 
-use crate::commit::Commit;
+use crate::commit::{Commit, Restart};
 use crate::error::HostError;
-use crate::gateway::{self, GatewayLoop};
 use crate::plan::Plan;
 use crate::sources::Sources;
 use crate::trust::Approvals;
-use crate::{check, locks, skills};
+use crate::{check, lock_files, skills};
 
 /// A registry with everything that the config files add to it: rules, aliases
 /// and outside servers.
@@ -39,7 +38,7 @@ pub struct Host {
     sources: Sources,
     plan: Mutex<Arc<Plan>>,
     /// Makes reloads take turns.
-    reloading: tokio::sync::Mutex<()>,
+    pub(crate) reloading: tokio::sync::Mutex<()>,
     #[cfg(feature = "remote")]
     remotes: Vec<toolbind_remote::RemoteHost>,
 }
@@ -54,7 +53,7 @@ impl Host {
         let registry = plugins.into().build()?;
         let mut plan = Plan::read(&sources, &registry)?;
         let bridge = Bridge::new(&registry, sources.folders.clone());
-        let commit = Commit::prepare(&plan, &Plan::default(), &registry, &sources)?;
+        let commit = Commit::prepare(&plan, &Plan::default(), Restart::All, &registry, &sources)?;
         plan.diagnostics.extend(commit.apply(&bridge));
         #[cfg(feature = "remote")]
         let remotes = crate::remotes::admit(&mut plan, &registry, &bridge, &sources)?;
@@ -76,14 +75,38 @@ impl Host {
     /// calls in flight finish. If a file cannot be read, nothing changes.
     pub async fn reload(&self) -> Result<Vec<Diagnostic>, HostError> {
         let turn = self.reloading.lock().await;
-        let mut plan = Plan::read(&self.sources, &self.registry)?;
-        let commit = Commit::prepare(&plan, &self.plan(), &self.registry, &self.sources)?;
+        let plan = Plan::read(&self.sources, &self.registry)?;
+        let commit = self.prepare(&plan, Restart::All)?;
         // A server may hold a port or a file that its successor needs.
         self.bridge.stop_idle().await;
-        plan.diagnostics.extend(commit.apply(&self.bridge));
-        *lock(&self.plan) = Arc::new(plan);
+        self.apply(commit, plan);
         drop(turn);
         Ok(self.bridge.discover().await)
+    }
+
+    pub(crate) fn prepare(&self, plan: &Plan, restart: Restart) -> Result<Commit, FileError> {
+        Commit::prepare(plan, &self.plan(), restart, &self.registry, &self.sources)
+    }
+
+    /// The plan stays locked, so that whoever hears of the new catalog finds the new plan.
+    fn apply(&self, commit: Commit, mut plan: Plan) {
+        let mut current = lock(&self.plan);
+        plan.diagnostics.extend(commit.apply(&self.bridge));
+        *current = Arc::new(plan);
+    }
+
+    /// Commits at once, since a restriction must not wait for a process to end.
+    /// The new servers start in the background, once the old ones are gone.
+    pub(crate) fn start_changed(&self, commit: Commit, plan: Plan) {
+        let stopping = self.bridge.stop_idle_of(commit.withdrawn());
+        self.apply(commit, plan);
+        let bridge = self.bridge.clone();
+        tokio::spawn(async move {
+            stopping.await;
+            let is_new = |it: &ServerReport| it.tools.is_none() && it.status == Status::Idle;
+            // Whoever watches hears of the failures.
+            bridge.connect_where(is_new).await;
+        });
     }
 
     /// The registry.
@@ -110,6 +133,24 @@ impl Host {
     /// What the files said when they were last read, and what came of it.
     pub fn plan(&self) -> Arc<Plan> {
         lock(&self.plan).clone()
+    }
+
+    /// What deserves a look now: parts of the files that are ignored, servers
+    /// that have failed, tools that are left out, and rules that match nothing.
+    pub fn problems(&self) -> Vec<Diagnostic> {
+        let plan = self.plan();
+        let mut problems = plan.diagnostics.clone();
+        for server in self.bridge.list() {
+            problems.extend(server.diagnostics);
+            if let Status::Failed(reason) = server.status
+                && let Some(planned) = plan.admitted().find(|it| it.name == server.name)
+            {
+                let failure = Diagnostic::warning(Code::ServerFailed, reason);
+                problems.push(failure.in_file(&planned.entry.file));
+            }
+        }
+        problems.extend(self.registry.catalog().idle_rules());
+        problems
     }
 
     /// Loads the skills: of named folders, of plugins, of the project and of
@@ -147,7 +188,7 @@ impl Host {
     /// Starts every server and records its tools in the lock files. Gives each
     /// change as a warning, and each server that failed as an error.
     pub async fn lock(&self) -> Result<Vec<Diagnostic>, HostError> {
-        let scope = locks::scope(&self.plan())?;
+        let scope = lock_files::scope(&self.plan().configs, &self.sources.folders)?;
         Ok(self
             .bridge
             .compare_with_locks(&scope, LockMode::Write)
@@ -158,22 +199,12 @@ impl Host {
     /// for approval is an error too, since it could not be compared.
     pub async fn check_lock(&self) -> Result<Vec<Diagnostic>, HostError> {
         let plan = self.plan();
-        let scope = locks::scope(&plan)?;
+        let scope = lock_files::scope(&plan.configs, &self.sources.folders)?;
         let mut found = self
             .bridge
             .compare_with_locks(&scope, LockMode::Check)
             .await?;
         found.extend(check::unapproved_servers(&plan));
         Ok(found)
-    }
-
-    /// Fails if serving this host would make it its own server. `address` is
-    /// where it will listen, if it serves HTTP.
-    pub fn refuse_loops(&self, address: Option<SocketAddr>) -> Result<(), GatewayLoop> {
-        gateway::refuse_chain(&self.sources)?;
-        for server in self.plan().admitted() {
-            gateway::refuse_entry(&server.entry, &self.sources, address)?;
-        }
-        Ok(())
     }
 }

@@ -19,10 +19,12 @@ mod gateway;
 #[cfg(feature = "servers")]
 mod host;
 #[cfg(feature = "servers")]
-mod locks;
+mod lock_files;
 #[cfg(feature = "servers")]
 mod plan;
 mod plugin_folder;
+#[cfg(feature = "servers")]
+mod project;
 #[cfg(feature = "remote")]
 mod remotes;
 #[cfg(feature = "servers")]
@@ -30,7 +32,11 @@ mod skills;
 #[cfg(feature = "servers")]
 mod sources;
 #[cfg(feature = "servers")]
+mod stamps;
+#[cfg(feature = "servers")]
 mod trust;
+#[cfg(feature = "servers")]
+mod watch;
 
 pub use plugin_folder::{PluginFolder, PluginFolderError, PluginFormat};
 #[cfg(feature = "servers")]
@@ -40,7 +46,8 @@ pub use {
     gateway::GatewayLoop,
     host::Host,
     plan::Plan,
+    project::folder_of_project_config,
     sources::{Purpose, Sources},
     toolbind_files::{FileError, Folders},
-    trust::{Admission, Approvals, PlannedServer, point_check_at},
+    trust::{Admission, Approvals, PlannedServer, check_write, point_check_at},
 };

@@ -8,7 +8,9 @@ use toolbind_registry::{Diagnostic, Plugin, Registry};
 use crate::config::{Config, Expansion, Owner, ServerEntry};
 use crate::error::HostError;
 use crate::gateway;
+use crate::lock_files::lock_file;
 use crate::plugin_folder::{PluginFolder, PluginFormat, sorted_children};
+use crate::project::{PROJECT_CONFIG, folder_of_project_config, folders_up_from, is_same_file};
 use crate::sources::{Purpose, Sources};
 use crate::trust::{self, Admission, PlannedServer};
 
@@ -18,6 +20,8 @@ use crate::trust::{self, Admission, PlannedServer};
 pub struct Plan {
     /// The user's and the project's configs, or the named ones.
     pub configs: Vec<Config>,
+    /// The other configs that bear on the project. Only what they forbid counts.
+    pub(crate) restrictions: Vec<Config>,
     /// The plugin folders.
     pub plugins: Vec<Arc<PluginFolder>>,
     /// Every server's entry, and what became of it.
@@ -30,13 +34,8 @@ impl Plan {
     /// Reads the files. The registry is only asked which names are the program's.
     #[doc(hidden)]
     pub fn read(sources: &Sources, registry: &Registry) -> Result<Self, HostError> {
-        let mut plan = Self {
-            configs: read_configs(sources)?,
-            ..Self::default()
-        };
-        for config in &plan.configs {
-            plan.diagnostics.extend_from_slice(&config.diagnostics);
-        }
+        let mut plan = Self::default();
+        plan.read_configs(sources)?;
         // The weakest come first: the plugins', the user's, the project's.
         let mut entries = plan.read_plugins(sources);
         if sources.takes_config_servers() {
@@ -44,22 +43,85 @@ impl Plan {
                 entries.extend_from_slice(&config.servers);
             }
         }
+        let project = sources.project_folder();
         for entry in &mut entries {
-            entry.placeholders.set_project(&sources.project);
+            if entry.owner != Owner::Plugin {
+                entry.folder = folder_of_project_config(&entry.file);
+            }
+            let project = entry.folder.as_ref().unwrap_or(&project);
+            entry.placeholders.set_project(project);
             if sources.purpose == Purpose::Serve {
                 gateway::extend_chain(entry);
             }
         }
-        let (servers, warnings) = trust::admit(entries, &plan.configs, registry, sources)?;
+        let configs: Vec<_> = plan.all_configs().collect();
+        let (servers, warnings) = trust::admit(entries, &configs, registry, sources)?;
         plan.servers = servers;
         plan.diagnostics.extend(warnings);
+        if sources.purpose == Purpose::Serve {
+            gateway::refuse_chain(&sources.configs)?;
+            for server in plan.admitted() {
+                gateway::refuse_entry(&server.entry, &sources.configs, sources.address)?;
+            }
+        }
         Ok(plan)
+    }
+
+    fn read_configs(&mut self, sources: &Sources) -> Result<(), HostError> {
+        for path in &sources.configs {
+            match trust::read_config(path, Owner::User)? {
+                Some(config) => self.configs.push(config),
+                None => return Err(HostError::MissingConfig(path.clone())),
+            }
+        }
+        let nearest = sources.project_config();
+        for (path, owner) in usual_configs(sources) {
+            if sources.configs.iter().any(|it| is_same_file(it, &path)) {
+                continue;
+            }
+            let Some(config) = trust::read_config(&path, owner)? else {
+                continue;
+            };
+            if sources.configs.is_empty() && (owner == Owner::User || path == nearest) {
+                self.configs.push(config);
+            } else {
+                self.restrictions.push(trust::only_restrictions(config));
+            }
+        }
+        for config in &self.configs {
+            self.diagnostics.extend_from_slice(&config.diagnostics);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn all_configs(&self) -> impl Iterator<Item = &Config> {
+        self.configs.iter().chain(&self.restrictions)
+    }
+
+    /// Every file that could change the plan, whether or not it exists.
+    pub(crate) fn files(&self, sources: &Sources) -> Vec<PathBuf> {
+        let mut files = sources.configs.clone();
+        files.extend(usual_configs(sources).into_iter().map(|(path, _)| path));
+        files.push(trust::approvals_file(&sources.folders));
+        for plugin in &self.plugins {
+            files.extend_from_slice(&plugin.server_files);
+        }
+        for server in &self.servers {
+            files.push(lock_file(&server.entry, &sources.folders));
+        }
+        files.sort();
+        files.dedup();
+        files
+    }
+
+    /// The names in `disabledPlugins`, of all configs.
+    pub fn disabled_plugins(&self) -> impl Iterator<Item = &String> {
+        self.all_configs().flat_map(|it| &it.disabled_plugins)
     }
 
     /// Whether a config switches off the plugin of this name.
     pub fn disables(&self, name: &str) -> bool {
-        let mut disabled = self.configs.iter().flat_map(|it| &it.disabled_plugins);
-        disabled.any(|disabled| disabled == name)
+        self.disabled_plugins().any(|disabled| disabled == name)
     }
 
     /// Whether a config switches off this linked plugin.
@@ -103,7 +165,13 @@ impl Plan {
         let mut entries = Vec::new();
         for file in &plugin.server_files {
             match trust::read_config(file, Owner::Plugin) {
-                Ok(Some(config)) => entries.extend(config.servers),
+                Ok(Some(config)) => {
+                    entries.extend_from_slice(&config.servers);
+                    self.diagnostics.extend_from_slice(&config.diagnostics);
+                    if !self.disables(&plugin.name) {
+                        self.restrictions.push(trust::only_restrictions(config));
+                    }
+                }
                 Ok(None) => {}
                 Err(error) => self.diagnostics.push(error.into()),
             }
@@ -119,21 +187,20 @@ impl Plan {
     }
 }
 
-fn read_configs(sources: &Sources) -> Result<Vec<Config>, HostError> {
-    let mut configs = Vec::new();
-    for path in &sources.configs {
-        match trust::read_config(path, Owner::User)? {
-            Some(config) => configs.push(config),
-            None => return Err(HostError::MissingConfig(path.clone())),
+/// The user's config, and then each `.mcp.json` on the way up: from the
+/// project, and from any that was named.
+fn usual_configs(sources: &Sources) -> Vec<(PathBuf, Owner)> {
+    let mut configs = vec![(sources.folders.user_config(), Owner::User)];
+    let named = sources.configs.iter();
+    let mut starts = vec![sources.project.clone()];
+    starts.extend(named.filter_map(|it| folder_of_project_config(it)));
+    for folder in starts.iter().flat_map(|start| folders_up_from(start)) {
+        let config = (folder.join(PROJECT_CONFIG), Owner::Project);
+        if !configs.contains(&config) {
+            configs.push(config);
         }
     }
-    if sources.configs.is_empty() {
-        let user_config = sources.folders.user_config();
-        let project_config = sources.project_config();
-        configs.extend(trust::read_config(&user_config, Owner::User)?);
-        configs.extend(trust::read_config(&project_config, Owner::Project)?);
-    }
-    Ok(configs)
+    configs
 }
 
 /// The plugins in a folder, unless it is a plugin itself or has none.

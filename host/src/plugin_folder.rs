@@ -265,13 +265,17 @@ pub(crate) fn real_path_inside(root: &Path, path: &str) -> Option<PathBuf> {
     real_path.starts_with(root).then_some(real_path)
 }
 
-/// What a folder holds, or nothing if it cannot be read.
+/// What a folder holds, or nothing if it cannot be read. What is hidden is left
+/// out: it may be a backup.
 #[cfg(feature = "servers")]
 pub(crate) fn sorted_children(folder: &Path) -> Vec<PathBuf> {
     let Ok(entries) = folder.read_dir() else {
         return Vec::new();
     };
-    let mut children: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    let visible = entries
+        .flatten()
+        .filter(|it| !toolbind_skills::is_hidden(&it.file_name()));
+    let mut children: Vec<_> = visible.map(|entry| entry.path()).collect();
     children.sort();
     children
 }

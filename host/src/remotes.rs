@@ -10,6 +10,7 @@ use toolbind_registry::Registry;
 use toolbind_remote::{AdminConfig, Audience, RemoteHost};
 
 use crate::config::{Expansion, Owner, Placeholders};
+use crate::error::HostError;
 use crate::plan::Plan;
 use crate::sources::{Purpose, Sources};
 use crate::trust;
@@ -21,7 +22,7 @@ pub(crate) fn admit(
     registry: &Registry,
     bridge: &Bridge,
     sources: &Sources,
-) -> Result<Vec<RemoteHost>, FileError> {
+) -> Result<Vec<RemoteHost>, HostError> {
     let audience = match sources.purpose {
         Purpose::Serve => Audience::Outside,
         Purpose::Agent | Purpose::Check => Audience::Agent,
@@ -29,8 +30,16 @@ pub(crate) fn admit(
     let mut remotes = Vec::new();
     for config in &plan.configs {
         if config.remote_plugins.is_some() && sources.takes_config_servers() {
+            let registrations = config.path.with_added_extension("registrations");
+            trust::check_write(&registrations, &sources.folders)?;
             let config = UserConfig(config.path.clone());
-            let remote = RemoteHost::new(registry, bridge, config, audience);
+            let remote = RemoteHost::new(
+                registry,
+                bridge,
+                config,
+                audience,
+                sources.only_server.clone(),
+            );
             plan.diagnostics.extend(remote.sync()?);
             remotes.push(remote);
         }

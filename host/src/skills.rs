@@ -6,6 +6,7 @@ use toolbind_skills::{Scope, SkillStore};
 
 use crate::config::PROJECT_VARIABLE;
 use crate::plan::Plan;
+use crate::project::{folders_up_from, is_same_file};
 use crate::sources::{Purpose, Sources};
 use crate::trust::Approvals;
 
@@ -20,7 +21,10 @@ pub(crate) fn load(
     } else {
         SkillStore::new(registry)
     };
-    store.set_variable(PROJECT_VARIABLE, &sources.project.to_string_lossy());
+    store.set_variable(
+        PROJECT_VARIABLE,
+        &sources.project_folder().to_string_lossy(),
+    );
     for root in &sources.skills {
         store.load(root);
     }
@@ -29,17 +33,29 @@ pub(crate) fn load(
             store.load_plugin(plugin.as_ref());
         }
     }
+    let plugins: Vec<_> = plan.plugins.iter().map(|plugin| &*plugin.root).collect();
+    for path in &sources.checked.repositories {
+        store.load_repository(path, &plugins);
+    }
     // What lies in a user's home is not for a server's clients.
     if sources.only_named_skills || sources.purpose == Purpose::Serve {
         return Ok(store);
     }
 
     let home = &sources.folders.home;
-    if sources.project.canonicalize().ok() != home.canonicalize().ok() {
-        store.load_standard(&sources.project, Scope::Project);
+    let mut approvals = Vec::new();
+    for folder in folders_up_from(&sources.project) {
+        if !is_same_file(&folder, home) {
+            store.load_standard(&folder, Scope::Project);
+            approvals.push((Approvals::load(&sources.folders, &folder)?, folder));
+        }
     }
     store.load_standard(home, Scope::User);
-    let approvals = Approvals::load(sources)?;
-    store.approve(|skill| approvals.covers_skill(skill));
+    store.approve(|skill| {
+        let mut above = approvals
+            .iter()
+            .filter(|(_, it)| skill.path().starts_with(it));
+        above.any(|(approved, _)| approved.covers_skill(skill))
+    });
     Ok(store)
 }

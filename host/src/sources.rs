@@ -1,13 +1,12 @@
 //! Which files a host reads.
 
-use std::path::PathBuf;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 
 use toolbind_files::Folders;
 
 use crate::error::HostError;
-
-/// The name of a project's config.
-pub(crate) const PROJECT_CONFIG: &str = ".mcp.json";
+use crate::project::{PROJECT_CONFIG, folders_up_from, is_same_file, project_folder};
 
 /// What a [`Host`](crate::Host) is loaded for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +36,8 @@ pub enum Purpose {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Sources {
-    /// Config files that replace the user's and the project's. A later one wins.
+    /// Config files whose servers replace the user's and the project's. A later
+    /// one wins. What those two forbid still holds.
     pub configs: Vec<PathBuf>,
     /// Plugin folders, or folders of them.
     pub plugin_dirs: Vec<PathBuf>,
@@ -45,12 +45,16 @@ pub struct Sources {
     pub skills: Vec<PathBuf>,
     /// Whether to leave out embedded skills and those of the usual folders.
     pub only_named_skills: bool,
-    /// The project's folder.
+    /// The project's folder, or any folder below it in one repository.
     pub project: PathBuf,
     /// The user's folders.
     pub folders: Folders,
     /// What the host is for.
     pub purpose: Purpose,
+    /// The one outside server to take, if not all.
+    pub only_server: Option<String>,
+    /// Where a gateway will listen. An entry with that address is refused.
+    pub address: Option<SocketAddr>,
     pub(crate) checked: CheckedPaths,
 }
 
@@ -59,6 +63,8 @@ pub struct Sources {
 pub(crate) struct CheckedPaths {
     /// Folders with no plugin and no config, which need a skill to be worth checking.
     pub(crate) skill_folders: Vec<PathBuf>,
+    /// Paths that are no plugin, and whose skills are loaded.
+    pub(crate) repositories: Vec<PathBuf>,
     /// Projects' configs, which are read whether or not they are in use.
     pub(crate) project_configs: Vec<PathBuf>,
     /// Plugins that were found in the working folder, and that no one has named.
@@ -83,13 +89,25 @@ impl Sources {
             project,
             folders,
             purpose: Purpose::Agent,
+            only_server: None,
+            address: None,
             checked: CheckedPaths::default(),
         }
     }
 
     /// Where the project's config is, whether or not it exists or is in use.
     pub fn project_config(&self) -> PathBuf {
-        self.project.join(PROJECT_CONFIG)
+        self.project_folder().join(PROJECT_CONFIG)
+    }
+
+    pub(crate) fn project_folder(&self) -> PathBuf {
+        project_folder(&self.project, &self.folders.home)
+    }
+
+    /// Whether this is one of the folders in which the project's files count.
+    pub(crate) fn is_project(&self, folder: &Path) -> bool {
+        let folders = folders_up_from(&self.project);
+        folders.iter().any(|it| is_same_file(it, folder))
     }
 
     /// A project's `.mcp.json` often lists toolbind itself, so a gateway takes

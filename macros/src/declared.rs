@@ -13,21 +13,41 @@ use syn::{Meta, Token};
 
 use crate::options::Options;
 
-/// Adds the raw names of the tools in the Rust files under a folder.
-pub(crate) fn add_tools_in(folder: &Path, names: &mut BTreeSet<String>) {
+/// The raw names of the tools under `src`, and in one more file: that of an
+/// example or a test lies elsewhere.
+pub(crate) fn tools_of_crate(file: Option<&Path>) -> BTreeSet<String> {
+    let folder = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default();
+    let source = Path::new(&folder).join("src");
+    let mut names = BTreeSet::new();
+    add_tools_in(&source, &mut names);
+    if let Some(Ok(file)) = file.map(std::path::absolute)
+        && !file.starts_with(source)
+    {
+        add_tools_of_file(&file, &mut names);
+    }
+    names
+}
+
+fn add_tools_in(folder: &Path, names: &mut BTreeSet<String>) {
     let Ok(entries) = fs::read_dir(folder) else {
         return;
     };
     for entry in entries.flatten() {
-        let path = entry.path();
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            add_tools_in(&path, names);
-        } else if path.extension().is_some_and(|extension| extension == "rs")
-            && let Ok(text) = fs::read_to_string(&path)
-            && let Ok(tokens) = text.parse()
-        {
-            scan(tokens, names);
+            add_tools_in(&entry.path(), names);
+        } else {
+            add_tools_of_file(&entry.path(), names);
         }
+    }
+}
+
+fn add_tools_of_file(path: &Path, names: &mut BTreeSet<String>) {
+    if path.extension().is_some_and(|extension| extension == "rs")
+        && let Ok(text) = fs::read_to_string(path)
+        && (text.contains("tool") || text.contains("entry!"))
+        && let Ok(tokens) = text.parse()
+    {
+        scan(tokens, names);
     }
 }
 

@@ -95,3 +95,14 @@ pub fn entry(input: TokenStream) -> TokenStream {
 pub fn skill(input: TokenStream) -> TokenStream {
     finish(skill::expand(input.into()))
 }
+
+/// For `plugin!`: the names of the tools in the crate's source, as one string.
+/// The input is any token of the file that calls it.
+#[doc(hidden)]
+#[proc_macro]
+pub fn declared_tools(input: TokenStream) -> TokenStream {
+    let first = input.into_iter().next();
+    let file = first.and_then(|token| token.span().local_file());
+    let names = Vec::from_iter(declared::tools_of_crate(file.as_deref())).join(" ");
+    quote::quote!(#names).into()
+}

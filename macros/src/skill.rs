@@ -1,6 +1,6 @@
 //! `skill!`: embeds a skill, and checks its exact references to the crate's own server.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -55,7 +55,7 @@ pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
             pages.push(Page { path, text });
         }
     }
-    let checks = check_references(&pages, &crate_folder, literal.span());
+    let checks = check_references(&pages, literal.span());
 
     let module = plugin_module();
     let body_start = frontmatter.body_start;
@@ -102,7 +102,7 @@ fn files_beside(skill: &Path) -> Vec<String> {
 
 /// Makes a const for each reference that the source does not account for. Only
 /// a const knows the crate's server, and the tools that another macro made.
-fn check_references(pages: &[Page], crate_folder: &Path, span: Span) -> Vec<TokenStream> {
+fn check_references(pages: &[Page], span: Span) -> Vec<TokenStream> {
     let mut references = BTreeMap::new();
     for page in pages {
         for mention in mentions(&page.text) {
@@ -114,8 +114,7 @@ fn check_references(pages: &[Page], crate_folder: &Path, span: Span) -> Vec<Toke
     if references.is_empty() {
         return Vec::new();
     }
-    let mut declared = BTreeSet::new();
-    declared::add_tools_in(&crate_folder.join("src"), &mut declared);
+    let declared = declared::tools_of_crate(None);
     references.retain(|(_, tool), _| !declared.contains(*tool));
     let known = if declared.is_empty() {
         String::new()

@@ -11,9 +11,11 @@ use crate::context::States;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::link::{Entry, Linked};
 use crate::lookup::{Alias, ServerRecord};
-use crate::policy::{Call, CodeRule, Decision, Effect, Hooks, Rule};
+use crate::policy::{Call, CodeRule, Decision, Hooks};
 use crate::registry::{Registry, Shared};
 use crate::result::{Result, ToolResult};
+use crate::rule::{Effect, Rule};
+use crate::text::did_you_mean;
 use crate::tool::Tool;
 
 /// Why a registry could not be built. It lists every problem at once.
@@ -43,6 +45,14 @@ pub enum BuildProblem {
     /// Two tools have one name.
     #[error(transparent)]
     NameClash(NameClash),
+    /// A rule names a tool that its linked server does not have.
+    #[error("{rule} matches no tool{}", did_you_mean(.nearest))]
+    IdleRule {
+        /// The rule.
+        rule: Rule,
+        /// The callable names that come nearest.
+        nearest: Vec<String>,
+    },
 }
 
 // `main` prints an error with `Debug`, and that is where this one usually ends up.
@@ -227,12 +237,14 @@ impl Builder {
         self
     }
 
-    /// Builds the registry. It fails if state is missing or two tools have one name.
+    /// Builds the registry. It fails if state is missing, two tools have one
+    /// name, or a rule names a tool that its linked server does not have.
     pub fn build(mut self) -> Result<Registry, RegistryError> {
         let mut plugins = self.linked.plugins().to_vec();
         plugins.retain(|plugin| !self.left_out.iter().any(|server| server == plugin.server));
         for plugin in &plugins {
-            let server = ServerRecord::own(plugin.server, Some(plugin.package));
+            let mut server = ServerRecord::own(plugin.server, Some(plugin.package));
+            server.plugin = Some(plugin);
             self.contents.servers.insert(plugin.server.into(), server);
         }
         let mut entries: Vec<_> = inventory::iter::<Entry>()
@@ -244,15 +256,20 @@ impl Builder {
         let tools = entries.into_iter().map(Tool::linked).chain(self.tools);
         let clashes = self.contents.add_tools(tools);
         problems.extend(clashes.into_iter().map(BuildProblem::NameClash));
+        let catalog = Catalog::new(self.contents);
+        problems.extend(idle_rules(&catalog));
         if !problems.is_empty() {
             return Err(RegistryError { problems });
         }
+
+        // The first call should not have to wait for this.
+        catalog.by_callable_name();
 
         let has_states = !self.states.is_empty();
         Ok(Registry(Arc::new(Shared {
             linked: self.linked,
             plugins,
-            catalog: ArcSwap::from_pointee(Catalog::new(self.contents)),
+            catalog: ArcSwap::from_pointee(catalog),
             changing: Mutex::default(),
             states: has_states.then(|| Arc::new(self.states)),
             hooks: self.hooks,
@@ -270,6 +287,19 @@ impl fmt::Debug for Builder {
             .field("rules", &self.contents.code_rules)
             .finish_non_exhaustive()
     }
+}
+
+fn idle_rules(catalog: &Catalog) -> Vec<BuildProblem> {
+    let mut problems = Vec::new();
+    for rule in &catalog.contents.code_rules {
+        if catalog.names_missing_linked_tool(rule) {
+            problems.push(BuildProblem::IdleRule {
+                nearest: catalog.nearest(rule.reference()),
+                rule: rule.clone(),
+            });
+        }
+    }
+    problems
 }
 
 fn missing_states(entries: &[&Entry], states: &States) -> Vec<BuildProblem> {

@@ -16,6 +16,7 @@ mod names;
 mod policy;
 mod registry;
 mod result;
+mod rule;
 pub mod schema;
 mod sync;
 pub mod text;
@@ -34,10 +35,11 @@ pub use link::{
 pub use lookup::{
     Alias, Exactness, Lookup, Meaning, Reading, ServerMatch, ServerRecord, ToolMatch,
 };
-pub use names::{BROKER_NAME, McpBinding, ToolNaming, packaged_server};
-pub use policy::{Call, Decision, Effect, Permitter, Reason, Rule};
+pub use names::{BROKER_NAME, BUILTIN_SERVER, McpBinding, ToolNaming, packaged_server};
+pub use policy::{Call, Decision, Permitter, Reason};
 pub use registry::{Registry, WeakRegistry};
 pub use result::{Content, FailureKind, Result, ToolError, ToolOutput, ToolResult};
+pub use rule::{Effect, Rule};
 pub use sync::{BoxFuture, Signal, lock};
 pub use tool::{Asks, Tool};
 

@@ -130,6 +130,10 @@ impl Registry {
     #[doc(hidden)]
     #[must_use = "a tool whose name is taken is left out"]
     pub fn apply(&self, update: Update) -> Vec<Diagnostic> {
+        // Each change makes every client list again.
+        if self.catalog().contents.is_unchanged_by(&update) {
+            return Vec::new();
+        }
         let clashes = self.change(|contents| contents.apply(update));
         clashes.into_iter().map(Diagnostic::from).collect()
     }

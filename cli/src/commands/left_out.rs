@@ -18,7 +18,7 @@ pub(super) fn warn_of_left_out(host: &Host, failed_servers: Vec<Diagnostic>) {
     note_unapproved(host);
 }
 
-pub(super) fn left_out_tools(bridge: &Bridge) -> Vec<Diagnostic> {
+fn left_out_tools(bridge: &Bridge) -> Vec<Diagnostic> {
     let servers = bridge.list().into_iter();
     servers.flat_map(|server| server.diagnostics).collect()
 }

@@ -8,6 +8,8 @@ mod serve;
 mod skill;
 mod tool;
 
+use std::sync::Arc;
+
 use tokio::runtime::Runtime;
 use toolbind::host::{Purpose, Sources};
 use toolbind::{Builder, Host};
@@ -65,6 +67,8 @@ pub(crate) fn run(
         }
         Command::Serve(options) => {
             sources.purpose = Purpose::Serve;
+            sources.address = options.http;
+            sources.only_server.clone_from(&options.server);
             with_host(plugins, sources, |host, runtime| {
                 serve::run(&options, host, runtime)
             })
@@ -76,21 +80,34 @@ pub(crate) fn run(
 fn with_host(
     plugins: Builder,
     sources: Sources,
-    command: impl FnOnce(&Host, &Runtime) -> Result<(), Failure>,
+    command: impl FnOnce(&Arc<Host>, &Runtime) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)
         .enable_all()
         .build()?;
     // The servers run on the runtime in which their host is loaded.
-    let host = runtime.block_on(async { Host::load(plugins, sources) })?;
-    // `check` has these among its findings.
-    if host.sources().purpose != Purpose::Check {
-        diagnose_all(&host.plan().diagnostics);
-    }
-    let outcome = command(&host, &runtime);
+    let host = Arc::new(runtime.block_on(async { Host::load(plugins, sources) })?);
+    let outcome = match host.sources().purpose {
+        Purpose::Agent => with_warnings(&host, || command(&host, &runtime)),
+        // `check` has the warnings among its findings, and `serve` follows them.
+        _ => command(&host, &runtime),
+    };
     runtime.block_on(host.bridge().shutdown());
     runtime.shutdown_background();
+    outcome
+}
+
+/// Whether a rule matches may show only when the command has started a server.
+fn with_warnings<T>(host: &Host, command: impl FnOnce() -> T) -> T {
+    let idle_rules = || host.registry().catalog().idle_rules();
+    let at_start = idle_rules();
+    diagnose_all(host.plan().diagnostics.iter().chain(&at_start));
+    let first_catalog = host.registry().catalog();
+    let outcome = command();
+    if !Arc::ptr_eq(&first_catalog, &host.registry().catalog()) {
+        diagnose_all(idle_rules().iter().filter(|it| !at_start.contains(it)));
+    }
     outcome
 }
 

@@ -13,6 +13,10 @@ use super::style::harmless;
 pub(crate) struct Terminal;
 
 impl Client for Terminal {
+    fn is_operator(&self) -> bool {
+        true
+    }
+
     fn progress(&self, done: f64, total: Option<f64>, message: Option<&str>) {
         if io::stderr().is_terminal() {
             let total = total.map(|total| format!("/{total}")).unwrap_or_default();

@@ -119,3 +119,17 @@ fn a_lock_of_no_servers_says_so() {
     let ran = Sandbox::new().run(&["lock"]);
     assert_has(&ran.stderr, &["no outside servers"]);
 }
+
+#[test]
+fn the_deepest_schema_that_a_server_can_list_is_locked_and_read_back() {
+    let sandbox = Sandbox::new();
+    let mut deep = json!({});
+    for _ in 0..121 {
+        deep = json!({"not": deep});
+    }
+    sandbox.write("s.tools", json!([{"name": "deep", "inputSchema": deep}]));
+    sandbox.configure(json!({"s": sandbox.script("s", "")}));
+    sandbox.run(&["lock"]).ok();
+    assert_has(sandbox.run(&["tool", "list"]).ok(), &["mcp__s__deep"]);
+    assert_eq!(sandbox.starts("s"), 1);
+}

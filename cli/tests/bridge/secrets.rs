@@ -109,3 +109,100 @@ fn an_enum_that_holds_a_secret_is_dropped_from_its_schema() {
     let expected = json!({"stage": {"type": "string"}, "size": {"enum": [1]}});
     assert_eq!(shown["input_schema"]["properties"], expected);
 }
+
+#[test]
+fn a_secret_variable_goes_only_to_an_entry_that_names_it() {
+    let sandbox = Sandbox::new();
+    let mut by_argument = sandbox.script("by_argument", "");
+    by_argument["args"]
+        .as_array_mut()
+        .unwrap()
+        .push("API_KEY".into());
+    sandbox.configure(json!({
+        "plain": sandbox.script("plain", ""),
+        "heir": with(sandbox.script("heir", ""), json!({"inheritEnv": true})),
+        "by_argument": by_argument,
+        "broken": sandbox.script("broken", "broken"),
+    }));
+    let call = |server: &str, name: &str| {
+        let arguments = json!({"name": name}).to_string();
+        let mut command = sandbox.command(&["tool", "call", &format!("{server}/env"), &arguments]);
+        let database = ("DATABASE", "postgres://app:hunter2@db");
+        Ran::of(command.envs([("API_KEY", SECRET), database, ("REGION", "north")]))
+    };
+    for (server, name, value) in [
+        ("plain", "API_KEY", "unset"),
+        ("plain", "DATABASE", "unset"),
+        ("plain", "REGION", "north"),
+        ("heir", "API_KEY", SECRET),
+        ("by_argument", "API_KEY", SECRET),
+        ("by_argument", "DATABASE", "unset"),
+    ] {
+        assert_eq!(call(server, name).ok().trim(), value, "{server} {name}");
+    }
+    assert_has(
+        call("broken", "").failed(),
+        &["`API_KEY`", "`DATABASE`", "`inheritEnv`"],
+    );
+}
+
+#[test]
+fn no_value_of_the_entry_or_of_a_secret_variable_reaches_the_lock() {
+    let sandbox = Sandbox::new();
+    let values = ["a plain setting", "literal-token", "1234567890", SECRET];
+    let [setting, token, number, _] = values;
+    let properties = json!({setting: {"enum": [setting]}, "n": {"default": 1_234_567_890}});
+    let schema = json!({"properties": properties, "required": [setting]});
+    let tools = json!([{"name": token, "description": values.join(", "), "inputSchema": schema}]);
+    sandbox.write("s.tools", &tools);
+    sandbox.write("web.tools", &tools);
+    let mut program = sandbox.script("s", "");
+    program["env"] = with(
+        program["env"].take(),
+        json!({"A": setting, "B": token, "C": number}),
+    );
+    let headers = json!({"A": setting, "Authorization": format!("Bearer {token}"), "C": number});
+    let endpoint = with(sandbox.http_script("web", ""), json!({"headers": headers}));
+    sandbox.configure(json!({"s": program, "web": endpoint}));
+
+    run_with_secret(&sandbox, &["lock"]).ok();
+    let lock = sandbox.read(&format!("{USER_CONFIG}.lock"));
+    for value in values {
+        assert!(!lock.contains(value), "{value} in {lock}");
+    }
+    // The tools still work, and a model still reads the setting.
+    run_with_secret(&sandbox, &["lock", "--check"]).ok();
+    run_with_secret(&sandbox, &["tool", "call", &format!("web/{token}")]).ok();
+    let shown = run_with_secret(&sandbox, &["tool", "show", &format!("s/{token}")]);
+    assert_has(shown.ok(), &["a plain setting, ", "${API_KEY}"]);
+}
+
+#[test]
+fn an_older_lock_that_shows_a_value_holds_nothing_back_and_is_cleaned() {
+    let sandbox = Sandbox::new();
+    let mut entry = sandbox.script("s", "");
+    entry["env"]["KEY"] = SECRET.into();
+    sandbox.configure(json!({"s": entry}));
+    sandbox.run(&["lock"]).ok();
+    let file = format!("{USER_CONFIG}.lock");
+    let clean = sandbox.read(&file);
+    sandbox.write(&file, clean.replace("${KEY}", SECRET));
+
+    sandbox.run(&["tool", "call", "s/echo"]).ok();
+    let checked = sandbox.run(&["lock", "--check"]);
+    checked.failed();
+    assert_has(&checked.stdout, &["must stay private"]);
+    assert!(!format!("{checked:?}").contains(SECRET));
+    sandbox.run(&["lock"]).ok();
+    assert_eq!(sandbox.read(&file), clean);
+}
+
+#[test]
+fn a_token_for_this_machine_goes_through_no_proxy() {
+    let sandbox = Sandbox::new();
+    sandbox.configure(json!({"web": sandbox.http_script("web", "")}));
+    let proxy = format!("http://{}", server_that_hangs_up());
+    let mut command = sandbox.command(&["tool", "call", "web/echo"]);
+    command.env_remove("NO_PROXY").env_remove("no_proxy");
+    Ran::of(command.envs([("HTTP_PROXY", &proxy), ("http_proxy", &proxy)])).ok();
+}

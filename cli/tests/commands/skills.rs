@@ -177,3 +177,14 @@ fn check_fails_on_a_folder_with_nothing_to_check() {
     assert_eq!(ran.column("code"), ["unusable-server", "nothing-found"]);
     assert_eq!(ran.column("file")[1], "notes");
 }
+
+#[test]
+fn check_looks_into_hosts_folders_but_into_no_other_hidden_one() {
+    let sandbox = Sandbox::new();
+    let broken = "---\nname: a\ndescription: A.\n---\nCall mcp__wordcount__gone.";
+    sandbox.write("project/.trash/skills/a/SKILL.md", broken);
+    sandbox.write("project/.claude/worktrees/old/a/SKILL.md", broken);
+    sandbox.write("project/app/.claude/skills/a/SKILL.md", broken);
+    let files = sandbox.run(&["check", ".", "--json"]).column("file");
+    assert_eq!(files, ["./app/.claude/skills/a/SKILL.md"]);
+}

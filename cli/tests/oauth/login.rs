@@ -196,3 +196,26 @@ fn a_token_that_the_server_quotes_is_not_shown() {
     let ran = sandbox.run(&["tool", "call", "docs/blurt"]);
     assert_has(ran.failed(), &["bad token ${access_token}"]);
 }
+
+#[test]
+fn scopes_limit_what_a_login_asks_for_and_which_token_is_used() {
+    let provider = Provider::start();
+    let sandbox = Sandbox::new();
+    let sign_in_with = |oauth: Value| {
+        sandbox.configure(json!({"docs": {"url": provider.url, "oauth": oauth}}));
+        assert_has(call(&sandbox, "docs").failed(), &["plugin login"]);
+        let address = login(&sandbox, "docs").stderr;
+        assert_eq!(call(&sandbox, "docs").ok(), "hello\n");
+        let (_, rest) = address.split_once("&scope=").unwrap();
+        rest.split(['&', '\n']).next().unwrap().to_owned()
+    };
+    assert_eq!(
+        sign_in_with(json!({"scope": "admin read write"})),
+        "admin+read+write"
+    );
+    assert_eq!(
+        sign_in_with(json!({"scopes": ["read", "write"]})),
+        "read+write"
+    );
+    assert_eq!(sign_in_with(json!({"scopes": "read"})), "read");
+}

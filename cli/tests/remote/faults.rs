@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::net::TcpListener;
-use std::os::unix::fs::symlink;
 use std::time::Duration;
 
 use reqwest::StatusCode;
@@ -138,8 +137,7 @@ async fn the_admin_hears_why_a_registration_cannot_be_stored() {
     let service = Service::start(ID);
     let sandbox = configured(json!({ID: service.entry("demo")}));
     // File modes would not stop a test that runs as root.
-    symlink("nowhere", sandbox.path("project/unmounted")).unwrap();
-    symlink("unmounted/registrations", sandbox.path(REGISTRATIONS)).unwrap();
+    std::fs::create_dir(sandbox.path("project/.toolbind-draft")).unwrap();
     let host = serve(&sandbox).await;
     assert_eq!(status_of_registering(&host).await, 500);
     host.comes_to_log("cannot write").await;

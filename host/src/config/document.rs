@@ -86,7 +86,7 @@ pub(super) fn json(path: &Path, text: &str) -> Result<Value, FileError> {
     })
 }
 
-/// Fails with a repeated key that would replace a list or an object, which may hold a `deny`.
+/// Fails with a repeated key that would replace a list, an object or a switch, which may restrict.
 /// Under `mcpServers`, the last of two servers with one name is used, as in other hosts.
 fn from_json<'a>(node: &'a ast::Value, key: &str) -> Result<Value, &'a ast::ObjectProp<'a>> {
     Ok(match node {
@@ -103,12 +103,16 @@ fn from_json<'a>(node: &'a ast::Value, key: &str) -> Result<Value, &'a ast::Obje
             let mut fields = Map::new();
             for property in &object.properties {
                 let name = property.name.as_str();
-                let replaced = fields.insert(name.into(), from_json(&property.value, name)?);
-                if replaced.is_some_and(|it| it.is_array() || it.is_object())
-                    && !WRAPPERS.contains(&key)
-                {
+                let value = from_json(&property.value, name)?;
+                let may_restrict = |earlier: &Value| match earlier {
+                    Value::Array(_) | Value::Object(_) => true,
+                    Value::Bool(_) => *earlier != value,
+                    _ => false,
+                };
+                if fields.get(name).is_some_and(may_restrict) && !WRAPPERS.contains(&key) {
                     return Err(property);
                 }
+                fields.insert(name.into(), value);
             }
             fields.into()
         }

@@ -13,7 +13,7 @@ use super::entry_error::EntryError;
 use super::expand::{Expansion, Placeholders};
 use super::fields::Fields;
 use super::recipe::{Recipe, Transport};
-use super::{launch, settings};
+use super::{keys, launch, settings};
 use crate::plugin_folder::PluginFolder;
 
 /// Whose file an entry is in.
@@ -44,6 +44,8 @@ pub struct ServerEntry {
     pub is_disabled: bool,
     pub(crate) plugin: Option<Arc<PluginFolder>>,
     pub(crate) placeholders: Placeholders,
+    /// Where its relative paths start, unless that is the working folder.
+    pub(crate) folder: Option<PathBuf>,
     parsed: Arc<Parsed>,
 }
 
@@ -70,6 +72,7 @@ impl ServerEntry {
             is_disabled: written["disabled"] == true || written["enabled"] == false,
             plugin: None,
             placeholders: Placeholders::new(Expansion::Braces),
+            folder: None,
             parsed: Arc::new(parsed),
         }
     }
@@ -86,6 +89,14 @@ impl ServerEntry {
         self.fill_in().err()
     }
 
+    /// Whether both would start the same server, in the same way.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self.file == other.file
+            && self.content() == other.content()
+            && self.folder == other.folder
+            && self.placeholders.paths == other.placeholders.paths
+    }
+
     pub(crate) fn settings(&self) -> Option<&Settings> {
         let (settings, _) = self.parsed.usable.as_ref().ok()?;
         Some(settings)
@@ -98,11 +109,12 @@ impl ServerEntry {
 
     fn fill_in(&self) -> Result<Launch, EntryError> {
         let (_, recipe) = self.parsed.usable.as_ref().map_err(Clone::clone)?;
-        launch::fill_in(recipe, &self.placeholders)
+        launch::fill_in(recipe, &self.placeholders, self.folder.as_deref())
     }
 }
 
 fn settings_and_recipe(fields: Fields) -> Result<(Settings, Recipe), EntryError> {
+    keys::refuse_lookalikes(fields.0)?;
     Ok((settings::parse(fields)?, Recipe::parse(fields)?))
 }
 

@@ -41,6 +41,14 @@ pub enum EntryError {
     /// Its `tools` has this key, which means nothing.
     #[error("`tools` has only `include`, `exclude` and `pin`, not {}", quoted(.0))]
     UnknownFilter(String),
+    /// It has a key that looks like a restriction, and that would be ignored.
+    #[error("{} looks like a restriction, but toolbind does not read it; {advice}", quoted(.key))]
+    UnreadRestriction {
+        /// The key.
+        key: String,
+        /// What to write in its place.
+        advice: &'static str,
+    },
     /// A placeholder cannot be filled in.
     #[error("in `{key}`, {source}")]
     Placeholder {

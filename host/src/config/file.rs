@@ -7,14 +7,16 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use toolbind_files::FileError;
-use toolbind_registry::text::quoted;
-use toolbind_registry::{Code, Diagnostic, Effect, Rule};
+use toolbind_registry::text::{quoted, underscored};
+use toolbind_registry::{Code, Diagnostic, Rule};
 
 use super::document::{self, is_yaml};
 use super::entry::{Owner, ServerEntry};
 use super::expand::Expansion;
 use super::fields::optional;
+use super::keys::ignored_keys;
 use super::layout::{SETTINGS, is_reserved, written_servers};
+use super::restrictions::Restrictions;
 use crate::plugin_folder::AGENT_PLUGINS_MANIFEST;
 
 /// One config file, with its placeholders unexpanded.
@@ -37,6 +39,10 @@ pub struct Config {
     pub remote_plugins: Option<Map<String, Value>>,
     /// What deserves a look.
     pub diagnostics: Vec<Diagnostic>,
+    /// Whether it holds nothing, not even `{}`.
+    pub(crate) is_blank: bool,
+    /// Whether only what it forbids counts.
+    pub(crate) only_restricts: bool,
 }
 
 impl Config {
@@ -50,7 +56,7 @@ impl Config {
             return Ok(None);
         };
         match &mut document {
-            Value::Object(top) if owner == Owner::Plugin => keep_only_servers(top, path),
+            Value::Object(top) if owner == Owner::Plugin => keep_plugins_keys(top, path),
             Value::Object(_) | Value::Null => {}
             _ => {
                 let cause = "expected an object with `mcpServers`";
@@ -66,20 +72,29 @@ impl Config {
             disabled_plugins: Vec::new(),
             remote_plugins: document["remotePlugins"].as_object().cloned(),
             diagnostics: Vec::new(),
+            is_blank: document.is_null(),
+            only_restricts: false,
         };
-        config.read_servers(&document)?;
-        config.read_rules(&document)?;
+        let restrictions =
+            Restrictions::of(&document).map_err(|error| FileError::new(path, "use", error))?;
+        config.read_servers(&document, &restrictions)?;
+        config.take_rules(restrictions);
         config.aliases = config.setting(&document, "aliases", "an object of server names")?;
         config.disabled_plugins =
             config.setting(&document, "disabledPlugins", "a list of names")?;
         Ok(Some(config))
     }
 
-    fn read_servers(&mut self, document: &Value) -> Result<(), FileError> {
+    fn read_servers(
+        &mut self,
+        document: &Value,
+        restrictions: &Restrictions,
+    ) -> Result<(), FileError> {
         let Some(mut written) = written_servers(document) else {
             return Err(self.wrong_shape("mcpServers", "an object of servers"));
         };
         if written.is_empty()
+            && self.owner != Owner::Plugin
             && let Value::Object(top) = document
             && let Some(key) = top.keys().find(|key| !is_reserved(key))
         {
@@ -101,36 +116,40 @@ impl Config {
             if is_yaml(&self.path) {
                 entry.placeholders.expansion = Expansion::Shell;
             }
+            entry.is_disabled |= restrictions.switch_off(&name);
+            let ignored = ignored_keys(fields);
+            if !entry.is_disabled && !ignored.is_empty() {
+                let name = quoted(&name);
+                self.warn(&format!("in the server {name}, {}", ignored.join("; ")));
+            }
             self.servers.push(entry);
         }
         Ok(())
     }
 
-    fn read_rules(&mut self, document: &Value) -> Result<(), FileError> {
-        let permissions: BTreeMap<String, Value> =
-            self.setting(document, "permissions", "an object")?;
-        for (key, patterns) in permissions {
-            let effect = match key.to_lowercase().as_str() {
-                "allow" => Effect::Allow,
-                "ask" => Effect::Ask,
-                "deny" => Effect::Deny,
-                _ => {
-                    let key = quoted(&key);
-                    self.warn(&format!(
-                        "`permissions` has only `allow`, `ask` and `deny`; {key} is ignored"
-                    ));
-                    continue;
-                }
-            };
-            let Ok(patterns) = optional::<Vec<String>>(&patterns) else {
-                return Err(self.wrong_shape(&format!("permissions.{key}"), "a list of strings"));
-            };
-            for pattern in patterns.unwrap_or_default() {
-                self.rules
-                    .push(Rule::new(effect, &pattern).in_file(&self.path));
-            }
+    fn take_rules(&mut self, restrictions: Restrictions) {
+        for key in restrictions.ignored {
+            let key = quoted(&key);
+            self.warn(&format!(
+                "`permissions` has only `allow`, `ask` and `deny`; {key} is ignored"
+            ));
         }
-        Ok(())
+        for rule in restrictions.rules {
+            self.rules.push(rule.in_file(&self.path));
+        }
+    }
+
+    /// The names of its servers, and of its remote plugins' servers.
+    pub(crate) fn server_names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.servers.iter().map(|it| it.name.clone()).collect();
+        for (id, entry) in self.remote_plugins.iter().flatten() {
+            names.push(
+                entry["server"]
+                    .as_str()
+                    .map_or_else(|| underscored(id), Into::into),
+            );
+        }
+        names
     }
 
     fn setting<T>(&self, document: &Value, key: &str, shape: &str) -> Result<T, FileError>
@@ -153,12 +172,13 @@ impl Config {
     }
 }
 
-/// A plugin brings servers only. In its manifest, the names of our settings mean other things.
-fn keep_only_servers(top: &mut Map<String, Value>, path: &Path) {
+/// A plugin brings servers, and may restrict. In its manifest, the names of our
+/// settings mean other things.
+fn keep_plugins_keys(top: &mut Map<String, Value>, path: &Path) {
     if path.ends_with(AGENT_PLUGINS_MANIFEST) {
         top.retain(|key, _| key == "mcpServers");
     } else {
-        top.retain(|key, _| !SETTINGS.contains(&key.as_str()));
+        top.retain(|key, _| key == "permissions" || !SETTINGS.contains(&key.as_str()));
     }
 }
 

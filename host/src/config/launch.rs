@@ -1,23 +1,30 @@
 //! Fills in a recipe's placeholders. What comes out holds secrets, so it can be
 //! neither printed nor saved.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use toolbind_bridge::{Endpoint, Launch, OAuthSettings, Program, Secrets, Target, is_http_url};
+use toolbind_bridge::{
+    Endpoint, Launch, OAuthSettings, Program, Secrets, Target, is_http_url, secret_variables,
+};
 
 use super::entry_error::EntryError;
 use super::expand::{Expansion, Placeholders};
 use super::recipe::{EndpointRecipe, ProgramRecipe, Recipe};
 use crate::plugin_folder::real_path_inside;
 
-pub(super) fn fill_in(recipe: &Recipe, placeholders: &Placeholders) -> Result<Launch, EntryError> {
+/// Relative paths start at `folder`.
+pub(super) fn fill_in(
+    recipe: &Recipe,
+    placeholders: &Placeholders,
+    folder: Option<&Path>,
+) -> Result<Launch, EntryError> {
     let mut filler = Filler {
         placeholders,
         secrets: Secrets::default(),
     };
     let target = match recipe {
-        Recipe::Program(program) => Target::Program(filler.program(program)?),
+        Recipe::Program(program) => Target::Program(filler.program(program, folder)?),
         Recipe::Endpoint(endpoint) => Target::Endpoint(filler.endpoint(endpoint)?),
     };
     Ok(Launch {
@@ -32,21 +39,31 @@ struct Filler<'a> {
 }
 
 impl Filler<'_> {
-    fn program(&mut self, recipe: &ProgramRecipe) -> Result<Program, EntryError> {
+    fn program(
+        &mut self,
+        recipe: &ProgramRecipe,
+        folder: Option<&Path>,
+    ) -> Result<Program, EntryError> {
         let paths = &self.placeholders.paths;
         let mut program = Program {
             command: self.text("command", &recipe.command)?,
             args: Vec::new(),
-            env: paths.clone(),
+            env: BTreeMap::new(),
+            paths: paths.clone(),
+            withheld: withheld_variables(recipe),
             cwd: None,
             data_folder: paths.get("CLAUDE_PLUGIN_DATA").map(PathBuf::from),
         };
         for arg in &recipe.args {
             program.args.push(self.text("args", arg)?);
         }
-        program.env.extend(self.values("env", &recipe.env)?);
+        program.env = self.values("env", &recipe.env)?;
         if let Some(cwd) = &recipe.cwd {
             program.cwd = Some(self.text("cwd", cwd)?.into());
+        }
+        if let Some(folder) = folder {
+            let below = program.cwd.take();
+            program.cwd = Some(below.map_or(folder.into(), |below| folder.join(below)));
         }
         // Only Agent Plugins has this variable, and these rules.
         if let Some(root) = paths.get("PLUGIN_ROOT") {
@@ -62,7 +79,12 @@ impl Filler<'_> {
         }
         let headers = self.values("headers", &recipe.headers)?;
         let mut oauth = self.values("oauth", &recipe.oauth)?;
+        let only_scopes = oauth.remove("scopes");
+        if only_scopes.as_ref().is_some_and(|it| it.trim().is_empty()) {
+            return Err(EntryError::wrong("oauth.scopes", "name at least one scope"));
+        }
         let oauth = OAuthSettings {
+            only_scopes,
             client_id: oauth.remove("clientId"),
             client_secret: oauth.remove("clientSecret"),
             client_metadata_url: oauth.remove("clientMetadataUrl"),
@@ -97,6 +119,21 @@ impl Filler<'_> {
         let expanded = self.placeholders.expand(written, &mut self.secrets);
         expanded.map_err(|source| EntryError::Placeholder { key, source })
     }
+}
+
+/// The variables that look secret, and that the entry does not name.
+fn withheld_variables(recipe: &ProgramRecipe) -> Vec<String> {
+    if recipe.inherits_secrets {
+        return Vec::new();
+    }
+    // A name also counts as `docker run -e NAME` and `sh -c` use it.
+    let texts = recipe.args.iter().chain(recipe.env.keys());
+    let words = texts.flat_map(|it| it.split(|mark: char| !mark.is_alphanumeric() && mark != '_'));
+    let named: BTreeSet<_> = words.collect();
+    let names = secret_variables().into_keys();
+    names
+        .filter(|name| !named.contains(name.as_str()))
+        .collect()
 }
 
 /// The program is a bare name or a file of the plugin, and starts in the plugin's folder.

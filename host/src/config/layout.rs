@@ -5,6 +5,17 @@ use serde_json::{Map, Value};
 /// The keys that hold servers.
 pub(super) const WRAPPERS: [&str; 2] = ["mcpServers", "servers"];
 
+/// The objects on the way to the entries, as JSON pointers.
+pub(super) const CONTAINERS: [&str; 7] = [
+    "",
+    "/mcp",
+    "/mcp/servers",
+    "/mcpServers",
+    "/plugins/mcp-plugin",
+    "/plugins/mcp-plugin/servers",
+    "/servers",
+];
+
 /// Top-level keys that are never the name of a server.
 pub(super) const SETTINGS: [&str; 7] = [
     "permissions",
@@ -32,7 +43,12 @@ pub(super) fn is_bare(top: &Map<String, Value>) -> bool {
     has_server && !is_manifest && !has_wrapper
 }
 
-fn looks_like_server(value: &Value) -> bool {
+/// Whether a key is a comment, as `//` and `_note` are.
+pub(super) fn is_remark(key: &str) -> bool {
+    key.starts_with(['_', '$', '/', '#'])
+}
+
+pub(super) fn looks_like_server(value: &Value) -> bool {
     ["command", "url", "httpUrl", "serverUrl", "type", "args"]
         .iter()
         .any(|key| value.get(key).is_some_and(|field| !field.is_object()))
@@ -62,8 +78,8 @@ pub(super) fn written_servers(document: &Value) -> Option<Vec<(String, &Value)>>
         && is_bare(top)
     {
         for (key, value) in top {
-            let is_remark = key.starts_with(['_', '$', '/']) && !value.is_object();
-            if !is_remark && !is_reserved(key) {
+            let is_comment = is_remark(key) && !value.is_object();
+            if !is_comment && !is_reserved(key) {
                 servers.push((key.clone(), value));
             }
         }

@@ -10,9 +10,12 @@ mod entry_error;
 mod expand;
 mod fields;
 mod file;
+mod keys;
 mod launch;
 mod layout;
+mod lookalikes;
 mod recipe;
+mod restrictions;
 mod settings;
 mod splice;
 

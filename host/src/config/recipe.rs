@@ -65,6 +65,7 @@ pub(crate) struct ProgramRecipe {
     pub(crate) args: Vec<String>,
     pub(super) env: BTreeMap<String, String>,
     pub(super) cwd: Option<String>,
+    pub(super) inherits_secrets: bool,
 }
 
 pub(crate) struct EndpointRecipe {
@@ -103,6 +104,7 @@ fn program(fields: Fields, command: &Value) -> Result<ProgramRecipe, EntryError>
         args: Vec::new(),
         env: BTreeMap::new(),
         cwd: None,
+        inherits_secrets: fields.flag("inheritEnv")?.unwrap_or(false),
     };
     let args: Option<Vec<Value>> = fields.get("args", "be a list")?;
     for arg in args.unwrap_or_default() {
@@ -129,12 +131,25 @@ fn endpoint(fields: Fields, url: &Value) -> Result<EndpointRecipe, EntryError> {
         recipe.headers.insert(name, text("headers", &value)?);
     }
     for (name, value) in object(fields, "oauth")? {
-        // Other hosts keep lists here, such as `scopes`.
-        if !value.is_array() {
+        if name == "scope" || name == "scopes" {
+            recipe.oauth.insert(name, scopes(&value)?);
+        } else if !value.is_array() {
             recipe.oauth.insert(name, text("oauth", &value)?);
         }
     }
     Ok(recipe)
+}
+
+/// A text or a list, as one text with blanks.
+fn scopes(value: &Value) -> Result<String, EntryError> {
+    let mut scopes = Vec::new();
+    for scope in value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
+    {
+        scopes.push(text("oauth", scope)?);
+    }
+    Ok(scopes.join(" "))
 }
 
 fn object(fields: Fields, key: &'static str) -> Result<BTreeMap<String, Value>, EntryError> {

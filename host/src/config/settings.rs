@@ -11,11 +11,8 @@ use super::fields::Fields;
 pub(super) fn parse(fields: Fields) -> Result<Settings, EntryError> {
     let mut settings = Settings::default();
     let include_key = include_key(fields)?;
-    if fields.0.get("disabled").is_some() {
-        fields.flag("disabled")?;
-    } else {
-        fields.flag("enabled")?;
-    }
+    fields.flag("disabled")?;
+    fields.flag("enabled")?;
 
     if let Some(milliseconds) = fields.count("timeoutMs")?.or(other_hosts_timeout(fields)) {
         settings.call_time = Duration::from_millis(milliseconds.into());
@@ -26,10 +23,15 @@ pub(super) fn parse(fields: Fields) -> Result<Settings, EntryError> {
     settings.max_output_chars = fields.count("maxOutputChars")?.map(|count| count as usize);
     settings.trusts_annotations = fields.flag("trustAnnotations")?.unwrap_or(false);
 
-    for key in [include_key, "includeTools"] {
+    for key in [include_key, "includeTools", "enabled_tools"] {
         settings.includes.extend(tool_names(fields, key)?);
     }
-    for key in ["tools.exclude", "excludeTools", "disabledTools"] {
+    for key in [
+        "tools.exclude",
+        "excludeTools",
+        "disabledTools",
+        "disabled_tools",
+    ] {
         let names = tool_names(fields, key)?;
         settings.exclude.extend(names.unwrap_or_default());
     }

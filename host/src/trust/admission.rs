@@ -5,8 +5,8 @@ use toolbind_registry::text::{quoted, underscored};
 use toolbind_registry::{Code, Diagnostic, Plugin, Registry};
 
 use super::approvals::Approvals;
-use super::check_targets::is_same_file;
 use crate::config::{Config, Owner, ServerEntry};
+use crate::project::is_same_file;
 use crate::sources::Sources;
 
 /// What became of a server's entry.
@@ -50,13 +50,21 @@ impl PlannedServer {
             may_start: false,
         }
     }
+
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self.name == other.name
+            && self.package == other.package
+            && self.takes_allow_rules == other.takes_allow_rules
+            && self.may_start == other.may_start
+            && self.entry.is_same_as(&other.entry)
+    }
 }
 
 /// Decides about each entry. They come weakest first: the plugins', the
 /// user's, the project's. Gives the servers, and warnings about their names.
 pub(crate) fn admit(
     entries: Vec<ServerEntry>,
-    configs: &[Config],
+    configs: &[&Config],
     registry: &Registry,
     sources: &Sources,
 ) -> Result<(Vec<PlannedServer>, Vec<Diagnostic>), FileError> {
@@ -67,7 +75,7 @@ pub(crate) fn admit(
         warnings: Vec::new(),
     };
     if entries.iter().any(|entry| entry.owner == Owner::Project) {
-        admissions.approvals = Approvals::load(sources)?;
+        admissions.approvals = Approvals::load(&sources.folders, &sources.project_folder())?;
     }
     for entry in entries {
         let mut server = PlannedServer::new(entry);

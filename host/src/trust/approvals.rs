@@ -1,12 +1,14 @@
 //! What the user has approved of a project's files: `approvals.json`.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use toolbind_files::{FileError, VersionedFile, sha256};
-use toolbind_skills::Skill;
+use toolbind_files::{FileError, Folders, VersionedFile, sha256};
+use toolbind_skills::{STANDARD_ROOTS, Skill};
 
 use crate::config::ServerEntry;
+use crate::project::{folders_up_from, real_path};
 use crate::sources::Sources;
 
 /// From `server NAME` or `skill NAME` to the fingerprint of what was approved.
@@ -24,9 +26,9 @@ struct Stored {
 pub struct Approvals(Fingerprints);
 
 impl Approvals {
-    pub(crate) fn load(sources: &Sources) -> Result<Self, FileError> {
-        let mut projects = file(sources).load()?.projects;
-        let fingerprints = projects.remove(&project_key(sources));
+    pub(crate) fn load(folders: &Folders, project: &Path) -> Result<Self, FileError> {
+        let mut projects = file(folders).load()?.projects;
+        let fingerprints = projects.remove(&project_key(project));
         Ok(Self(fingerprints.unwrap_or_default()))
     }
 
@@ -43,29 +45,55 @@ impl Approvals {
 
     /// Lets exactly this entry of the project start.
     pub fn approve_server(sources: &Sources, entry: &ServerEntry) -> Result<(), FileError> {
-        record(sources, server_key(entry), server_fingerprint(entry))
+        record(
+            &sources.folders,
+            &sources.project_folder(),
+            server_key(entry),
+            server_fingerprint(entry),
+        )
     }
 
+    /// The approval goes to the folder in which the skill was found.
     pub(crate) fn approve_skill(sources: &Sources, skill: &Skill) -> Result<(), FileError> {
-        record(sources, skill_key(skill), skill_fingerprint(skill))
+        let has_skill = |folder: &PathBuf| {
+            let mut roots = STANDARD_ROOTS.iter().map(|root| folder.join(root));
+            roots.any(|root| skill.path().starts_with(root))
+        };
+        let found = folders_up_from(&sources.project)
+            .into_iter()
+            .find(has_skill);
+        let project = found.unwrap_or_else(|| sources.project_folder());
+        record(
+            &sources.folders,
+            &project,
+            skill_key(skill),
+            skill_fingerprint(skill),
+        )
     }
 }
 
-fn record(sources: &Sources, key: String, fingerprint: String) -> Result<(), FileError> {
-    file(sources).update(|stored| {
-        let project = stored.projects.entry(project_key(sources)).or_default();
+fn record(
+    folders: &Folders,
+    project: &Path,
+    key: String,
+    fingerprint: String,
+) -> Result<(), FileError> {
+    file(folders).update(|stored| {
+        let project = stored.projects.entry(project_key(project)).or_default();
         project.insert(key, fingerprint);
     })
 }
 
-fn file(sources: &Sources) -> VersionedFile<Stored> {
-    VersionedFile::at(sources.folders.config.join("approvals.json"))
+pub(crate) fn approvals_file(folders: &Folders) -> PathBuf {
+    folders.config.join("approvals.json")
 }
 
-fn project_key(sources: &Sources) -> String {
-    let real_path = sources.project.canonicalize();
-    let project = real_path.as_ref().unwrap_or(&sources.project);
-    project.to_string_lossy().into_owned()
+fn file(folders: &Folders) -> VersionedFile<Stored> {
+    VersionedFile::at(approvals_file(folders))
+}
+
+fn project_key(project: &Path) -> String {
+    real_path(project).to_string_lossy().into_owned()
 }
 
 fn server_key(entry: &ServerEntry) -> String {

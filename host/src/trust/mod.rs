@@ -7,11 +7,13 @@
 mod admission;
 mod approvals;
 mod check_targets;
+mod links;
 mod project;
 
 pub(crate) use admission::admit;
 pub use admission::{Admission, PlannedServer};
 pub use approvals::Approvals;
-pub(crate) use check_targets::is_same_file;
+pub(crate) use approvals::approvals_file;
 pub use check_targets::point_check_at;
-pub(crate) use project::{aliases, check_lock_file, read_config};
+pub use links::check_write;
+pub(crate) use project::{aliases, check_lock_file, only_restrictions, read_config};

@@ -24,12 +24,19 @@ pub(crate) fn read_config(path: &Path, owner: Owner) -> Result<Option<Config>, F
     Ok(Some(config))
 }
 
+/// What counts of a config whose servers are not taken: what it forbids.
+pub(crate) fn only_restrictions(mut config: Config) -> Config {
+    config.rules.retain(|rule| rule.effect != Effect::Allow);
+    config.only_restricts = true;
+    config
+}
+
 /// A project's alias finds tools, but no `allow` rule or grant works through it.
 pub(crate) fn aliases(config: &Config) -> impl Iterator<Item = Alias> {
     config.aliases.iter().map(|(name, server)| Alias {
         name: name.clone(),
         server: server.clone(),
-        is_trusted: config.owner != Owner::Project,
+        is_trusted: config.owner != Owner::Project && !config.only_restricts,
     })
 }
 

@@ -2,8 +2,10 @@
 #![cfg(unix)]
 
 mod configs;
+mod denied;
 mod edits;
 mod errors;
+mod lookalikes;
 mod names;
 mod reload;
 

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use futures_util::future::join_all;
 use toolbind_files::{FileError, Folders};
 use toolbind_registry::text::{nearest, quoted};
-use toolbind_registry::{Diagnostic, Registry, Update, lock};
+use toolbind_registry::{Code, Diagnostic, Registry, Update, lock};
 
 use crate::attempt::Attempts;
 use crate::error::BridgeError;
@@ -38,6 +38,8 @@ pub struct ServerReport {
 pub struct PreparedServer {
     spec: ServerSpec,
     locked: Option<Record>,
+    /// Whether its lock file exists, with or without a record of it.
+    has_lock_file: bool,
 }
 
 impl PreparedServer {
@@ -56,14 +58,37 @@ impl PreparedServer {
                 };
                 locked = records.remove(&spec.name);
             }
-            servers.push(Self { spec, locked });
+            let has_lock_file = spec.lock.as_ref().is_some_and(|it| it.file.exists());
+            servers.push(Self {
+                spec,
+                locked,
+                has_lock_file,
+            });
         }
         Ok(servers)
     }
 
     /// A server that is held to no lock.
     pub fn unlocked(spec: ServerSpec) -> Self {
-        Self { spec, locked: None }
+        Self {
+            spec,
+            locked: None,
+            has_lock_file: false,
+        }
+    }
+
+    /// A warning, if the server escapes a lock that its neighbours are held to.
+    pub fn missing_record(&self) -> Option<Diagnostic> {
+        if self.locked.is_some() || !self.has_lock_file {
+            return None;
+        }
+        let message = format!(
+            "the lock has no record of the server {}, so no change to its tools is held back; \
+             run `toolbind lock`",
+            quoted(&self.spec.name)
+        );
+        let warning = Diagnostic::warning(Code::UnlockedServer, message);
+        Some(warning.in_file(&self.spec.lock.as_ref()?.file))
     }
 }
 
@@ -123,7 +148,7 @@ impl Bridge {
                 withdrawn.retire();
             }
         }
-        for PreparedServer { spec, locked } in servers {
+        for PreparedServer { spec, locked, .. } in servers {
             let upstream = Upstream::new(spec, locked, self.shared.clone());
             let spec = &upstream.spec;
             if let Some(replaced) = upstreams.remove(&spec.name) {
@@ -141,6 +166,25 @@ impl Bridge {
             }
         }
         self.registry.apply(update)
+    }
+
+    /// Holds running servers to what their lock files say now.
+    pub fn take_records(&self, servers: Vec<PreparedServer>) {
+        for server in servers {
+            if let Ok(upstream) = self.upstream(&server.spec.name) {
+                upstream.set_locked(server.locked);
+            }
+        }
+    }
+
+    /// Like [`stop_idle`](Self::stop_idle), for some servers. They are
+    /// disconnected at once, and the future ends their processes.
+    pub fn stop_idle_of(&self, names: &[String]) -> impl Future<Output = ()> + use<> {
+        let upstreams = names.iter().filter_map(|name| self.upstream(name).ok());
+        let stopping = join_all(upstreams.map(|upstream| upstream.disconnect_if_idle()));
+        async {
+            stopping.await;
+        }
     }
 }
 

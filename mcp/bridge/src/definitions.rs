@@ -1,11 +1,11 @@
 //! From a server's tool definitions to tools in the registry.
 
 use serde_json::{Map, Value};
-use toolbind_registry::text::{glob_matches, quoted};
+use toolbind_registry::text::quoted;
 use toolbind_registry::{Annotations, Asks, Code, Context, Diagnostic, Result, Tool, ToolResult};
 
 use crate::lock::Definitions;
-use crate::spec::ServerSpec;
+use crate::spec::{ServerSpec, excludes};
 
 /// The tool for one definition, unless the server's settings leave it out.
 pub(crate) fn to_tool<F>(
@@ -22,7 +22,7 @@ where
         Some(adapter) => adapter.local_name(wire_name),
         None => wire_name,
     };
-    if !settings.offers(name) {
+    if !settings.offers(&spec.name, name) {
         return None;
     }
     let mut tool = Tool::new(&spec.name, name, definition["inputSchema"].clone(), call)
@@ -68,7 +68,7 @@ fn fields_to_pass_on(definition: &Value) -> Map<String, Value> {
 pub(crate) fn idle_excludes(spec: &ServerSpec, live: &Definitions) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     for glob in &spec.settings.exclude {
-        if !live.keys().any(|name| glob_matches(glob, name)) {
+        if !live.keys().any(|name| excludes(glob, &spec.name, name)) {
             let message = format!(
                 "the server {} has no tool {} to exclude",
                 quoted(&spec.name),

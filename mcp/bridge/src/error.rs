@@ -1,12 +1,13 @@
 //! What can go wrong with an outside server.
 
 use std::error::Error;
+use std::fmt;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use toolbind_registry::text::{did_you_mean, quoted};
-use toolbind_registry::{Code, Diagnostic};
+use toolbind_registry::{Code, Context, Diagnostic, FailureKind, ToolError};
 
 /// Why a [`Bridge`](crate::Bridge) could not do what it was asked.
 #[derive(Debug, thiserror::Error)]
@@ -21,7 +22,7 @@ pub enum BridgeError {
         nearest: Vec<String>,
     },
     /// The server could not be started.
-    #[error("{source}")]
+    #[error("{source:#}")]
     Start {
         /// The config that has the server.
         file: PathBuf,
@@ -50,7 +51,8 @@ impl From<BridgeError> for Diagnostic {
     }
 }
 
-/// Why a server could not be started.
+/// Why a server could not be started. With `{:#}`, it also shows the end of
+/// the server's log.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ServerError {
@@ -79,13 +81,46 @@ pub enum ServerError {
     Runtime(#[source] Arc<io::Error>),
     /// It failed, as this text tells with all secrets taken out. The cause is
     /// not kept, since it would still hold them.
-    #[error("{0}")]
-    Failed(String),
+    #[error(transparent)]
+    Failed(ServerFailure),
 }
+
+/// What went wrong with a server.
+///
+/// With `{:#}`, it also shows what is for the operator alone, such as the end
+/// of the server's log. That may hold other callers' data.
+#[derive(Clone, Debug)]
+pub struct ServerFailure {
+    pub(crate) message: String,
+    pub(crate) for_operator: String,
+}
+
+impl ServerFailure {
+    /// The error that this caller may see.
+    pub(crate) fn for_caller(&self, kind: FailureKind, context: &Context) -> ToolError {
+        if context.is_operators() {
+            ToolError::new(kind, format!("{self:#}"))
+        } else {
+            ToolError::new(kind, self.to_string())
+        }
+    }
+}
+
+impl fmt::Display for ServerFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        if f.alternate() {
+            f.write_str(&self.for_operator)?;
+        }
+        Ok(())
+    }
+}
+
+impl Error for ServerFailure {}
 
 impl From<ServerError> for Diagnostic {
     fn from(error: ServerError) -> Self {
-        Self::error(Code::ServerFailed, error)
+        Self::error(Code::ServerFailed, format!("{error:#}"))
     }
 }
 

@@ -10,18 +10,23 @@ mod bridge;
 mod connection;
 mod definitions;
 mod error;
+mod follow;
 mod http_client;
+mod launch_secrets;
 mod lock;
 mod oauth;
 mod relock;
+mod secret_names;
 mod secrets;
 mod spec;
 mod upstream;
 
 pub use bridge::{Bridge, PreparedServer, ServerReport};
-pub use error::{BridgeError, LoginError, ServerError};
+pub use error::{BridgeError, LoginError, ServerError, ServerFailure};
+pub use follow::{Follower, follow};
 pub use http_client::{http_client, is_http_url};
 pub use relock::{LockMode, LockScope};
+pub use secret_names::secret_variables;
 pub use secrets::Secrets;
 pub use spec::{
     Adapter, Endpoint, Launch, Launcher, LockSpec, OAuthSettings, Program, ServerSpec, Settings,

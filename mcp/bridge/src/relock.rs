@@ -8,7 +8,7 @@ use toolbind_registry::text::quoted;
 use toolbind_registry::{Code, Diagnostic};
 
 use crate::bridge::Bridge;
-use crate::lock::{LockFile, Records, server_changes};
+use crate::lock::{LiveTools, LockFile, Record, server_changes};
 
 /// Whether lock files are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,30 @@ pub enum LockMode {
 /// running or not. A record under any other name is of a server that is gone.
 pub type LockScope = BTreeMap<PathBuf, Vec<String>>;
 
+/// A server that has listed its tools, and the record that they make.
+struct Listed {
+    name: String,
+    tools: LiveTools,
+    record: Record,
+}
+
+impl Listed {
+    fn changes(&self, locked: Option<&Record>) -> Vec<String> {
+        if locked == Some(&self.record) {
+            return Vec::new();
+        }
+        let rewritten = locked.map(|locked| self.tools.rewritten(locked));
+        let mut changes = server_changes(&self.name, rewritten.as_ref(), &self.record);
+        if changes.is_empty() {
+            let name = quoted(&self.name);
+            changes.push(format!(
+                "the record of the server {name} shows a value that must stay private"
+            ));
+        }
+        changes
+    }
+}
+
 impl Bridge {
     /// Starts every server, and compares its tools with its lock file.
     ///
@@ -35,16 +59,23 @@ impl Bridge {
         mode: LockMode,
     ) -> Result<Vec<Diagnostic>, FileError> {
         let mut found = self.connect_where(|_| true).await;
-        let mut live_by_file: BTreeMap<PathBuf, Records> = scope
+        let mut live_by_file: BTreeMap<PathBuf, Vec<Listed>> = scope
             .keys()
-            .map(|file| (file.clone(), Records::new()))
+            .map(|file| (file.clone(), Vec::new()))
             .collect();
         for upstream in self.upstreams() {
-            if let Some((file, record)) = upstream.live_record() {
+            if let Some(lock_spec) = &upstream.spec.lock
+                && let Some(tools) = upstream.live_tools()
+            {
+                let listed = Listed {
+                    name: upstream.spec.name.clone(),
+                    record: tools.record(&lock_spec.entry_digest),
+                    tools,
+                };
                 live_by_file
-                    .entry(file)
+                    .entry(lock_spec.file.clone())
                     .or_default()
-                    .insert(upstream.spec.name.clone(), record);
+                    .push(listed);
             }
         }
         for (file, live) in live_by_file {
@@ -58,7 +89,7 @@ impl Bridge {
     fn compare_one_file(
         &self,
         path: &Path,
-        live: Records,
+        live: Vec<Listed>,
         scope: &LockScope,
         mode: LockMode,
     ) -> Result<Vec<String>, FileError> {
@@ -69,8 +100,8 @@ impl Bridge {
         for name in locked.keys().filter(|name| is_gone(name)) {
             changes.push(format!("the server {} is gone", quoted(name)));
         }
-        for (name, record) in &live {
-            changes.extend(server_changes(name, locked.get(name), record));
+        for server in &live {
+            changes.extend(server.changes(locked.get(&server.name)));
         }
         if mode == LockMode::Check {
             return Ok(changes);
@@ -79,12 +110,15 @@ impl Bridge {
         if !changes.is_empty() {
             file.update(|lock| {
                 lock.servers.retain(|name, _| !is_gone(name));
-                lock.servers.extend(live.clone());
+                for server in &live {
+                    lock.servers
+                        .insert(server.name.clone(), server.record.clone());
+                }
             })?;
         }
-        for (name, record) in live {
-            if let Ok(upstream) = self.upstream(&name) {
-                upstream.set_locked(record);
+        for server in live {
+            if let Ok(upstream) = self.upstream(&server.name) {
+                upstream.set_locked(Some(server.record));
             }
         }
         Ok(changes)

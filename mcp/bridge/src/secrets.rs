@@ -4,17 +4,22 @@ use std::fmt;
 
 use serde_json::{Map, Value};
 
+use crate::secret_names::{looks_secret, password_in_url};
+
 /// Shorter values are flags and counts, and would match everywhere.
 const MIN_BYTES: usize = 4;
 /// Shorter values are words such as `info` and `read`, which descriptions and
 /// choices must keep.
 const MIN_BYTES_IN_DEFINITIONS: usize = 8;
 
-/// The values that came from the environment.
+/// The values of one server that must not be shown.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Secrets {
     /// Longest first, so that no secret is left half replaced by a shorter one.
     secrets: Vec<Secret>,
+    /// The same and the entry's plain settings, in the same order. A lock
+    /// shows none of them, since any could be a secret that we do not recognise.
+    for_lock: Vec<Secret>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -27,76 +32,79 @@ struct Secret {
 impl Secrets {
     /// Adds the value of a variable.
     pub fn add(&mut self, name: &str, value: &str) {
-        if value.len() < MIN_BYTES {
+        for secret in [Some(value), password_in_url(value)].into_iter().flatten() {
+            insert(&mut self.secrets, name, secret);
+            insert(&mut self.for_lock, name, secret);
+        }
+    }
+
+    /// Adds a value that an entry spells out, unless it holds one that is known.
+    pub(crate) fn add_literal(&mut self, name: &str, value: &str) {
+        if replace(&self.for_lock, MIN_BYTES_IN_DEFINITIONS, value) != value {
             return;
         }
-        // A server may log the value as JSON, and an HTTP error may quote it from a URL.
-        let json = Value::from(value).to_string();
-        let in_json = &json[1..json.len() - 1];
-        let mut url = reqwest::Url::parse("http://host/").expect("a valid URL");
-        url.set_query(Some(value));
-        for form in [value, in_json, url.query().unwrap_or(value)] {
-            if !self.secrets.iter().any(|known| known.value == form) {
-                self.secrets.push(Secret {
-                    value: form.into(),
-                    placeholder: format!("${{{name}}}"),
-                });
-            }
+        if looks_secret(name, value) {
+            self.add_variable(name, value);
+        } else {
+            insert(&mut self.for_lock, name, value);
         }
-        self.secrets.sort_by(|a, b| {
-            b.value
-                .len()
-                .cmp(&a.value.len())
-                .then(a.value.cmp(&b.value))
-        });
+    }
+
+    /// Adds a value that only looks secret. A short one is a flag or a count.
+    pub(crate) fn add_variable(&mut self, name: &str, value: &str) {
+        if value.len() >= MIN_BYTES_IN_DEFINITIONS {
+            self.add(name, value);
+        }
     }
 
     pub(crate) fn redact(&self, text: &str) -> String {
-        self.redact_longer_than(MIN_BYTES, text)
-    }
-
-    fn redact_longer_than(&self, min_bytes: usize, text: &str) -> String {
-        let mut text = text.to_owned();
-        for secret in self
-            .secrets
-            .iter()
-            .filter(|secret| secret.value.len() >= min_bytes)
-        {
-            text = text.replace(&secret.value, &secret.placeholder);
-        }
-        text
+        replace(&self.secrets, MIN_BYTES, text)
     }
 
     /// Redacts the prose and the sample values of a tool's definition.
-    pub(crate) fn redact_definition(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => *text = self.redact_longer_than(MIN_BYTES_IN_DEFINITIONS, text),
-            Value::Array(items) => {
-                for item in items {
-                    self.redact_definition(item);
-                }
-            }
-            Value::Object(fields) => self.redact_keywords(fields),
-            _ => {}
-        }
+    pub(crate) fn redact_definition(&self, definition: &mut Value) {
+        redact_prose(&self.secrets, definition);
     }
 
-    fn redact_keywords(&self, fields: &mut Map<String, Value>) {
-        fields.retain(|key, field| match key.as_str() {
-            // An object under such a key is a property that is named like the keyword.
-            "name" | "type" | "required" | "$ref" if !field.is_object() => true,
-            // The server would refuse a placeholder. So choices that hold a
-            // secret are dropped, and the field takes any value.
-            "enum" | "const" if !field.is_object() => {
-                let mut redacted = field.clone();
-                self.redact_definition(&mut redacted);
-                redacted == *field
+    /// Takes every value out of a definition. Says whether any stood in a
+    /// name, so that the tool cannot be called by what is left.
+    pub(crate) fn hide_for_lock(&self, definition: &mut Value) -> bool {
+        let text = definition.to_string();
+        if replace(&self.for_lock, MIN_BYTES_IN_DEFINITIONS, &text) == text {
+            return false;
+        }
+        redact_prose(&self.for_lock, definition);
+        let with_names = definition.clone();
+        self.hide_everywhere(definition);
+        *definition != with_names
+    }
+
+    pub(crate) fn name_in_lock(&self, name: &str) -> String {
+        replace(&self.for_lock, MIN_BYTES_IN_DEFINITIONS, name)
+    }
+
+    fn hide_everywhere(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.name_in_lock(text),
+            Value::Number(number) => {
+                let hidden = self.name_in_lock(&number.to_string());
+                if hidden.contains('$') {
+                    *value = hidden.into();
+                }
             }
-            _ => {
-                self.redact_definition(field);
-                true
+            Value::Array(items) => {
+                for item in items {
+                    self.hide_everywhere(item);
+                }
             }
-        });
+            Value::Object(fields) => {
+                for (key, mut field) in std::mem::take(fields) {
+                    self.hide_everywhere(&mut field);
+                    fields.insert(self.name_in_lock(&key), field);
+                }
+            }
+            Value::Null | Value::Bool(_) => {}
+        }
     }
 
     /// Redacts every text in a result, except the `type` of its blocks.
@@ -136,6 +144,70 @@ impl Secrets {
         }
         bytes.len()
     }
+}
+
+fn insert(secrets: &mut Vec<Secret>, name: &str, value: &str) {
+    if value.len() < MIN_BYTES {
+        return;
+    }
+    // A server may log the value as JSON, and an HTTP error may quote it from a URL.
+    let json = Value::from(value).to_string();
+    let in_json = &json[1..json.len() - 1];
+    let mut url = reqwest::Url::parse("http://host/").expect("a valid URL");
+    url.set_query(Some(value));
+    for form in [value, in_json, url.query().unwrap_or(value)] {
+        if !secrets.iter().any(|known| known.value == form) {
+            secrets.push(Secret {
+                value: form.into(),
+                placeholder: format!("${{{name}}}"),
+            });
+        }
+    }
+    secrets.sort_by(|a, b| {
+        let longer_first = b.value.len().cmp(&a.value.len());
+        longer_first.then(a.value.cmp(&b.value))
+    });
+}
+
+fn replace(secrets: &[Secret], min_bytes: usize, text: &str) -> String {
+    let mut text = text.to_owned();
+    for secret in secrets {
+        if secret.value.len() >= min_bytes && text.contains(&secret.value) {
+            text = text.replace(&secret.value, &secret.placeholder);
+        }
+    }
+    text
+}
+
+fn redact_prose(secrets: &[Secret], value: &mut Value) {
+    match value {
+        Value::String(text) => *text = replace(secrets, MIN_BYTES_IN_DEFINITIONS, text),
+        Value::Array(items) => {
+            for item in items {
+                redact_prose(secrets, item);
+            }
+        }
+        Value::Object(fields) => redact_keywords(secrets, fields),
+        _ => {}
+    }
+}
+
+fn redact_keywords(secrets: &[Secret], fields: &mut Map<String, Value>) {
+    fields.retain(|key, field| match key.as_str() {
+        // An object under such a key is a property that is named like the keyword.
+        "name" | "type" | "required" | "$ref" if !field.is_object() => true,
+        // The server would refuse a placeholder. So choices that hold a
+        // secret are dropped, and the field takes any value.
+        "enum" | "const" if !field.is_object() => {
+            let mut redacted = field.clone();
+            redact_prose(secrets, &mut redacted);
+            redacted == *field
+        }
+        _ => {
+            redact_prose(secrets, field);
+            true
+        }
+    });
 }
 
 /// Shows only the placeholders.

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use toolbind_reference::{callable_name, capability_id};
 use toolbind_registry::Tool;
-use toolbind_registry::text::glob_matches;
+use toolbind_registry::text::{glob_matches, loose_name};
 
 use crate::secrets::Secrets;
 
@@ -97,8 +98,12 @@ pub struct Program {
     pub command: String,
     /// Its arguments.
     pub args: Vec<String>,
-    /// Variables on top of those that it inherits.
+    /// Its entry's variables, on top of all others.
     pub env: BTreeMap<String, String>,
+    /// Variables that tell it where its folders are. They are no secrets.
+    pub paths: BTreeMap<String, String>,
+    /// The names of the variables that it does not inherit.
+    pub withheld: Vec<String>,
     /// Its working folder.
     pub cwd: Option<PathBuf>,
     /// A folder to make before it starts.
@@ -128,6 +133,8 @@ pub struct OAuthSettings {
     pub client_metadata_url: Option<String>,
     /// More scopes, separated by blanks.
     pub scope: Option<String>,
+    /// The scopes to ask for, whatever the server demands.
+    pub only_scopes: Option<String>,
     /// A fixed port for the browser to come back to, as written.
     pub callback_port: Option<String>,
 }
@@ -166,16 +173,34 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub(crate) fn offers(&self, tool: &str) -> bool {
+    pub(crate) fn offers(&self, server: &str, tool: &str) -> bool {
         self.includes
             .iter()
             .all(|include| any_matches(include, tool))
-            && !any_matches(&self.exclude, tool)
+            && !self.exclude.iter().any(|glob| excludes(glob, server, tool))
     }
 
     pub(crate) fn pins(&self, tool: &str) -> bool {
         any_matches(&self.pin, tool)
     }
+}
+
+/// An exclusion is read as widely as a `deny`: in any case, and also with the
+/// server's name in front.
+pub(crate) fn excludes(glob: &str, server: &str, tool: &str) -> bool {
+    let loose = loose_name(glob);
+    let prefixes = [
+        String::new(),
+        format!("{server}/"),
+        format!("{server}."),
+        format!("{server}__"),
+        callable_name(server, ""),
+        capability_id(server, ""),
+    ];
+    let mut globs = prefixes
+        .iter()
+        .filter_map(|it| loose.strip_prefix(&loose_name(it)));
+    globs.any(|glob| glob_matches(glob, &loose_name(tool)))
 }
 
 fn any_matches(globs: &[String], tool: &str) -> bool {

@@ -2,7 +2,6 @@
 //! connected again. It keeps the registry's view of that server up to date.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -17,8 +16,8 @@ use toolbind_registry::{
 use crate::attempt::{Attempt, Attempts, Started};
 use crate::connection::{Connection, Sharing, ToolList};
 use crate::definitions::{idle_excludes, to_tool};
-use crate::error::ServerError;
-use crate::lock::{Definitions, Record, tool_changes};
+use crate::error::{ServerError, ServerFailure};
+use crate::lock::{Definitions, LiveTools, Record};
 use crate::spec::ServerSpec;
 
 /// With an adapter, each user has a connection. This many are kept.
@@ -66,7 +65,7 @@ struct UpstreamState {
     is_forbidden: bool,
     locked: Option<Record>,
     /// What the server listed last.
-    live: Option<Definitions>,
+    live: Option<LiveTools>,
     /// Whether `live` came from the server that this one replaced.
     is_stale: bool,
     /// How each held-back tool differs from the lock, by its name on the wire.
@@ -106,9 +105,9 @@ impl Upstream {
         };
         match attempt.peek() {
             None => Status::Starting,
-            Some(Err(error)) => Status::Failed(error.to_string()),
+            Some(Err(error)) => Status::Failed(format!("{error:#}")),
             Some(Ok(connection)) if connection.is_closed() => {
-                Status::Failed(connection.explain("has stopped"))
+                Status::Failed(format!("{:#}", connection.explain("has stopped")))
             }
             Some(Ok(_)) => Status::Connected,
         }
@@ -124,33 +123,30 @@ impl Upstream {
         [&state.list_problems[..], &state.left_out].concat()
     }
 
-    /// Its lock file, and the record that would go there now.
-    pub(crate) fn live_record(&self) -> Option<(PathBuf, Record)> {
-        let lock_spec = self.spec.lock.as_ref()?;
-        let record = Record {
-            entry: lock_spec.entry_digest.clone(),
-            tools: lock(&self.state).live.clone()?,
-        };
-        Some((lock_spec.file.clone(), record))
+    /// What it listed last.
+    pub(crate) fn live_tools(&self) -> Option<LiveTools> {
+        lock(&self.state).live.clone()
     }
 
-    /// Takes in the record that was just written to the lock file.
-    pub(crate) fn set_locked(self: &Arc<Self>, record: Record) {
+    /// Takes in what its lock file says now.
+    pub(crate) fn set_locked(self: &Arc<Self>, record: Option<Record>) {
         let mut state = lock(&self.state);
-        state.locked = Some(record);
-        self.update_registry(&mut state);
+        if state.locked != record {
+            state.locked = record;
+            self.update_registry(&mut state);
+        }
     }
 
     /// Takes in what the server has just listed.
     fn set_live(self: &Arc<Self>, list: ToolList) {
         let mut state = lock(&self.state);
         let is_known =
-            state.live.as_ref() == Some(&list.definitions) && state.list_problems == list.problems;
+            state.live.as_ref() == Some(&list.tools) && state.list_problems == list.problems;
         if is_known && !state.is_stale {
             return;
         }
         state.is_stale = false;
-        state.live = Some(list.definitions);
+        state.live = Some(list.tools);
         state.list_problems = list.problems;
         self.update_registry(&mut state);
     }
@@ -158,7 +154,7 @@ impl Upstream {
     /// The state stays locked, so that an older list cannot land after a newer one.
     fn update_registry(self: &Arc<Self>, state: &mut UpstreamState) {
         state.held_back = match (&state.locked, &state.live) {
-            (Some(locked), Some(live)) => tool_changes(&self.spec.name, &locked.tools, live),
+            (Some(locked), Some(live)) => live.changes(&self.spec.name, locked),
             _ => BTreeMap::new(),
         };
         if state.is_forbidden {
@@ -170,7 +166,9 @@ impl Upstream {
         let (record, tools) = self.view_of(state);
         state.left_out = registry.set_server(record, tools);
         if let Some(live) = &state.live {
-            state.left_out.extend(idle_excludes(&self.spec, live));
+            state
+                .left_out
+                .extend(idle_excludes(&self.spec, &live.definitions));
         }
         if let Some(lock_spec) = &self.spec.lock {
             for change in state.held_back.values() {
@@ -212,11 +210,11 @@ impl Upstream {
     /// What the server listed or else, if its entry is unchanged, what the lock has.
     fn known_definitions<'a>(&self, state: &'a UpstreamState) -> Option<&'a Definitions> {
         if let Some(live) = &state.live {
-            return Some(live);
+            return Some(&live.definitions);
         }
         let locked = state.locked.as_ref()?;
         let is_same_entry = locked.entry == self.spec.lock.as_ref()?.entry_digest;
-        is_same_entry.then_some(&locked.tools)
+        (is_same_entry && !locked.has_hidden_names).then_some(&locked.tools)
     }
 
     /// Marks the server as pending, so that the first search for one of its
@@ -309,11 +307,16 @@ impl Upstream {
             None => None,
         };
         let attempt = self.attempt_for(user)?;
-        let connection = attempt.connection().await?;
+        let connection = match attempt.connection().await {
+            Ok(connection) => connection,
+            Err(ServerError::Failed(failure)) => {
+                return Err(failure.for_caller(FailureKind::Failed, &context));
+            }
+            Err(other) => return Err(other.into()),
+        };
         // With a lock, it is the first call that shows that the tool has changed.
         if let Some(change) = lock(&self.state).held_back.get(&*name) {
-            let message = format!("the call was held back: {}", with_advice(change));
-            return Err(ToolError::new(FailureKind::Denied, message));
+            return Err(held_back(change).for_caller(FailureKind::Denied, &context));
         }
         let result = connection.call(&name, arguments, &context).await?;
         lock(&self.state).starts = 0;
@@ -341,16 +344,18 @@ impl Upstream {
         join_all(attempts.iter().map(|attempt| attempt.stop())).await;
     }
 
-    /// Disconnects, unless a call is in flight or waits for the start.
-    pub(crate) async fn disconnect_if_idle(&self) {
-        let attempts = {
-            let mut state = lock(&self.state);
-            if state.connections.values().any(is_in_use) {
-                return;
-            }
+    /// Disconnects at once, unless a call is in flight or waits for the start.
+    /// The future ends the processes.
+    pub(crate) fn disconnect_if_idle(&self) -> impl Future<Output = ()> + use<> {
+        let mut state = lock(&self.state);
+        let attempts = if state.connections.values().any(is_in_use) {
+            Vec::new()
+        } else {
             state.take_connections()
         };
-        join_all(attempts.iter().map(|attempt| attempt.stop())).await;
+        async move {
+            join_all(attempts.iter().map(|attempt| attempt.stop())).await;
+        }
     }
 }
 
@@ -372,6 +377,15 @@ fn is_in_use(attempt: &Arc<Attempt>) -> bool {
 fn backoff(starts: u32) -> Duration {
     let steps = 2_u32.saturating_pow(starts) - 1;
     (BACKOFF_STEP * steps).min(MAX_BACKOFF)
+}
+
+/// The new text is what no one has reviewed, so a model does not get to read it.
+fn held_back(change: &str) -> ServerFailure {
+    let (headline, _) = change.split_once(":\n").unwrap_or((change, ""));
+    ServerFailure {
+        message: format!("the call was held back: {headline}"),
+        for_operator: with_advice(&change[headline.len()..]),
+    }
 }
 
 fn with_advice(change: &str) -> String {

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 use toolbind_registry::{Registry, Signal};
-use toolbind_skills::SkillStore;
 
 use crate::job::{Action, Job};
-use crate::listing::{Lister, Listing};
+use crate::listing::{Lister, Listing, SkillSource};
 use crate::prompt::Prompt;
 use crate::questions::Calls;
 use crate::replies::{Output, Replies};
@@ -21,7 +20,7 @@ pub(crate) const MAX_SKILL_READERS: usize = 4;
 
 pub(crate) struct Core {
     pub(crate) registry: Registry,
-    pub(crate) skills: SkillStore,
+    pub(crate) skills: SkillSource,
     pub(crate) prompts: Vec<Prompt>,
     pub(crate) resources: Vec<Resource>,
     pub(crate) lister: Lister,
@@ -36,7 +35,7 @@ pub(crate) struct Core {
 
 impl Core {
     pub(crate) fn listing(&self) -> Arc<Listing> {
-        self.lister.listing_of(&self.registry)
+        self.lister.listing_of(&self.registry, &self.skills)
     }
 
     /// Replies at once.
@@ -84,13 +83,6 @@ impl Core {
                 Err(error) => error.reply(Some(&id)),
             })
         }
-    }
-
-    /// A skill with `requires` is offered only while the catalog meets them.
-    pub(crate) fn skills_can_come_and_go(&self) -> bool {
-        self.skills
-            .skills()
-            .any(|skill| !skill.requires().is_empty())
     }
 }
 

@@ -28,5 +28,6 @@ pub use limits::MAX_MESSAGE_BYTES;
 pub use prompt::Prompt;
 pub use resource::Resource;
 pub use server::{Server, WeakKeyError};
+pub use signer::random_id;
 #[cfg(feature = "http")]
 pub use transports::http::{Http, HttpService, Refusal, has_bearer};

@@ -1,15 +1,17 @@
 //! The settings of a server. A transport turns them into a running one.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
+use toolbind_files::Folders;
 use toolbind_reference::CALLABLE_PREFIX;
 use toolbind_registry::{Code, Diagnostic, McpBinding, Plugin, Registry, Signal, Tool, ToolNaming};
 use toolbind_skills::SkillStore;
 
 use crate::core::{Core, MAX_SKILL_READERS};
-use crate::listing::{Lister, Selection};
+use crate::listing::{Lister, Selection, SkillSource};
 use crate::prompt::Prompt;
 use crate::questions::Calls;
 use crate::replies::Replies;
@@ -31,14 +33,16 @@ const MIN_KEY_BYTES: usize = 16;
 #[must_use]
 pub struct Server {
     registry: Registry,
-    skills: SkillStore,
+    skills: SkillSource,
     naming: Arc<ToolNaming<'static>>,
     selection: Option<Selection>,
     name: String,
     version: String,
     prompts: Vec<Prompt>,
     resources: Vec<Resource>,
-    signer: Signer,
+    /// Without one, no other process can read our states.
+    signer: Option<Signer>,
+    spent_folder: Option<PathBuf>,
     ready: Signal,
 }
 
@@ -65,7 +69,7 @@ impl Server {
         let ready = Signal::default();
         ready.raise();
         Self {
-            skills: SkillStore::new(&registry),
+            skills: SkillSource::Fixed(SkillStore::new(&registry).into()),
             registry,
             naming: Arc::new(move |tool| default_name(tool, only_plugin)),
             selection: None,
@@ -77,7 +81,8 @@ impl Server {
                 .into(),
             prompts: Vec::new(),
             resources: Vec::new(),
-            signer: Signer::default(),
+            signer: None,
+            spent_folder: None,
             ready,
         }
     }
@@ -111,7 +116,16 @@ impl Server {
 
     /// Serves this store's skills in place of the embedded ones.
     pub fn skills(mut self, store: SkillStore) -> Self {
-        self.skills = store;
+        self.skills = SkillSource::Fixed(store.into());
+        self
+    }
+
+    /// Like [`skills`](Self::skills), but it asks again whenever the catalog changes.
+    pub fn skills_from(
+        mut self,
+        current: impl Fn() -> Arc<SkillStore> + Send + Sync + 'static,
+    ) -> Self {
+        self.skills = SkillSource::Changing(Arc::new(current));
         self
     }
 
@@ -133,8 +147,16 @@ impl Server {
         if key.len() < MIN_KEY_BYTES {
             return Err(WeakKeyError);
         }
-        self.signer = Signer::with_key(key);
+        self.signer = Some(Signer::with_key(key));
         Ok(self)
+    }
+
+    /// Sets the folder in which servers with one signing key record the states
+    /// that were used. By default it is `spent` in the user's data folder, which
+    /// serves one machine. Servers that share no folder refuse each other's states.
+    pub fn spent_states(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.spent_folder = Some(folder.into());
+        self
     }
 
     /// Makes listings wait for this signal, while outside servers start. Calls
@@ -147,13 +169,24 @@ impl Server {
     pub(crate) fn into_core(self) -> Arc<Core> {
         let replies = Replies::new(&self.name, &self.version);
         let closing = Signal::default();
+        let default_folder = || Some(Folders::standard().ok()?.data.join("spent"));
+        let spent_folder = match self.signer {
+            Some(_) => self.spent_folder.or_else(default_folder),
+            None => None,
+        };
+        let signer = self.signer.unwrap_or_default();
         Arc::new(Core {
             registry: self.registry,
             skills: self.skills,
             prompts: self.prompts,
             resources: self.resources,
             lister: Lister::new(self.naming, self.selection),
-            calls: Arc::new(Calls::new(self.signer, replies.clone(), closing.clone())),
+            calls: Arc::new(Calls::new(
+                signer,
+                spent_folder,
+                replies.clone(),
+                closing.clone(),
+            )),
             replies,
             skill_readers: Semaphore::new(MAX_SKILL_READERS),
             ready: self.ready,
@@ -167,7 +200,7 @@ impl fmt::Debug for Server {
         f.debug_struct("Server")
             .field("name", &self.name)
             .field("registry", &self.registry)
-            .field("skills", &self.skills)
+            .field("skills", &self.skills.current())
             .field("prompts", &self.prompts)
             .field("resources", &self.resources)
             .finish_non_exhaustive()

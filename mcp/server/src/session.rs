@@ -78,7 +78,7 @@ pub(crate) struct Request<'a> {
     pub(crate) profile: ClientProfile,
     pub(crate) peer: &'a Peer,
     /// How many calls it counts as.
-    pub(crate) weight: u32,
+    pub(crate) bulk: u32,
 }
 
 /// Keeps a request in its session's table of those that can be cancelled.

@@ -21,7 +21,7 @@ pub(crate) fn digest(bytes: &[u8]) -> String {
 }
 
 /// A name that no one can guess.
-pub(crate) fn random_id() -> String {
+pub fn random_id() -> String {
     let mut bytes = [0; 24];
     getrandom::fill(&mut bytes).expect("the system has a source of randomness");
     BASE64.encode(bytes)

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use toolbind_reference::{SERVER_PREFIX, capability_id};
 use toolbind_registry::text::{quoted, shortened, suggestion};
 use toolbind_registry::{
-    BROKER_NAME, Context, FailureKind, Registry, ResolveError, Result, Tool, ToolError, ToolOutput,
-    ToolResult,
+    BROKER_NAME, BUILTIN_SERVER, Context, FailureKind, Registry, ResolveError, Result, Tool,
+    ToolError, ToolOutput, ToolResult,
 };
 
 use crate::search::Search;
@@ -54,7 +54,7 @@ pub(super) fn broker(search: &Search) -> Tool {
     });
     let search = search.clone();
     let run = move |arguments, context| respond(search.clone(), Request(arguments), context);
-    Tool::new("toolbind", BROKER_NAME, schema, run)
+    Tool::new(BUILTIN_SERVER, BROKER_NAME, schema, run)
         .with_description(DESCRIPTION)
         .builtin()
 }

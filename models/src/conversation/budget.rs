@@ -99,7 +99,10 @@ impl Budget {
 
         let mut tools: Vec<_> = chosen.into_values().collect();
         if !all_fit || !catalog.servers().all(ServerRecord::is_listed) {
-            tools.push(Arc::new(self.broker()));
+            let broker = self.broker();
+            if !catalog.is_denied(&broker) {
+                tools.push(Arc::new(broker));
+            }
         }
         tools
     }

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use toolbind_registry::{BROKER_NAME, Context, Registry, ResolveError, Tool, ToolResult};
+use toolbind_registry::text::quoted;
+use toolbind_registry::{
+    BROKER_NAME, Context, FailureKind, Registry, ResolveError, Tool, ToolError, ToolResult,
+};
 
 use super::budget::Budget;
 use crate::export::{Export, Strictness};
@@ -68,9 +71,7 @@ impl Toolbox {
     }
 
     /// Always offers these tools of the host, such as those of `SkillStore::tools`.
-    ///
-    /// Written rules do not cover them. Put a tool that rules should govern in
-    /// the registry, and pin it.
+    /// Rules cover them as they do any other.
     pub fn with_tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Self {
         self.builtins
             .extend(tools.into_iter().map(|tool| Arc::new(tool.builtin())));
@@ -80,6 +81,8 @@ impl Toolbox {
     /// Chooses and exports the tools for a turn that starts with `query`.
     pub fn offer(&self, query: &str) -> Offer<'_> {
         let mut tools = self.builtins.clone();
+        let catalog = self.budget.registry().catalog();
+        tools.retain(|tool| !catalog.is_denied(tool));
         tools.extend(self.budget.select(query));
         let mut export = Export::new(tools.iter().map(Arc::as_ref), self.format, self.strictness);
         export.diagnostics.extend(self.budget.idle_pins());
@@ -111,6 +114,14 @@ impl Offer<'_> {
 
     /// Runs one call, and caps its output. The name may be any reference that resolves.
     pub async fn call(&self, call: &ToolCall, context: &Context) -> ToolResult {
+        if let Some(reason) = &call.cut_off {
+            let message = format!(
+                "this call was not run: the response ended with {}, so its arguments may be \
+                 incomplete. If it is still needed, make it again",
+                quoted(reason)
+            );
+            return ToolError::new(FailureKind::Invalid, message).into();
+        }
         let result = match self.run(call, context).await {
             Ok(result) => result,
             Err(error) => error.to_tool_error().into(),
@@ -121,11 +132,9 @@ impl Offer<'_> {
     async fn run(&self, call: &ToolCall, context: &Context) -> Result<ToolResult, ResolveError> {
         let Toolbox { budget, format, .. } = self.toolbox;
         let registry = budget.registry();
-        if let Some(tool) = self
-            .tools
-            .iter()
-            .find(|tool| tool.binding().callable_name == call.name)
-        {
+        // A builtin tool keeps its name even while it is denied.
+        let mut known = self.tools.iter().chain(&self.toolbox.builtins);
+        if let Some(tool) = known.find(|tool| tool.binding().callable_name == call.name) {
             let arguments = self.export.restore(tool, &call.arguments);
             return Ok(registry.call_tool(tool, &arguments, context.clone()).await);
         }

@@ -62,10 +62,21 @@ impl Provider for Anthropic {
     }
 
     fn calls(&self, response: &Value) -> Vec<ToolCall> {
-        let blocks = list(response, "content").iter();
-        blocks
-            .filter_map(|block| ToolCall::read(block, &block["id"], "input"))
-            .collect()
+        let mut calls: Vec<ToolCall> = Vec::new();
+        for block in list(response, "content") {
+            // Another model took over here, perhaps in the middle of a call.
+            if block["type"] == "fallback"
+                && let Some(last) = calls.last_mut()
+            {
+                last.end_with(&block["type"]);
+            }
+            calls.extend(ToolCall::read(block, &block["id"], "input"));
+        }
+        calls
+    }
+
+    fn stop_reason<'a>(&self, response: &'a Value) -> &'a Value {
+        &response["stop_reason"]
     }
 
     fn messages(&self, answers: &[Answer]) -> Vec<Value> {

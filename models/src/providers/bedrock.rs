@@ -36,6 +36,10 @@ impl Provider for Bedrock {
             .collect()
     }
 
+    fn stop_reason<'a>(&self, response: &'a Value) -> &'a Value {
+        &response["stopReason"]
+    }
+
     fn messages(&self, answers: &[Answer]) -> Vec<Value> {
         let blocks: Value = answers.iter().map(result_block).collect();
         vec![json!({"role": "user", "content": blocks})]

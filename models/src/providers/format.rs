@@ -95,7 +95,12 @@ impl Format {
 
     /// The tool calls in a whole response.
     pub fn calls(self, response: &Value) -> Vec<ToolCall> {
-        self.provider().calls(response)
+        let provider = self.provider();
+        let mut calls = provider.calls(response);
+        for call in &mut calls {
+            call.end_with(provider.stop_reason(response));
+        }
+        calls
     }
 
     /// The messages that answer the calls, to append right after the model's turn.

@@ -50,6 +50,10 @@ impl Provider for Gemini {
             .collect()
     }
 
+    fn stop_reason<'a>(&self, response: &'a Value) -> &'a Value {
+        &response["candidates"][0]["finishReason"]
+    }
+
     fn messages(&self, answers: &[Answer]) -> Vec<Value> {
         let parts: Value = answers.iter().map(result_part).collect();
         vec![json!({"role": "user", "parts": parts})]

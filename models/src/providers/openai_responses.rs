@@ -38,6 +38,10 @@ impl Provider for OpenAiResponses {
             .collect()
     }
 
+    fn stop_reason<'a>(&self, response: &'a Value) -> &'a Value {
+        &response["status"]
+    }
+
     fn messages(&self, answers: &[Answer]) -> Vec<Value> {
         answers.iter().map(output_item).collect()
     }

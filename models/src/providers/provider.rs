@@ -7,6 +7,24 @@ use crate::schema::Dialect;
 
 /// Stands in for a blank result, which providers refuse.
 pub(crate) const NO_OUTPUT: &str = "(no output)";
+/// The reasons after which a call is whole, of the providers and of those who
+/// copy their APIs. Any other may have cut it short.
+const PLAIN_STOPS: [&str; 14] = [
+    "",
+    "complete",
+    "completed",
+    "end_turn",
+    "eos",
+    "eos_token",
+    "finish_reason_unspecified",
+    "function_call",
+    "pause_turn",
+    "stop",
+    "stop_sequence",
+    "tool_call",
+    "tool_calls",
+    "tool_use",
+];
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /// One provider's API.
@@ -32,6 +50,9 @@ pub(crate) trait Provider {
     fn turn(&self, response: &Value) -> Vec<Value>;
 
     fn calls(&self, response: &Value) -> Vec<ToolCall>;
+
+    /// Why the model stopped, in the provider's word.
+    fn stop_reason<'a>(&self, response: &'a Value) -> &'a Value;
 
     /// The messages that carry these answers. There is at least one answer.
     fn messages(&self, answers: &[Answer]) -> Vec<Value>;
@@ -69,8 +90,12 @@ pub struct ToolCall {
     pub id: Option<String>,
     /// The tool's name, as the model wrote it.
     pub name: String,
-    /// The arguments, as JSON text.
+    /// The arguments, as JSON text. Those of a call that was cut off are no
+    /// JSON, so that no tool runs with them.
     pub arguments: String,
+    /// Why the response ended before this call was sure to be whole, such as
+    /// `max_tokens`. Such a call must not run.
+    pub cut_off: Option<String>,
 }
 
 impl ToolCall {
@@ -83,7 +108,7 @@ impl ToolCall {
         ) {
             return None;
         }
-        Some(Self {
+        let mut call = Self {
             id: id.as_str().map(Into::into),
             name: block["name"].as_str()?.into(),
             arguments: match &block[arguments_key] {
@@ -91,7 +116,22 @@ impl ToolCall {
                 Value::String(text) => text.clone(),
                 object => object.to_string(),
             },
-        })
+            cut_off: None,
+        };
+        if block["status"] == "incomplete" {
+            call.end_with(&block["status"]);
+        }
+        Some(call)
+    }
+
+    /// Takes in why the call, or its response, ended.
+    pub(super) fn end_with(&mut self, reason: &Value) {
+        let reason = reason.as_str().unwrap_or_default();
+        let is_plain = PLAIN_STOPS.iter().any(|it| it.eq_ignore_ascii_case(reason));
+        if !is_plain && self.cut_off.is_none() {
+            self.arguments.insert_str(0, "(cut off) ");
+            self.cut_off = Some(reason.into());
+        }
     }
 }
 

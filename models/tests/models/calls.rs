@@ -240,3 +240,124 @@ async fn output_is_cut_between_characters_also_through_the_broker() {
         "→→\n[output cut at 2 characters; 99999 more were dropped]"
     );
 }
+
+/// The response, with the reason for which it ended.
+fn ended(format: Format, mut response: Value, reason: &str) -> Value {
+    let place = match format {
+        Format::Anthropic => &mut response["stop_reason"],
+        Format::OpenAi => &mut response["choices"][0]["finish_reason"],
+        Format::OpenAiResponses => &mut response["status"],
+        Format::Gemini => &mut response["candidates"][0]["finishReason"],
+        _ => &mut response["stopReason"],
+    };
+    *place = reason.into();
+    response
+}
+
+#[tokio::test]
+async fn the_calls_of_a_response_that_was_cut_off_or_refused_do_not_run() {
+    let registry = builder([echo("delete", json!({}))]).build().unwrap();
+    let calls = [("delete", json!({})), ("delete", json!({"all": true}))];
+    for (format, plain, early) in [
+        (
+            Format::Anthropic,
+            "tool_use end_turn",
+            "max_tokens refusal model_context_window_exceeded",
+        ),
+        (Format::OpenAi, "tool_calls stop", "length content_filter"),
+        (
+            Format::OpenAiResponses,
+            "completed",
+            "incomplete failed cancelled in_progress",
+        ),
+        (
+            Format::Gemini,
+            "STOP",
+            "MAX_TOKENS SAFETY MALFORMED_FUNCTION_CALL SOMETHING_NEW",
+        ),
+        (
+            Format::Bedrock,
+            "tool_use end_turn",
+            "max_tokens guardrail_intervened malformed_tool_use",
+        ),
+    ] {
+        let toolbox = Toolbox::new(&registry, format);
+        for (reasons, refusals) in [(plain, 0), (early, 2)] {
+            for reason in reasons.split(' ') {
+                let response = ended(format, response(format, &calls), reason);
+                let messages = toolbox
+                    .offer("")
+                    .answer(&response, &Context::default())
+                    .await;
+                let text = json!(messages).to_string();
+                assert_eq!(
+                    text.matches("was not run").count(),
+                    refusals,
+                    "{reason}: {text}"
+                );
+                // Nor does a loop of the user's own run them.
+                let call = format.calls(&response).remove(1);
+                let result = registry.call(&call.name, &call.arguments).await;
+                assert_eq!(result.is_error, refusals > 0, "{reason}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_call_is_cut_off_by_its_own_status_by_a_fallback_and_by_a_refusal() {
+    let is_cut_off = |format: Format, response: Value| {
+        Vec::from_iter(
+            format
+                .calls(&response)
+                .iter()
+                .map(|call| call.cut_off.is_some()),
+        )
+    };
+    let calls = [("a", json!({})), ("b", json!({}))];
+    let mut responses = response(Format::OpenAiResponses, &calls);
+    responses["output"][2]["status"] = "incomplete".into();
+    assert_eq!(
+        is_cut_off(Format::OpenAiResponses, responses),
+        [false, true]
+    );
+
+    let mut anthropic = response(Format::Anthropic, &calls);
+    anthropic["content"]
+        .as_array_mut()
+        .unwrap()
+        .insert(2, json!({"type": "fallback"}));
+    assert_eq!(is_cut_off(Format::Anthropic, anthropic), [true, false]);
+
+    let mut chat = response(Format::OpenAi, &calls);
+    chat["choices"][0]["message"]["refusal"] = "No.".into();
+    assert_eq!(is_cut_off(Format::OpenAi, chat), [true, true]);
+}
+
+#[tokio::test]
+async fn rules_cover_the_hosts_tools_and_judge_the_broker_by_its_target() {
+    let toolbox = |rule: &str| {
+        let registry = builder([echo("a", json!({})), echo("b", json!({}))]).deny(rule);
+        let budget = Budget::new(&registry.build().unwrap()).ranked(0);
+        Toolbox::within(budget, Format::OpenAi).with_tools([echo("shell", json!({}))])
+    };
+    let through_broker = json!({"action": "call", "capability_id": "demo/a"});
+    for (rule, runs_shell, runs_through_broker) in [
+        ("*", false, false),
+        ("shell", false, true),
+        ("*_*y", true, true),
+        ("use_capability", true, false),
+        ("toolbind/*", true, false),
+    ] {
+        let toolbox = toolbox(rule);
+        let offered = toolbox.offer("").tools().to_string();
+        assert_eq!(offered.contains("shell"), runs_shell, "{rule}");
+        assert_eq!(
+            !answer(&toolbox, "shell", json!({})).await.is_error,
+            runs_shell,
+            "{rule}"
+        );
+        let result = answer(&toolbox, "use_capability", through_broker.clone()).await;
+        assert_eq!(!result.is_error, runs_through_broker, "{rule}");
+    }
+}

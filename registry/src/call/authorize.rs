@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 use super::failures;
 use super::run::unless_stopped;
 use crate::context::{Approval, Context, Question};
-use crate::policy::{Call, Decision, Effect, ToolWithRules};
+use crate::policy::{Call, Decision, ToolWithRules};
 use crate::registry::Registry;
 use crate::result::Result;
+use crate::rule::Effect;
+use crate::sync::lock;
 use crate::tool::Tool;
 
 pub(super) enum Authorized {
@@ -23,21 +25,33 @@ impl Registry {
     pub fn decide(&self, tool: &Arc<Tool>, arguments: &Value, context: &Context) -> Decision {
         let target = self
             .with_current_rules(tool)
-            .unwrap_or_else(|| ToolWithRules::new(tool));
+            .unwrap_or_else(|| ToolWithRules::new(tool.clone()).into());
+        let target = self.with_turns_rules(target, context);
         target.decide(&Call::new(tool, arguments, context), &self.0.hooks.rules)
     }
 
-    /// The tool of this name as the catalog has it now. A builtin tool is in
-    /// no catalog, and has no written rules.
+    /// The tool of this name as the catalog has it now.
     pub(super) fn with_current_rules(&self, tool: &Arc<Tool>) -> Option<Arc<ToolWithRules>> {
-        if tool.is_builtin() {
-            return Some(ToolWithRules::new(tool));
-        }
         let catalog = self.0.catalog.load();
-        catalog
-            .by_callable_name
-            .get(&*tool.binding.callable_name)
-            .cloned()
+        if tool.is_builtin() {
+            return Some(catalog.rules_of_builtin(tool.clone()).into());
+        }
+        let name = &*tool.binding.callable_name;
+        catalog.by_callable_name().get(name).cloned()
+    }
+
+    /// Adds the rules that hold for this turn alone. Most turns have none.
+    #[inline]
+    pub(super) fn with_turns_rules(
+        &self,
+        mut target: Arc<ToolWithRules>,
+        context: &Context,
+    ) -> Arc<ToolWithRules> {
+        if let Some(rules) = context.restrictions() {
+            let target = Arc::make_mut(&mut target);
+            self.catalog().add_rules(lock(rules).iter(), target);
+        }
+        target
     }
 
     pub(super) async fn authorize(

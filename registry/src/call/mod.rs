@@ -21,9 +21,10 @@ use tracing::field::Empty;
 use self::authorize::Authorized;
 use crate::context::{Approval, Context};
 use crate::link::Run;
-use crate::policy::{Call, Effect, ToolWithRules};
+use crate::policy::{Call, ToolWithRules};
 use crate::registry::Registry;
 use crate::result::{Result, ToolResult};
+use crate::rule::Effect;
 use crate::tool::Tool;
 
 impl Registry {
@@ -52,7 +53,7 @@ impl Registry {
         Box::pin(async {
             match self.find(reference).await {
                 Ok(tool) => self.call_tool(&tool, arguments, context).await,
-                Err(error) => error.to_tool_error().into(),
+                Err(error) => error.to_tool_error_for(&context).into(),
             }
         })
         .await
@@ -79,6 +80,7 @@ impl Registry {
         text: &str,
         mut context: Context,
     ) -> ToolResult {
+        let target = self.with_turns_rules(target, &context);
         let tool = &*target.tool;
         let text = text.trim_ascii();
         let name = &tool.binding.callable_name;
@@ -133,7 +135,7 @@ impl Registry {
             .authorize(&target, &arguments, approval, &context)
             .await?
         {
-            target = current;
+            target = self.with_turns_rules(current, &context);
             approval = Approval::ByUser;
             arguments = target.tool.read_arguments(text)?;
         }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use super::clashes::{NameClash, TakenNames};
 use crate::lookup::{Alias, ServerRecord, Servers};
-use crate::policy::Rule;
+use crate::rule::Rule;
 use crate::tool::Tool;
 
 /// What config files say about the registry, apart from their servers.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FileSettings {
     /// Their `permissions`.
     pub rules: Vec<Rule>,
@@ -18,6 +18,10 @@ pub struct FileSettings {
     pub aliases: Vec<Alias>,
     /// The servers of the linked plugins that they switch off.
     pub disabled_servers: BTreeSet<String>,
+    /// Their `disabledPlugins`. Skills come and go with these.
+    pub disabled_plugins: BTreeSet<String>,
+    /// Their servers that are not in use. A rule that names one is no typo.
+    pub absent_servers: BTreeSet<String>,
 }
 
 /// Changes that take effect together: no call sees only some of them.
@@ -82,6 +86,14 @@ impl Contents {
         let mut tools = self.bring_back_own_servers();
         tools.append(&mut new_tools);
         self.admit(tools)
+    }
+
+    /// Whether applying it would leave all as it is.
+    pub(crate) fn is_unchanged_by(&self, update: &Update) -> bool {
+        let settings = update.file_settings.as_ref();
+        update.withdraw.is_empty()
+            && update.set.is_empty()
+            && settings.is_none_or(|settings| *settings == self.files)
     }
 
     /// Removes a server for good.

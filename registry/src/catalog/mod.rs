@@ -4,6 +4,7 @@ mod clashes;
 mod contents;
 mod idle_rules;
 mod resolve;
+mod rule_table;
 mod snapshot;
 
 pub use clashes::NameClash;

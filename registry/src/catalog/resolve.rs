@@ -4,6 +4,7 @@ use std::error::Error;
 use std::sync::Arc;
 
 use super::snapshot::Catalog;
+use crate::context::Context;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::lookup::{Meaning, Reading};
 use crate::names::McpBinding;
@@ -36,19 +37,29 @@ pub enum ResolveError {
         candidates: Vec<String>,
     },
     /// The server that it names could not be started.
-    #[error("{0}")]
+    #[error("{0:#}")]
     Unavailable(#[source] Arc<dyn Error + Send + Sync>),
 }
 
 impl ResolveError {
     /// The failure of a call whose tool was not found. Unlike `?`, this keeps
-    /// the kind.
+    /// the kind, and leaves out the end of a server's log.
     pub fn to_tool_error(&self) -> ToolError {
-        let kind = match self {
-            Self::Unknown { .. } | Self::Ambiguous { .. } => FailureKind::Unknown,
-            Self::Unavailable(_) => FailureKind::Failed,
-        };
-        ToolError::new(kind, self.to_string())
+        match self {
+            Self::Unknown { .. } | Self::Ambiguous { .. } => {
+                ToolError::new(FailureKind::Unknown, self.to_string())
+            }
+            Self::Unavailable(cause) => ToolError::new(FailureKind::Failed, cause.to_string()),
+        }
+    }
+
+    pub(crate) fn to_tool_error_for(&self, context: &Context) -> ToolError {
+        match self {
+            Self::Unavailable(_) if context.is_operators() => {
+                ToolError::new(FailureKind::Failed, self.to_string())
+            }
+            _ => self.to_tool_error(),
+        }
     }
 }
 
@@ -61,12 +72,12 @@ impl From<ResolveError> for Diagnostic {
 impl Catalog {
     /// Finds the one tool that a reference means, in any spelling.
     pub fn resolve(&self, reference: &str) -> Result<&Arc<Tool>, ResolveError> {
-        if let Some(known) = self.by_callable_name.get(reference) {
+        if let Some(known) = self.by_callable_name().get(reference) {
             return Ok(&known.tool);
         }
         let mut candidates = match self.lookup().interpret(reference, None) {
             Meaning::Tool(found) => {
-                return Ok(&self.by_callable_name[&*found.tool.binding.callable_name].tool);
+                return Ok(&self.by_callable_name()[&*found.tool.binding.callable_name].tool);
             }
             Meaning::Ambiguous(candidates) => candidates,
             Meaning::Pattern(_) | Meaning::Missing(_) | Meaning::Unknown => {
@@ -78,7 +89,7 @@ impl Catalog {
         };
         // A model reads this error, and must not learn of denied tools from it.
         candidates.retain(|name| {
-            let known = self.by_callable_name.get(&**name);
+            let known = self.by_callable_name().get(&**name);
             known.is_none_or(|known| !self.is_denied(&known.tool))
         });
         let reference = shortened(reference, MAX_QUOTED_CHARS);
@@ -94,7 +105,7 @@ impl Catalog {
 
     /// Resolves a reference for a call. Each spelling is worked out only once.
     pub(crate) fn resolve_cached(&self, reference: &str) -> Option<Arc<ToolWithRules>> {
-        if let Some(known) = self.by_callable_name.get(reference) {
+        if let Some(known) = self.by_callable_name().get(reference) {
             return Some(known.clone());
         }
         if let Some(known) = self.by_spelling.read().ok()?.get(reference) {
@@ -104,7 +115,7 @@ impl Catalog {
             return None;
         };
         let known = self
-            .by_callable_name
+            .by_callable_name()
             .get(&*found.tool.binding.callable_name)?;
         if let Ok(mut cache) = self.by_spelling.write()
             && cache.len() < MAX_CACHED_SPELLINGS

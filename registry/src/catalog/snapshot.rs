@@ -3,15 +3,14 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock, RwLock};
 
-use foldhash::{HashMap, HashMapExt};
-
 use super::contents::Contents;
+use super::rule_table::{LoneTool, ToolsByName, attach, tools_by_name};
+use crate::diagnostic::Diagnostic;
 use crate::lookup::{Lookup, ServerRecord, Spellings};
-use crate::policy::{Decision, Effect, ToolWithRules};
+use crate::policy::{Decision, ToolWithRules};
+use crate::rule::{Effect, Rule};
 use crate::sync::Signal;
 use crate::tool::Tool;
-
-pub(super) type ToolsByName = HashMap<Box<str>, Arc<ToolWithRules>>;
 
 /// The servers and tools of a registry at one moment. Readers never wait for a change.
 ///
@@ -24,45 +23,60 @@ pub(super) type ToolsByName = HashMap<Box<str>, Arc<ToolWithRules>>;
 /// ```
 pub struct Catalog {
     pub(crate) contents: Contents,
-    pub(crate) by_callable_name: ToolsByName,
+    /// Built on first use. While servers start, most catalogs are replaced before that.
+    by_callable_name: OnceLock<ToolsByName>,
     /// A cache of the other spellings that calls have used.
     pub(super) by_spelling: RwLock<ToolsByName>,
     /// Built when a reference or a rule first needs them.
     spellings: OnceLock<Spellings>,
+    /// A gateway asks for them twice a second.
+    pub(super) idle_rules: OnceLock<Vec<Diagnostic>>,
     pub(crate) replaced: Signal,
 }
 
 impl Catalog {
     pub(crate) fn new(contents: Contents) -> Self {
-        let mut catalog = Self {
+        Self {
             contents,
-            by_callable_name: HashMap::default(),
+            by_callable_name: OnceLock::new(),
             by_spelling: RwLock::default(),
             spellings: OnceLock::new(),
+            idle_rules: OnceLock::new(),
             replaced: Signal::default(),
-        };
-        catalog.by_callable_name = catalog.attach_rules();
-        catalog
+        }
     }
 
-    /// Works out each tool's rules once, so that a call has only to look them up.
-    fn attach_rules(&self) -> ToolsByName {
-        let mut tools = ToolsByName::with_capacity(self.all_tools().count());
-        for tool in self.all_tools() {
-            tools.insert(
-                tool.binding.callable_name.as_str().into(),
-                ToolWithRules::new(tool),
-            );
-        }
-        for rule in self.contents.rules() {
-            let shared = Arc::new(rule.clone());
-            for tool in self.lookup().covered_by(rule) {
-                if let Some(covered) = tools.get_mut(&*tool.binding.callable_name) {
-                    Arc::make_mut(covered).add(&shared);
-                }
+    /// Each tool with its rules, so that a call has only to look them up.
+    #[inline]
+    pub(crate) fn by_callable_name(&self) -> &ToolsByName {
+        self.by_callable_name.get_or_init(|| {
+            let mut tools = tools_by_name(&self.contents.servers);
+            for rule in self.contents.rules() {
+                attach(rule, self.lookup(), &mut tools);
             }
+            tools
+        })
+    }
+
+    /// The rules of a tool that is in no catalog, such as a builtin one.
+    pub(crate) fn rules_of_builtin(&self, tool: Arc<Tool>) -> ToolWithRules {
+        let mut target = ToolWithRules::new(tool);
+        if self.has_rules() {
+            self.add_rules(self.contents.rules(), &mut target);
         }
-        tools
+        target
+    }
+
+    pub(crate) fn add_rules<'a>(
+        &self,
+        rules: impl Iterator<Item = &'a Rule>,
+        target: &mut ToolWithRules,
+    ) {
+        LoneTool::new(target.tool.clone(), self.contents.aliases()).attach(rules, target);
+    }
+
+    fn has_rules(&self) -> bool {
+        self.contents.rules().next().is_some()
     }
 
     /// The tools that may be shown to a model, sorted by callable name. Denied
@@ -95,7 +109,11 @@ impl Catalog {
 
     /// What happens to a call of this tool, leaving aside its arguments and context.
     pub fn decision(&self, tool: &Tool) -> Decision {
-        match self.by_callable_name.get(&*tool.binding.callable_name) {
+        if tool.is_builtin() {
+            let target = self.rules_of_builtin(Arc::new(tool.stand_in()));
+            return target.decision_for_any_call();
+        }
+        match self.by_callable_name().get(&*tool.binding.callable_name) {
             Some(known) => known.decision_for_any_call(),
             None => Decision::without_rules(tool),
         }
@@ -103,8 +121,7 @@ impl Catalog {
 
     /// Whether a rule forbids every call of this tool.
     pub fn is_denied(&self, tool: &Tool) -> bool {
-        let has_rules = self.contents.rules().next().is_some();
-        has_rules && self.decision(tool).effect == Effect::Deny
+        self.has_rules() && self.decision(tool).effect == Effect::Deny
     }
 
     /// Waits until the registry has a newer catalog.

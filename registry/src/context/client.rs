@@ -92,6 +92,18 @@ pub trait Client: Send + Sync {
         false
     }
 
+    /// Whether this is whoever runs the program. Only they are shown the end
+    /// of a server's log, which may hold other callers' data.
+    fn is_operator(&self) -> bool {
+        false
+    }
+
+    /// Tells apart the clients of a server, where their callers are alike.
+    #[doc(hidden)]
+    fn session(&self) -> Option<usize> {
+        None
+    }
+
     /// Answers a question, with the result that MCP defines for its method.
     fn request(&self, question: Question) -> BoxFuture<'_, Result<Value>> {
         Box::pin(std::future::ready(Err(question.unanswerable())))

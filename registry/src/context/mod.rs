@@ -9,7 +9,7 @@ mod state;
 use std::any::type_name;
 use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use schemars::JsonSchema;
@@ -23,6 +23,7 @@ pub(crate) use self::state::States;
 pub use self::state::{Need, State};
 use crate::names::McpBinding;
 use crate::result::Result;
+use crate::rule::{Effect, Rule};
 use crate::schema::{Validator, input_schema};
 use crate::sync::lock;
 
@@ -52,12 +53,20 @@ use crate::sync::lock;
 pub struct Context {
     caller: Caller,
     client: Option<Arc<dyn Client>>,
-    /// The capability IDs of the tools that active skills have granted.
-    granted: Option<Arc<Mutex<BTreeSet<String>>>>,
+    turn: Option<Arc<Turn>>,
     pub(crate) cancellation: Option<Cancellation>,
     pub(crate) deadline: Option<Instant>,
     pub(crate) approval: Approval,
     pub(crate) states: Option<Arc<States>>,
+}
+
+/// What the skills that are active have said about tools.
+#[derive(Default)]
+struct Turn {
+    /// Capability IDs.
+    granted: Mutex<BTreeSet<String>>,
+    /// Unset in most turns, whose calls then take no lock.
+    restrictions: OnceLock<Mutex<Vec<Rule>>>,
 }
 
 impl Context {
@@ -65,7 +74,7 @@ impl Context {
     pub fn new(caller: Caller) -> Self {
         Self {
             caller,
-            granted: Some(Arc::default()),
+            turn: Some(Arc::default()),
             ..Self::default()
         }
     }
@@ -174,15 +183,50 @@ impl Context {
 
     /// Lets these tools run without a default ask for the rest of the turn.
     pub fn grant<'a>(&self, tools: impl IntoIterator<Item = &'a McpBinding>) {
-        if let Some(granted) = &self.granted {
+        if let Some(turn) = &self.turn {
             let ids = tools.into_iter().map(|tool| tool.capability_id.clone());
-            lock(granted).extend(ids);
+            lock(&turn.granted).extend(ids);
+        }
+    }
+
+    /// Holds the rest of the turn to these `ask` and `deny` rules too.
+    pub fn restrict<'a>(&self, rules: impl IntoIterator<Item = &'a Rule>) {
+        let Some(turn) = &self.turn else {
+            return;
+        };
+        for rule in rules {
+            let mut known = lock(turn.restrictions.get_or_init(Mutex::default));
+            if rule.effect != Effect::Allow && !known.contains(rule) {
+                known.push(rule.clone());
+            }
         }
     }
 
     pub(crate) fn is_granted(&self, tool: &McpBinding) -> bool {
-        let granted = self.granted.as_ref();
-        granted.is_some_and(|granted| lock(granted).contains(&tool.capability_id))
+        let turn = self.turn.as_ref();
+        turn.is_some_and(|turn| lock(&turn.granted).contains(&tool.capability_id))
+    }
+
+    #[inline]
+    pub(crate) fn restrictions(&self) -> Option<&Mutex<Vec<Rule>>> {
+        self.turn.as_ref()?.restrictions.get()
+    }
+
+    /// Whether the call is that of whoever runs the program. A call with no
+    /// client and no user is the program's own.
+    #[doc(hidden)]
+    pub fn is_operators(&self) -> bool {
+        match &self.client {
+            Some(client) => client.is_operator(),
+            None => self.caller.user.is_none(),
+        }
+    }
+
+    /// Whether one person is at the far end of both calls.
+    #[doc(hidden)]
+    pub fn has_same_person_as(&self, other: &Self) -> bool {
+        let session = |context: &Self| context.client.as_ref()?.session();
+        self.caller == other.caller && session(self) == session(other)
     }
 }
 

@@ -20,6 +20,8 @@ pub enum Code {
     UnresolvedTool,
     /// A rule can match no call.
     IdleRule,
+    /// A rule's condition cannot be read, so it covers every call.
+    UnclearRule,
     /// A plugin crate is linked, but is not in `link![…]`.
     UnlistedPlugin,
 
@@ -54,6 +56,8 @@ pub enum Code {
     SkillLimit,
     /// A skill's text has a bindings section of its own.
     StaleBindings,
+    /// A `$1` in a skill may or may not stand for an argument.
+    UnclearArgument,
 
     // Exports to model providers.
     /// A tool was left out, because its schema does not describe an object.
@@ -106,6 +110,8 @@ pub enum Code {
     Drift,
     /// A tool that differs from the lock file is not offered.
     HeldBack,
+    /// A lock file has no record of one of its config's servers.
+    UnlockedServer,
 
     // Serving, and remote plugins.
     /// The signing key is too short.

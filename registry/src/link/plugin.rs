@@ -12,6 +12,9 @@ pub struct Plugin {
     pub crate_name: &'static str,
     /// The crate's version.
     pub version: &'static str,
+    /// The raw names of the tools in its source, also of those behind a
+    /// feature that is off. Blanks separate them.
+    pub(crate) declared_tools: &'static str,
 }
 
 #[doc(hidden)]
@@ -21,12 +24,14 @@ impl Plugin {
         package: &'static str,
         crate_name: &'static str,
         version: &'static str,
+        declared_tools: &'static str,
     ) -> Self {
         Self {
             server,
             package,
             crate_name,
             version,
+            declared_tools,
         }
     }
 

@@ -5,6 +5,7 @@
 //! looked up. Each cut that finds a server is a [`Reading`], and the best
 //! readings give the reference its [`Meaning`].
 
+mod loose_names;
 mod meaning;
 mod readings;
 mod server;

@@ -5,6 +5,7 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::link::Plugin;
 use crate::sync::BoxFuture;
 use crate::tool::Tool;
 
@@ -30,6 +31,8 @@ pub struct ServerRecord {
     /// Whether it is linked or made of run-time tools. Such a server comes
     /// back when the one that replaced it is withdrawn.
     pub(crate) is_own: bool,
+    /// The crate that declares it, if it is linked.
+    pub(crate) plugin: Option<&'static Plugin>,
     start: Option<Arc<dyn Fn() -> Starting + Send + Sync>>,
 }
 
@@ -43,6 +46,7 @@ impl ServerRecord {
             takes_allow_rules: true,
             tools: Vec::new(),
             is_own: false,
+            plugin: None,
             start: None,
         }
     }

@@ -1,10 +1,11 @@
 //! Tables of the ways in which hosts and authors write a server and a tool.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use toolbind_reference::{CALLABLE_PREFIX, FOREIGN_PREFIX};
 
+use super::loose_names::LooseNames;
 use super::server::{ServerRecord, Servers};
 use crate::names::{MAX_CALLABLE, McpBinding, packaged_server, server_part, tool_part};
 use crate::text::underscored;
@@ -40,7 +41,7 @@ pub enum ServerMatch {
 }
 
 /// Another name for a server.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Alias {
     /// The name as references write it.
     pub name: String,
@@ -70,6 +71,8 @@ pub(crate) struct Spellings {
     tools: HashMap<String, HashMap<String, Vec<Arc<Tool>>>>,
     /// Names that are looked up without being cut.
     whole_names: HashMap<String, Vec<(Exactness, Arc<Tool>)>>,
+    /// Built when a restriction first needs them.
+    loose_names: OnceLock<LooseNames>,
 }
 
 /// Makes all punctuation `_`. Hosts differ in which they keep; Codex keeps none.
@@ -103,6 +106,10 @@ impl Spellings {
             tables.add_spelling(&alias.name, &alias.server, Exactness::Foreign, server_match);
         }
         tables
+    }
+
+    pub(crate) fn loose_names(&self, servers: &Servers) -> &LooseNames {
+        self.loose_names.get_or_init(|| LooseNames::new(servers))
     }
 
     /// The spellings of servers that fold as this one does.

@@ -12,6 +12,10 @@ pub(crate) const MAX_CALLABLE: usize = 64;
 /// The name of the broker: the tool through which a model reaches the others.
 pub const BROKER_NAME: &str = "use_capability";
 
+/// The server of toolbind's own tools, which are in no catalog.
+pub const BUILTIN_SERVER: &str = "toolbind";
+pub(crate) const BUILTIN_NAMES: [&str; 3] = [BROKER_NAME, "activate_skill", "read_skill_file"];
+
 /// Gives the name under which a tool is offered, or `None` if it is not.
 pub type ToolNaming<'a> = dyn Fn(&McpBinding) -> Option<String> + Send + Sync + 'a;
 

@@ -3,6 +3,6 @@
 mod binding;
 mod parts;
 
-pub(crate) use binding::MAX_CALLABLE;
-pub use binding::{BROKER_NAME, McpBinding, ToolNaming, packaged_server};
+pub use binding::{BROKER_NAME, BUILTIN_SERVER, McpBinding, ToolNaming, packaged_server};
+pub(crate) use binding::{BUILTIN_NAMES, MAX_CALLABLE};
 pub(crate) use parts::{is_name_byte, server_part, tool_part};

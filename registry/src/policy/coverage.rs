@@ -3,14 +3,13 @@
 //! A restriction covers every tool that its text could mean. A permission
 //! covers only what its text names beyond doubt.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use toolbind_reference::{CALLABLE_PREFIX, callable_name, has_server};
+use toolbind_reference::{CALLABLE_PREFIX, capability_id, has_server};
 
-use super::rule::{Effect, Rule};
 use crate::lookup::{Exactness, Lookup, Meaning, Reading, ServerMatch, ServerRecord, ToolMatch};
-use crate::names::McpBinding;
-use crate::text::glob_matches;
+use crate::text::loose_name;
 use crate::tool::Tool;
 
 /// Whose text permits tools.
@@ -28,29 +27,48 @@ pub enum Permitter<'a> {
 }
 
 impl<'a> Lookup<'a> {
-    pub(crate) fn covered_by(self, rule: &'a Rule) -> Vec<&'a Arc<Tool>> {
-        match rule.effect {
-            Effect::Ask | Effect::Deny => self.possibly_meant(rule.reference()),
-            // Only restrictions take a condition.
-            Effect::Allow if rule.specifier().is_some() => Vec::new(),
-            Effect::Allow => self.permitted_by(rule.reference(), Permitter::Rule),
+    /// Every tool that a reference or a glob could mean, where case, blanks
+    /// and quotes do not count. A tool may come more than once.
+    pub fn restricted_by(self, reference: &'a str) -> Vec<&'a Arc<Tool>> {
+        let loose = loose_name(reference);
+        let mut globs = BTreeSet::from([loose.clone()]);
+        for reading in [self.readings(reference), self.readings(&loose)].concat() {
+            globs.insert(loose_name(&capability_id(
+                &reading.server.name,
+                reading.tool,
+            )));
         }
+        let mut tools = self.named_or_read(reference);
+        for glob in globs {
+            tools.extend(self.spellings.loose_names(self.servers).matching(&glob));
+        }
+        for (name, server) in self.servers {
+            if loose_name(name) == loose {
+                tools.extend(server.tools());
+            }
+        }
+        tools
     }
 
     /// Every tool that a reference or a glob could mean, in any spelling.
     pub fn possibly_meant(self, reference: &'a str) -> Vec<&'a Arc<Tool>> {
+        let mut tools = self.named_or_read(reference);
+        if let Some(server) = self.servers.get(reference) {
+            tools.extend(server.tools());
+        }
+        if reference.contains('*') {
+            let names = self.spellings.loose_names(self.servers);
+            tools.extend(names.matching(&loose_name(reference)));
+        }
+        tools
+    }
+
+    fn named_or_read(self, reference: &'a str) -> Vec<&'a Arc<Tool>> {
         let readings = self.readings(reference);
         let matches = self.matches(reference, &readings);
         let mut tools: Vec<_> = matches.into_iter().map(|found| found.tool).collect();
         for reading in readings.into_iter().filter(Reading::is_pattern) {
             tools.extend(self.tools_read(reading).map(|(_, tool)| tool));
-        }
-        if let Some(server) = self.servers.get(reference) {
-            tools.extend(server.tools());
-        }
-        if reference.contains('*') {
-            let all = self.servers.values().flat_map(ServerRecord::tools);
-            tools.extend(all.filter(|tool| any_name_matches(reference, &tool.binding)));
         }
         tools
     }
@@ -144,15 +162,4 @@ impl<'a> Lookup<'a> {
             && !looks_like_tool
             && !has_rival
     }
-}
-
-fn any_name_matches(glob: &str, binding: &McpBinding) -> bool {
-    // The real callable name may have been cleaned or shortened.
-    let as_written = callable_name(&binding.server, &binding.raw_name);
-    let exact_names = [&binding.callable_name, &binding.capability_id, &as_written];
-    let aliases = binding.aliases();
-    exact_names
-        .into_iter()
-        .chain(&aliases)
-        .any(|name| glob_matches(glob, name))
 }

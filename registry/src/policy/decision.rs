@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::rule::{Effect, Rule};
 use crate::context::Approval;
+use crate::rule::{Effect, Rule};
 use crate::text::quoted;
 use crate::tool::{Asks, Tool};
 

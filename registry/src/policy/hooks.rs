@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::decision::Decision;
-use super::rule::Effect;
 use crate::context::Context;
 use crate::result::{Result, ToolResult};
+use crate::rule::Effect;
 use crate::sync::BoxFuture;
 use crate::text::one_line;
 use crate::tool::Tool;

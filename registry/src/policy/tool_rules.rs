@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use super::condition::Condition;
 use super::decision::{Decision, Reason};
 use super::hooks::{Call, CodeRule};
-use super::rule::{Effect, Rule};
+use super::reach::Calls;
+use crate::rule::{Effect, Rule};
 use crate::tool::{Asks, Tool};
 
 /// A tool, with the written rules that cover it.
@@ -13,22 +15,26 @@ pub(crate) struct ToolWithRules {
     pub(crate) tool: Arc<Tool>,
     /// Of the rules without a condition, only this one can matter.
     strictest: Option<Arc<Rule>>,
-    conditional: Vec<Arc<Rule>>,
+    conditional: Vec<(Arc<Rule>, Arc<Condition>)>,
 }
 
 impl ToolWithRules {
     /// A tool that has no rules yet.
-    pub(crate) fn new(tool: &Arc<Tool>) -> Arc<Self> {
-        Arc::new(Self {
-            tool: tool.clone(),
+    pub(crate) fn new(tool: Arc<Tool>) -> Self {
+        Self {
+            tool,
             strictest: None,
             conditional: Vec::new(),
-        })
+        }
     }
 
-    pub(crate) fn add(&mut self, rule: &Arc<Rule>) {
-        if rule.condition().is_some() {
-            self.conditional.push(rule.clone());
+    pub(crate) fn add(&mut self, rule: &Arc<Rule>, calls: &Calls) {
+        if let Calls::Where(condition) = calls {
+            // Several of a tool's names may have led here.
+            let last = self.conditional.last();
+            if last.is_none_or(|(_, known)| !Arc::ptr_eq(known, condition)) {
+                self.conditional.push((rule.clone(), condition.clone()));
+            }
         } else if self
             .strictest
             .as_ref()
@@ -55,11 +61,8 @@ impl ToolWithRules {
     /// The whole decision for one call.
     pub(crate) fn decide(&self, call: &Call, code_rules: &[CodeRule]) -> Decision {
         let mut decision = self.decision_for_any_call();
-        for rule in &self.conditional {
-            if rule
-                .condition()
-                .is_some_and(|condition| condition.holds(call.tool, call.arguments))
-            {
+        for (rule, condition) in &self.conditional {
+            if condition.holds(call.tool, call.arguments) {
                 decision.apply(rule.effect, Reason::Rule(rule.clone()));
             }
         }

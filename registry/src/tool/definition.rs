@@ -147,6 +147,17 @@ impl Tool {
         tool
     }
 
+    /// A tool that rules cannot tell from this one, and that does nothing.
+    pub(crate) fn stand_in(&self) -> Self {
+        let schema = self.input_schema().into_owned();
+        Self {
+            binding: self.binding.clone(),
+            kind: self.kind,
+            asks: Some(self.asks()),
+            ..Self::from_fn("", "", schema, |_, _| Ok(()))
+        }
+    }
+
     fn with_body(binding: McpBinding, body: Body) -> Self {
         Self {
             binding,

@@ -9,6 +9,7 @@ mod hooks;
 mod names;
 mod plugins;
 mod references;
+mod restrictions;
 mod results;
 mod rules;
 mod running;
@@ -17,3 +18,8 @@ mod schema_suite;
 mod schemas;
 
 toolbind::plugin!(server = "demo", package = "kit");
+
+/// It is behind a `cfg` that is never on.
+#[cfg(any())]
+#[toolbind::tool]
+fn gated() {}

@@ -58,10 +58,10 @@ fn allow_needs_a_unique_match_while_ask_and_deny_cover_every_meaning() {
             "Git/push git/push git/status git__log/all",
         ),
         ("mcp__git__st*", "git/status", "git/status"),
-        ("mcp__vcs__push", "git/push", "git/push"),
+        ("mcp__vcs__push", "git/push", "Git/push git/push"),
         ("mcp__plugin_pack_db__query", "db/query", "db/query"),
         ("status", "git/status", "git/status"),
-        ("mcp__project__push", "", "git/push"),
+        ("mcp__project__push", "", "Git/push git/push"),
         ("GIT:status", "", "git/status"),
         ("push", "", "Git/push git/push"),
         ("Read", "", "db/query"),
@@ -265,6 +265,7 @@ fn refusals_and_idle_rules_say_what_to_do() {
         .allow("mcp__*")
         .allow("git/push(a:b)")
         .ask("git/push(force:true)")
+        .ask("git/push(force)")
         .build()
         .unwrap();
     for warning in registry.catalog().idle_rules() {

@@ -1,14 +1,20 @@
 //! Follows Markdown's fenced code blocks, line by line.
 
-#[derive(Default)]
-pub(crate) struct Fences<'a> {
+/// Which fenced block, if any, the lines so far leave open.
+#[derive(Debug, Default)]
+pub struct Fences<'a> {
     /// The backticks or tildes that opened the present block.
     pub(crate) open: Option<&'a str>,
 }
 
 impl<'a> Fences<'a> {
+    /// Whether the next line is inside a block.
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
     /// Takes the next line, and says whether it opens or closes a block.
-    pub(crate) fn take_line(&mut self, line: &'a str) -> bool {
+    pub fn take_line(&mut self, line: &'a str) -> bool {
         let line = line.trim();
         let Some(mark @ ('`' | '~')) = line.chars().next() else {
             return false;

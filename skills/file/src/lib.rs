@@ -14,7 +14,7 @@ mod read;
 
 pub use bundle::{MAX_DEPTH, MAX_FILES, bundled_files, bundled_path};
 pub use entries::entries;
-pub use fences::open_fence;
+pub use fences::{Fences, open_fence};
 #[cfg(feature = "yaml")]
 pub use frontmatter::{Flaw, Frontmatter, LimitError, parse};
 pub use mentions::{Mention, Surrounding, mentions};

@@ -2,6 +2,8 @@
 //!
 //! It takes one pass, so what is put in is never read again.
 
+use crate::positions::{Position, Role};
+
 /// Filling stops past this size: many tokens times a long argument would
 /// exhaust memory.
 pub(crate) const MAX_FILLED_BYTES: usize = 16 << 20;
@@ -129,11 +131,26 @@ fn split_variable(text: &str) -> Option<(&str, &str)> {
     Some((name, rest.strip_prefix('}')?))
 }
 
+/// What an invocation's arguments are to be put in.
+pub(crate) struct Places {
+    /// The declared arguments.
+    pub(crate) names: Vec<String>,
+    /// Each `$N` of the text.
+    pub(crate) positions: Vec<Position>,
+}
+
+impl Places {
+    /// Whether the `$` at this offset starts a `$N` that is no argument.
+    fn keeps(&self, offset: usize) -> bool {
+        let found = self.positions.binary_search_by_key(&offset, |it| it.offset);
+        found.is_ok_and(|index| self.positions[index].role != Role::Argument)
+    }
+}
+
 /// Without `arguments`, only variables are filled in.
 pub(crate) fn fill(
     text: &str,
-    arguments: Option<&Arguments>,
-    names: &[String],
+    arguments: Option<(&Arguments, &Places)>,
     variable: impl Fn(&str) -> Option<String>,
 ) -> String {
     let mut filled = String::with_capacity(text.len());
@@ -152,7 +169,12 @@ pub(crate) fn fill(
             continue;
         }
         let is_escaped = before.ends_with('\\') && !before.ends_with("\\\\");
-        match arguments.and_then(|arguments| arguments.token(after, names)) {
+        let Some((arguments, places)) = arguments else {
+            filled.push('$');
+            continue;
+        };
+        let offset = text.len() - after.len() - 1;
+        match arguments.token(after, &places.names) {
             Some(_) if is_escaped => {
                 filled.pop();
                 filled.push('$');
@@ -160,7 +182,7 @@ pub(crate) fn fill(
             Some(Token {
                 value: Some(value),
                 rest: tail,
-            }) => {
+            }) if !places.keeps(offset) => {
                 has_arguments_token |= after.starts_with("ARGUMENTS");
                 filled.push_str(value);
                 rest = tail;
@@ -171,7 +193,7 @@ pub(crate) fn fill(
     filled.push_str(rest);
 
     // What the user typed must reach the model, even if the skill has no place for it.
-    if let Some(Arguments { typed, .. }) = arguments
+    if let Some((Arguments { typed, .. }, _)) = arguments
         && !has_arguments_token
         && !typed.is_empty()
     {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use toolbind_registry::text::{one_line, quoted, quoted_list, shortened};
-use toolbind_registry::{Annotations, Content, Context, Result, Tool};
+use toolbind_registry::{Annotations, BUILTIN_SERVER, Content, Context, Result, Tool};
 
 use crate::bundle::media_type;
 use crate::skill::Skill;
@@ -53,7 +53,7 @@ impl SkillStore {
             "additionalProperties": false,
         });
         let tool = Tool::from_fn(
-            "toolbind",
+            BUILTIN_SERVER,
             "activate_skill",
             schema,
             move |arguments, context| self.activate(&arguments, context),
@@ -78,7 +78,7 @@ impl SkillStore {
             "additionalProperties": false,
         });
         let tool = Tool::from_fn(
-            "toolbind",
+            BUILTIN_SERVER,
             "read_skill_file",
             schema,
             move |arguments, _| self.read_bundled(&arguments),
@@ -99,7 +99,9 @@ impl SkillStore {
         let skill = self.skill_for_model(arguments)?;
         let typed = arguments["arguments"].as_str().unwrap_or_default();
         let body = self.invoke(skill, Some(&typed.into()))?.body;
-        context.grant(&self.grant(skill).tools);
+        let grant = self.grant(skill);
+        context.grant(&grant.tools);
+        context.restrict(&grant.restrictions);
         let files = quoted_list(skill.files().iter().take(MAX_FILES_NAMED));
         if files.is_empty() {
             return Ok(Content::text(body));

@@ -2,7 +2,7 @@
 //! others still load.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,19 @@ use toolbind_skill_file::{LimitError, MAX_DEPTH, ReadError, parse, read};
 use crate::bundle::Bundle;
 use crate::skill::{Scope, Skill};
 use crate::store::SkillStore;
+
+/// Where a project or a home folder keeps its skills.
+pub const STANDARD_ROOTS: [&str; 2] = [".agents/skills", ".claude/skills"];
+/// The hidden folders in which hosts keep a `skills`.
+const HOSTS_FOLDERS: [&str; 7] = [
+    ".agents",
+    ".claude",
+    ".codex",
+    ".cursor",
+    ".gemini",
+    ".github",
+    ".opencode",
+];
 
 /// Where a plugin folder keeps its skills. A `&PluginFolder` converts to this.
 #[derive(Debug)]
@@ -61,6 +74,17 @@ impl SkillStore {
         Loader::new(self).load_root(root.as_ref());
     }
 
+    /// Like [`load`](Self::load), for a whole repository: it also looks where
+    /// hosts keep skills, such as `.claude/skills`. It stays out of the
+    /// `plugins` below it, which load their own.
+    #[doc(hidden)]
+    pub fn load_repository(&mut self, root: &Path, plugins: &[&Path]) {
+        self.visited.extend(plugins.iter().map(Into::into));
+        let mut loader = Loader::new(self);
+        loader.enters_hosts_folders = true;
+        loader.load_root(root);
+    }
+
     /// Loads `.agents/skills` and then `.claude/skills` of a project or a home
     /// folder, where they exist.
     pub fn load_standard(&mut self, base: &Path, scope: Scope) {
@@ -69,7 +93,7 @@ impl SkillStore {
         if scope == Scope::Project {
             loader.project = Some(base.canonicalize().unwrap_or_else(|_| base.into()));
         }
-        for root in [base.join(".agents/skills"), base.join(".claude/skills")] {
+        for root in STANDARD_ROOTS.map(|root| base.join(root)) {
             if root.symlink_metadata().is_ok() {
                 loader.load_root(&root);
             }
@@ -101,6 +125,9 @@ struct Loader<'a> {
     project: Option<PathBuf>,
     /// Whether every Markdown file is a skill.
     loads_commands: bool,
+    enters_hosts_folders: bool,
+    /// The skills of the present root.
+    found: Vec<Skill>,
 }
 
 /// A folder on the walk. Resolving links is slow, so the result is carried along.
@@ -119,6 +146,8 @@ impl<'a> Loader<'a> {
             plugin: None,
             project: None,
             loads_commands: false,
+            enters_hosts_folders: false,
+            found: Vec::new(),
         }
     }
 
@@ -134,6 +163,16 @@ impl<'a> Loader<'a> {
             }
             Ok(real) => self.load_file(path, Ok(real.clone()), real.parent().unwrap_or(&real)),
             Err(error) => self.report(path, error.into()),
+        }
+        // Of two with one name, the first wins. A copy such as `archive/deploy`
+        // or `Copy of deploy` must not come before `deploy`.
+        self.found.sort_by_cached_key(|skill| {
+            let name = skill.field("name");
+            let is_renamed = name.is_some_and(|name| name != skill.folder_name());
+            (is_renamed, skill.path().components().count())
+        });
+        for skill in self.found.drain(..) {
+            self.store.insert(skill);
         }
     }
 
@@ -183,10 +222,22 @@ impl<'a> Loader<'a> {
             return;
         }
         for (name, kind) in entries {
-            if name != ".git" && name != "node_modules" {
+            if self.is_worth_a_visit(&folder.path, &name) {
                 self.visit_entry(folder, &name, kind);
             }
         }
+    }
+
+    /// What is hidden is a backup, a bin or some program's state.
+    fn is_worth_a_visit(&self, parent: &Path, name: &OsString) -> bool {
+        let is_hosts = |name: &OsStr| HOSTS_FOLDERS.iter().any(|it| name == *it);
+        if self.enters_hosts_folders && parent.file_name().is_some_and(is_hosts) {
+            return name == "skills";
+        }
+        if is_hidden(name) {
+            return self.enters_hosts_folders && is_hosts(name);
+        }
+        name != "node_modules"
     }
 
     fn visit_entry(&mut self, parent: &Folder, name: &OsString, kind: FileType) {
@@ -260,7 +311,7 @@ impl<'a> Loader<'a> {
             skill.package = Some(plugin.name.clone());
             skill.variables = plugin.variables.clone();
         }
-        self.store.insert(skill);
+        self.found.push(skill);
         Ok(())
     }
 
@@ -297,6 +348,11 @@ fn sorted_entries(folder: &Path) -> io::Result<Vec<(OsString, FileType)>> {
     }
     entries.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
     Ok(entries)
+}
+
+/// Whether a file's name starts with a dot.
+pub fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
 }
 
 fn is_markdown(path: &Path) -> bool {

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 
 use toolbind_reference::{has_server, is_explicit};
-use toolbind_registry::{Catalog, McpBinding, Meaning, Permitter};
+use toolbind_registry::{Catalog, Effect, McpBinding, Meaning, Permitter, Rule};
 
 use crate::skill::{Scope, Skill};
 use crate::words::Place;
 
-/// A skill's `allowed-tools`, resolved. It is empty for a project's skill that
-/// is not approved.
+/// What a skill permits and forbids while it is active. A project's skill that
+/// is not approved permits nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Grant {
@@ -17,11 +17,20 @@ pub struct Grant {
     pub tools: Vec<McpBinding>,
     /// Entries for the host's own tools, such as `Bash(git add *)`, whole.
     pub host_entries: Vec<String>,
+    /// A `deny` for each of its `disallowed-tools`. Hand them to `Context::restrict`.
+    pub restrictions: Vec<Rule>,
 }
 
 pub(crate) fn grant(skill: &Skill, catalog: &Catalog) -> Grant {
+    let mut restrictions = Vec::new();
+    for entry in skill.disallowed_tools() {
+        restrictions.push(Rule::new(Effect::Deny, &entry).in_file(skill.path()));
+    }
     if !skill.is_approved() {
-        return Grant::default();
+        return Grant {
+            restrictions,
+            ..Grant::default()
+        };
     }
     let permitter = Permitter::Skill {
         package: skill.package(),
@@ -46,9 +55,16 @@ pub(crate) fn grant(skill: &Skill, catalog: &Catalog) -> Grant {
             tools.insert(tool.binding().callable_name.clone(), tool.binding().clone());
         }
     }
+    // A program that hands on only the tools must not have these run unasked.
+    for rule in &restrictions {
+        for tool in catalog.lookup().restricted_by(rule.reference()) {
+            tools.remove(&tool.binding().callable_name);
+        }
+    }
     Grant {
         tools: tools.into_values().collect(),
         host_entries,
+        restrictions,
     }
 }
 

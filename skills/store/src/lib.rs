@@ -14,6 +14,7 @@ mod error;
 #[cfg(feature = "folders")]
 mod folders;
 mod grant;
+mod positions;
 mod section;
 mod section_text;
 mod skill;
@@ -24,7 +25,7 @@ pub use arguments::Arguments;
 pub use bundle::media_type;
 pub use error::SkillError;
 #[cfg(feature = "folders")]
-pub use folders::PluginSkills;
+pub use folders::{PluginSkills, STANDARD_ROOTS, is_hidden};
 pub use grant::Grant;
 pub use skill::{Embedded, Scope, Skill};
 pub use store::{PreparedSkill, SkillStore};

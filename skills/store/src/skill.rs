@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
+use toolbind_registry::text::loose_key;
 use toolbind_registry::text::shortened;
 use toolbind_registry::{Diagnostic, Plugin};
 use toolbind_skill_file::{MAX_FILE_BYTES, MAX_FILES, entries};
@@ -184,6 +185,13 @@ impl Skill {
         self.list("allowed-tools")
     }
 
+    /// The entries of `disallowed-tools`, however that key is spelled.
+    pub(crate) fn disallowed_tools(&self) -> Vec<String> {
+        let fields = self.frontmatter.iter();
+        let lists = fields.filter(|(key, _)| loose_key(key) == "disallowedtools");
+        lists.flat_map(|(_, list)| entries(list)).collect()
+    }
+
     /// The entries of `requires`, at the top level or under `metadata`.
     pub fn requires(&self) -> Vec<String> {
         let mut required = self.list("requires");
@@ -198,9 +206,17 @@ impl Skill {
         self.list("arguments")
     }
 
+    /// Whether the frontmatter speaks of arguments.
+    pub(crate) fn takes_arguments(&self) -> bool {
+        let mut keys = ["arguments", "argument-hint", "args"].into_iter();
+        keys.any(|key| self.frontmatter.contains_key(key))
+    }
+
     /// False where `disable-model-invocation` keeps the skill for users.
     pub fn is_for_models(&self) -> bool {
-        self.flag("disable-model-invocation") != Some(true)
+        // Whoever wrote this key in another way still meant it.
+        let mut keys = self.frontmatter.keys();
+        !keys.any(|key| loose_key(key) == "disablemodelinvocation" && self.flag(key) == Some(true))
     }
 
     /// False where `user-invocable` keeps the skill for models.

@@ -6,10 +6,11 @@ use std::fmt;
 use toolbind_registry::text::{nearest, quoted};
 use toolbind_registry::{Code, Diagnostic, McpBinding, Registry, ToolNaming};
 
-use crate::arguments::{Arguments, MAX_FILLED_BYTES, fill};
+use crate::arguments::{Arguments, MAX_FILLED_BYTES, Places, fill};
 use crate::bundle::Bundle;
 use crate::error::SkillError;
 use crate::grant::{Grant, grant, unmet_requirements};
+use crate::positions::positions;
 use crate::section::Section;
 use crate::section_text::without_section;
 use crate::skill::{Embedded, Scope, Skill};
@@ -224,9 +225,17 @@ impl SkillStore {
         naming: impl Fn(&McpBinding) -> Option<String> + Send + Sync,
     ) -> Result<PreparedSkill<'a>, SkillError> {
         let text = without_section(skill.body());
-        let body = fill(text, arguments, &skill.argument_names(), |name| {
-            self.variable(skill, name)
-        });
+        let variable = |name: &str| self.variable(skill, name);
+        let body = match arguments {
+            Some(arguments) => {
+                let places = Places {
+                    names: skill.argument_names(),
+                    positions: positions(text, skill.takes_arguments()),
+                };
+                fill(text, Some((arguments, &places)), variable)
+            }
+            None => fill(text, None, variable),
+        };
         if body.len() > MAX_FILLED_BYTES {
             return Err(SkillError::TooLarge {
                 skill: skill.name.clone(),
@@ -281,11 +290,11 @@ impl SkillStore {
         !unmet_requirements(skill, &self.registry.catalog()).is_empty()
     }
 
-    /// Resolves the skill's `allowed-tools`.
+    /// Resolves the skill's `allowed-tools` and `disallowed-tools`.
     pub fn grant(&self, skill: &Skill) -> Grant {
         let mut grant = grant(skill, &self.registry.catalog());
         for entry in &mut grant.host_entries {
-            *entry = fill(entry, None, &[], |name| self.variable(skill, name));
+            *entry = fill(entry, None, |name| self.variable(skill, name));
         }
         grant
     }

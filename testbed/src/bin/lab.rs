@@ -239,6 +239,13 @@ fn server() -> Result<Server, Box<dyn Error>> {
         let broker = Arc::new(Budget::new(&registry).broker());
         server = server.listing(move || vec![broker.clone()]);
     }
+    if has("--fragile") {
+        server = server.listing(|| panic!("the listing is broken"));
+    }
+    if has("--odd-schema") {
+        let odd = Tool::from_fn("lab", "odd", json!({"type": "string"}), |_, _| Ok(()));
+        assert!(registry.add([odd]).is_empty());
+    }
     if has("--shared-key") {
         server = server.signing_key(b"shared by replicas")?;
     }
@@ -255,6 +262,7 @@ fn caller(headers: &HeaderMap) -> Result<Caller, Refusal> {
 fn http(server: Server) -> Http {
     let mut http = server
         .http()
+        .no_auth()
         .allow_host("tools.test")
         .allow_origin("https://app.test");
     if has("--token") {

@@ -94,7 +94,7 @@ pub fn configured(plugins: Value) -> Sandbox {
 
 /// The command that serves [`CONFIG`] on a free port.
 pub fn serve_command(sandbox: &Sandbox) -> Command {
-    sandbox.command(&["serve", "--config", "host.json", "--http", "0"])
+    sandbox.command(&["serve", "--config", "host.json", "--http", "0", "--no-auth"])
 }
 
 /// Starts [`serve_command`].

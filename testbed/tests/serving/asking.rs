@@ -167,9 +167,13 @@ fn state_is_tied_to_its_call_its_user_and_the_key() {
     assert_eq!(text(&reply), "1 tea");
     assert!(!has_heard_progress(&peer));
 
-    // Another server with the same key runs it again.
+    // Another server with the same key takes only an unused state, and runs its call again.
     let mut replica = signed_in("ann", "--shared-key");
-    let reply = replica.request("tools/call", retry);
+    assert_eq!(
+        replica.request("tools/call", retry)["error"]["code"],
+        -32602
+    );
+    let reply = replica.request("tools/call", paused_order(&mut peer));
     assert_eq!(text(&reply), "1 tea");
     assert!(has_heard_progress(&replica));
 }
@@ -189,29 +193,33 @@ fn order_padded_tea(peer: &mut Peer, padding: usize) -> Value {
 }
 
 #[test]
-fn a_paused_call_takes_room_for_its_whole_message() {
-    // There is room for 1,024 small calls. Each 256 KiB of a message counts as one more.
+fn paused_calls_are_limited_in_number_and_apart_from_that_in_size() {
     let refusal = "too many calls are waiting for answers; try again later";
     let mut peer = Peer::new(&[], STATELESS);
-    for _ in 0..1020 {
-        paused_order(&mut peer);
-    }
-    let too_large = order_padded_tea(&mut peer, 4 << 18);
-    assert_eq!(too_large["error"]["message"], refusal);
-    let fitting = order_padded_tea(&mut peer, 3 << 18);
-    let small = order_padded_tea(&mut peer, 0);
-    assert_eq!(small["error"]["message"], refusal);
+    // Eight of these leave less room than one more needs.
+    let padding = 120 << 18;
+    let large: Vec<_> = (0..8)
+        .map(|_| order_padded_tea(&mut peer, padding))
+        .collect();
 
     // A small retry without an answer frees none of that room.
+    peer.capabilities["padding"] = "".into();
     let retry = json!({
         "name": "lab__order",
         "arguments": {"drink": "tea"},
-        "requestState": fitting["result"]["requestState"],
+        "requestState": large[0]["result"]["requestState"],
     });
     let reply = peer.request("tools/call", retry);
     assert_eq!(reply["result"]["resultType"], "input_required");
-    let small = order_tea(&mut peer);
-    assert_eq!(small["error"]["message"], refusal);
+    assert_eq!(
+        order_padded_tea(&mut peer, padding)["error"]["message"],
+        refusal
+    );
+
+    for _ in 8..1024 {
+        assert_eq!(order_padded_tea(&mut peer, 0)["error"], Value::Null);
+    }
+    assert_eq!(order_padded_tea(&mut peer, 0)["error"]["message"], refusal);
 }
 
 #[test]

@@ -4,7 +4,8 @@ use std::io::{ErrorKind, Write};
 use std::net::TcpStream;
 
 use serde_json::json;
-use toolbind::server::Server;
+use toolbind::server::{Http, Server};
+use toolbind_testbed::remote::client::Client;
 use toolbind_testbed::stage::eventually;
 
 use crate::peer::{HANDSHAKE, Peer, STATELESS, text};
@@ -108,41 +109,75 @@ fn stateless_headers_must_agree_with_the_body() {
     }
 }
 
-/// A body of this size counts as 128 calls.
-const HEAVY: usize = 127 << 18;
+/// Eight bodies of this size leave less room than a ninth needs.
+const HEAVY: usize = 120 << 18;
 
-/// Begins heavy requests until no other gets in. Each holds its room until it is dropped.
-fn fill(peer: &Peer) -> Vec<TcpStream> {
+/// Begins a request, and sends only this much of its body.
+fn stall(peer: &Peer, declared: usize, sent: usize) -> TcpStream {
     let address = peer.address.as_ref().unwrap();
-    let length = HEAVY.to_string();
-    let headers = [("content-length", length.as_str())];
-    let mut held = Vec::new();
-    eventually("the server is full", || {
-        held.push(raw_http::send(address, "POST /mcp", &headers, ""));
-        ping_status(peer) == 503
-    });
-    held
+    let length = declared.to_string();
+    raw_http::send(
+        address,
+        "POST /mcp",
+        &[("content-length", &length)],
+        &" ".repeat(sent),
+    )
+}
+
+/// The status of a ping that is padded to this size, or `None` if the server hung up early.
+fn padded_ping_status(peer: &Peer, bytes: usize) -> Option<u16> {
+    let mut stream = stall(peer, bytes + PING.len(), 0);
+    stream
+        .write_all((" ".repeat(bytes) + PING).as_bytes())
+        .ok()?;
+    let response = std::io::read_to_string(stream).ok()?;
+    response["HTTP/1.0 ".len()..][..3].parse().ok()
 }
 
 #[test]
-fn requests_over_the_limit_in_flight_get_503_until_there_is_room() {
+fn large_requests_take_room_as_they_arrive_and_never_that_of_small_ones() {
     let peer = Peer::new(&["--http"], HANDSHAKE);
-    let held = fill(&peer);
-    assert!(held.len() >= 8);
+    let _only_declared: Vec<_> = (0..16).map(|_| stall(&peer, HEAVY, 0)).collect();
+    assert_eq!(padded_ping_status(&peer, HEAVY), Some(200));
+
+    let held: Vec<_> = (0..8).map(|_| stall(&peer, HEAVY + 1, HEAVY)).collect();
+    assert_ne!(padded_ping_status(&peer, HEAVY), Some(200));
+    assert_eq!(ping_status(&peer), 200);
     drop(held);
-    eventually("there is room", || ping_status(&peer) == 200);
+    eventually("there is room", || {
+        padded_ping_status(&peer, HEAVY) == Some(200)
+    });
 }
 
 #[test]
-fn a_reply_counts_as_in_flight_until_it_is_read() {
+fn slow_readers_of_large_replies_keep_no_one_out() {
     let peer = Peer::new(&["--http"], HANDSHAKE);
-    let params = json!({"name": "lab__pour", "arguments": {"bytes": HEAVY}});
+    let params = json!({"name": "lab__pour", "arguments": {"bytes": 16 << 20}});
     let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-    let unread = peer.http("POST /mcp", &call.to_string());
-    await_response(&unread);
-    let _held = fill(&peer);
-    assert!(read_response(unread).len() > HEAVY);
-    eventually("there is room", || ping_status(&peer) == 200);
+    let mut unread = Vec::new();
+    for _ in 0..24 {
+        unread.push(peer.http("POST /mcp", &call.to_string()));
+        await_response(&unread[unread.len() - 1]);
+        assert_eq!(ping_status(&peer), 200);
+    }
+    let read_at_once = read_response(peer.http("POST /mcp", &call.to_string()));
+    assert!(read_at_once.len() > 16 << 20);
+}
+
+#[tokio::test]
+async fn without_authentication_or_leave_to_do_without_nothing_is_served() {
+    let server = || Server::new(toolbind::Builder::default().build().unwrap());
+    let loopback = ([127, 0, 0, 1], 0).into();
+    let refusal = |http: Http| http.bind(loopback).unwrap_err().to_string();
+    assert!(refusal(server().http()).contains("Http::no_auth"));
+    assert!(refusal(server().http().token(" ")).contains("empty"));
+
+    let listener = tokio::net::TcpListener::bind(loopback).await.unwrap();
+    let client = Client::new(&format!("http://{}", listener.local_addr().unwrap()));
+    let app = axum::Router::new().route_service("/mcp", server().http().into_service());
+    let app = app.into_make_service_with_connect_info::<std::net::SocketAddr>();
+    tokio::spawn(axum::serve(listener, app).into_future());
+    assert_eq!(client.send("tools/list", json!({})).await.status(), 401);
 }
 
 #[test]

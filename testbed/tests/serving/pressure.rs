@@ -2,7 +2,7 @@
 #![cfg(target_os = "linux")]
 
 use std::io::{BufRead, BufReader, ErrorKind, Write};
-use std::process::ChildStdin;
+use std::process::{ChildStdin, Command, Stdio};
 
 use rustix::io::ioctl_fionbio;
 use serde_json::{Value, json};
@@ -104,4 +104,28 @@ fn a_call_over_the_limit_in_flight_is_refused_and_the_rest_finish() {
     for id in admitted {
         assert_eq!(text(&peer.reply(id)), "done");
     }
+}
+
+const LIST: &[u8] = b"{\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"tools/list\"}\n";
+
+#[test]
+fn a_warning_that_no_one_reads_does_not_stop_the_server() {
+    let mut command = Command::new(LAB);
+    command
+        .arg("--odd-schema")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
+    let mut server = Process(command.stderr(Stdio::piped()).spawn().unwrap());
+    server.0.stderr = None;
+    server.0.stdin.take().unwrap().write_all(LIST).unwrap();
+    let reply = std::io::read_to_string(server.0.stdout.take().unwrap()).unwrap();
+    assert!(reply.contains("lab__echo") && !reply.contains("lab__odd"));
+    assert!(server.exits_cleanly());
+}
+
+#[test]
+fn a_reader_that_dies_ends_the_server_with_a_failure() {
+    let mut server = Process::start(LAB, &["--fragile"]);
+    server.0.stdin.as_mut().unwrap().write_all(LIST).unwrap();
+    assert!(!server.exits_cleanly());
 }

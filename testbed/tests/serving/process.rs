@@ -17,6 +17,7 @@ impl Process {
     pub(crate) fn start(program: &str, flags: &[&str]) -> Self {
         let child = Command::new(program)
             .args(flags)
+            .env("XDG_DATA_HOME", env!("CARGO_TARGET_TMPDIR"))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())

@@ -5,7 +5,7 @@ use std::path::Path;
 use toolbind::Builder;
 use toolbind::host::{Config, HostError, Owner, Plan, ServerEntry, Sources};
 use toolbind::text::quoted;
-use toolbind_host::{Approvals, ConfigFile};
+use toolbind_host::{Approvals, ConfigFile, check_write};
 use toolbind_registry::text::suggestion;
 
 use super::recipe;
@@ -26,14 +26,17 @@ pub(crate) fn edit(edit: &Edit, plugins: Builder, sources: &Sources) -> Result<(
 }
 
 fn file_to_edit(sources: &Sources, is_project: bool) -> Result<ConfigFile, Failure> {
-    match sources.configs.as_slice() {
-        [] if is_project => Ok(ConfigFile(sources.project_config())),
-        [] => Ok(ConfigFile(sources.folders.user_config())),
-        [named] if !is_project => Ok(ConfigFile(named.clone())),
-        _ => Err(Failure::Usage(
-            "an edit needs one file: give `--config` once, or `--project`",
-        )),
-    }
+    let file = match sources.configs.as_slice() {
+        [] if is_project => sources.project_config(),
+        [] => sources.folders.user_config(),
+        [named] if !is_project => named.clone(),
+        _ => {
+            let message = "an edit needs one file: give `--config` once, or `--project`";
+            return Err(Failure::Usage(message));
+        }
+    };
+    check_write(&file, &sources.folders)?;
+    Ok(ConfigFile(file))
 }
 
 fn confirm(done: &str, name: &str, file: &Path) {
@@ -43,7 +46,7 @@ fn confirm(done: &str, name: &str, file: &Path) {
 fn add(options: &Add, sources: &Sources) -> Result<(), Failure> {
     let Target { name, project } = &options.target;
     let file = file_to_edit(sources, *project)?;
-    let written = recipe::entry(options)?;
+    let written = recipe::entry(options, &file.0)?;
     if name.trim().is_empty() {
         return Err(Failure::Usage("the server's name is empty"));
     }

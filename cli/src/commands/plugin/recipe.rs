@@ -1,17 +1,21 @@
 //! From the options of `plugin add` to a server's entry.
 
-use std::path::{Path, is_separator};
+use std::path::{Path, PathBuf, is_separator};
 
 use serde_json::{Value, json};
+use toolbind_host::folder_of_project_config;
 
 use crate::args::Add;
 use crate::failure::Failure;
 
-pub(super) fn entry(add: &Add) -> Result<Value, Failure> {
+pub(super) fn entry(add: &Add, config: &Path) -> Result<Value, Failure> {
     let mut entry = match &add.recipe.http {
         Some(url) => endpoint(url)?,
         None => program(add)?,
     };
+    if let Some(cwd) = folder_of_typed_paths(&entry, config)? {
+        entry["cwd"] = cwd.to_string_lossy().into();
+    }
     for (name, value) in &add.env {
         entry["env"][name] = json!(value);
     }
@@ -19,6 +23,26 @@ pub(super) fn entry(add: &Add) -> Result<Value, Failure> {
         entry["headers"][name] = json!(value);
     }
     Ok(entry)
+}
+
+/// A project's relative paths start at its folder, but the user typed them
+/// from the working folder. Gives that one, if it matters.
+fn folder_of_typed_paths(entry: &Value, config: &Path) -> Result<Option<PathBuf>, Failure> {
+    let Some(project) = folder_of_project_config(config) else {
+        return Ok(None);
+    };
+    let args = entry["args"].as_array().into_iter().flatten();
+    let command = entry["command"]
+        .as_str()
+        .filter(|it| it.contains(is_separator));
+    let mut paths = args.filter_map(Value::as_str).chain(command).map(Path::new);
+    let working = std::env::current_dir()?.canonicalize()?;
+    if working == project || !paths.any(|path| path.is_relative() && path.exists()) {
+        return Ok(None);
+    }
+    Ok(Some(
+        working.strip_prefix(project).unwrap_or(&working).into(),
+    ))
 }
 
 fn endpoint(url: &str) -> Result<Value, Failure> {

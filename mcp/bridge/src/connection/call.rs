@@ -57,17 +57,16 @@ impl Connection {
         for _ in 0..MAX_ROUNDS {
             let paused = match self.round(params.clone(), context).await? {
                 ServerResult::InputRequiredResult(paused) => json!(paused),
-                finished => return self.read_result(finished),
+                finished => return self.read_result(finished, context),
             };
             let answers = self.ask(&paused["inputRequests"], context).await?;
             params.input_responses = (!answers.is_empty()).then(|| answers.into_iter().collect());
             params.request_state = paused["requestState"].as_str().map(Into::into);
         }
-        Err(self
-            .explain(&format!(
-                "still wanted more input after {MAX_ROUNDS} rounds"
-            ))
-            .into())
+        Err(self.failure(
+            &format!("still wanted more input after {MAX_ROUNDS} rounds"),
+            context,
+        ))
     }
 
     async fn ask(&self, requests: &Value, context: &Context) -> Result<Map<String, Value>> {
@@ -75,11 +74,10 @@ impl Connection {
         for (key, request) in requests.as_object().into_iter().flatten() {
             let method = &request["method"];
             if method != Question::ELICITATION {
-                return Err(self
-                    .explain(&format!(
-                        "asked for {method}, which toolbind does not offer"
-                    ))
-                    .into());
+                return Err(self.failure(
+                    &format!("asked for {method}, which toolbind does not offer"),
+                    context,
+                ));
             }
             // The prefix keeps a server from posing as policy's own question.
             let own_key = format!("server_{key}");
@@ -90,10 +88,14 @@ impl Connection {
         Ok(answers)
     }
 
-    fn read_result(&self, finished: ServerResult) -> Result<ToolResult> {
+    fn failure(&self, what: &str, context: &Context) -> ToolError {
+        self.explain(what).for_caller(FailureKind::Failed, context)
+    }
+
+    fn read_result(&self, finished: ServerResult, context: &Context) -> Result<ToolResult> {
         let result = match finished {
             ServerResult::CallToolResult(result) => converted(result)?,
-            other => self.read_odd_result(json!(other))?,
+            other => self.read_odd_result(json!(other), context)?,
         };
         if !result.is_error {
             return Ok(result);
@@ -105,14 +107,17 @@ impl Connection {
     }
 
     /// rmcp takes any object as some kind of result, which would pass for an empty success.
-    fn read_odd_result(&self, mut fields: Value) -> Result<ToolResult> {
+    fn read_odd_result(&self, mut fields: Value, context: &Context) -> Result<ToolResult> {
         if fields.get("content").is_none() && fields.get("structuredContent").is_none() {
-            return Err(self.explain("sent a result that has no `content`").into());
+            return Err(self.failure("sent a result that has no `content`", context));
         }
         let meta = fields["_meta"].as_object_mut().map(std::mem::take);
         let mut result: ToolResult =
             serde_json::from_str(&fields.to_string()).map_err(|error| {
-                self.explain(&format!("sent a result that cannot be read: {error}"))
+                self.failure(
+                    &format!("sent a result that cannot be read: {error}"),
+                    context,
+                )
             })?;
         result.meta = meta.and_then(without_protocol_keys);
         Ok(result)
@@ -129,7 +134,7 @@ impl Connection {
             outcome = self.send_and_wait(params, &call) => outcome,
             () = call.overdue(self.call_time, &self.runtime) => {
                 let what = format!("did not answer within {:?} (`timeoutMs`)", self.call_time);
-                return Err(ToolError::new(FailureKind::TimedOut, self.explain(&what)));
+                return Err(self.explain(&what).for_caller(FailureKind::TimedOut, context));
             }
         };
         match outcome {
@@ -145,7 +150,9 @@ impl Connection {
                 // The next call connects again.
                 self.inbox.closed.raise();
                 let what = "failed during the call, which may have run";
-                Err(self.explainer.diagnose(what, &error).await.into())
+                let failure = self.explainer.diagnose(what, &error).await;
+                let failure = self.explainer.with_withheld(failure);
+                Err(failure.for_caller(FailureKind::Failed, context))
             }
         }
     }

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use rmcp::service::{ClientInitializeError, ServiceError};
 use rmcp::transport::streamable_http_client::{AuthRequiredError, InsufficientScopeError};
-use toolbind_registry::text::{quoted, shortened};
+use toolbind_registry::text::{quoted, quoted_list, shortened};
 
 use super::process::Process;
+use crate::error::ServerFailure;
 use crate::oauth::Tokens;
 use crate::secrets::Secrets;
 
@@ -21,6 +22,8 @@ pub(super) struct Explainer {
     pub(super) secrets: Secrets,
     pub(super) process: Option<Process>,
     pub(super) tokens: Option<Tokens>,
+    /// The names of the variables that its process did not get.
+    pub(super) withheld: Vec<String>,
 }
 
 impl Explainer {
@@ -30,6 +33,7 @@ impl Explainer {
             secrets,
             process: None,
             tokens: None,
+            withheld: Vec::new(),
         }
     }
 
@@ -42,16 +46,29 @@ impl Explainer {
         secrets
     }
 
-    pub(super) fn explain(&self, what: &str) -> String {
-        let evidence = self
-            .process
-            .as_ref()
-            .map(Process::evidence)
-            .unwrap_or_default();
-        self.all_secrets().redact(&format!(
-            "the server {} {what}{evidence}",
-            quoted(&self.server)
-        ))
+    pub(super) fn explain(&self, what: &str) -> ServerFailure {
+        let mut message = format!("the server {} {what}", quoted(&self.server));
+        if let Some(status) = self.process.as_ref().and_then(Process::status) {
+            message += &format!(" ({status})");
+        }
+        let end_of_log = self.process.as_ref().map(Process::end_of_log);
+        let secrets = self.all_secrets();
+        ServerFailure {
+            message: secrets.redact(&message),
+            for_operator: secrets.redact(&end_of_log.unwrap_or_default()),
+        }
+    }
+
+    /// For a program that did not start, or has ended: it may lack a secret.
+    pub(super) fn with_withheld(&self, mut failure: ServerFailure) -> ServerFailure {
+        if self.process.is_some() && !self.withheld.is_empty() {
+            failure.message += &format!(
+                "\nwithheld from it, since they look secret: {}; name those that it needs in its \
+                 `env`, or set `inheritEnv`",
+                quoted_list(&self.withheld)
+            );
+        }
+        failure
     }
 
     /// Like [`explain`](Self::explain), with the most telling cause.
@@ -59,7 +76,7 @@ impl Explainer {
         &self,
         what: &str,
         error: &(dyn Error + Send + Sync + 'static),
-    ) -> String {
+    ) -> ServerFailure {
         if let Some(tokens) = &self.tokens
             && let Some(challenge) = challenge(error)
         {

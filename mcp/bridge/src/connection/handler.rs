@@ -106,13 +106,13 @@ pub(super) struct Inbox {
 
 impl Inbox {
     /// After a handshake, a question does not say which call it is for. So it
-    /// is passed on only if all calls in flight are one user's. If the call
+    /// is passed on only if all calls in flight are one person's. If the call
     /// that forwards it ends first, the next one forwards it again.
     async fn ask(&self, params: Value) -> Result<Value> {
         let mut calls: Vec<_> = lock(&self.calls).values().cloned().collect();
         if calls
             .iter()
-            .any(|call| call.context.caller() != calls[0].context.caller())
+            .any(|call| !call.context.has_same_person_as(&calls[0].context))
         {
             return Err("the question belongs to no single user's call".into());
         }

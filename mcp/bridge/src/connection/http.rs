@@ -14,7 +14,7 @@ use super::failures::causes;
 use super::handler::Inbox;
 use super::handshake::{Service, probing, shake_hands};
 use super::limits::MAX_MESSAGE_BYTES;
-use crate::http_client::http_client;
+use crate::http_client::http_client_for;
 use crate::oauth::Tokens;
 use crate::spec::Endpoint;
 
@@ -28,7 +28,7 @@ pub(super) async fn connect(
     tokens: &Tokens,
 ) -> Result<Result<Service, ClientInitializeError>, String> {
     let headers = headers(endpoint, user_header)?;
-    let client = http_client().map_err(|error| causes(&error))?;
+    let client = http_client_for(&endpoint.url).map_err(|error| causes(&error))?;
     let manager = if headers.contains_key(&AUTHORIZATION) {
         None
     } else {

@@ -12,14 +12,15 @@ use toolbind_registry::{Code, Diagnostic};
 
 use super::failures::Explainer;
 use super::limits::MAX_MESSAGE_BYTES;
-use crate::lock::Definitions;
+use crate::error::ServerFailure;
+use crate::lock::LiveTools;
 
 const MAX_PAGES: usize = 1000;
 const MAX_TOOLS: usize = 20_000;
 
 #[derive(Default)]
 pub(crate) struct ToolList {
-    pub(crate) definitions: Definitions,
+    pub(crate) tools: LiveTools,
     pub(crate) problems: Vec<Diagnostic>,
 }
 
@@ -29,6 +30,7 @@ impl ToolList {
         if name.is_empty() {
             self.warn(server, "lists a tool without a name");
         } else if self
+            .tools
             .definitions
             .get(&name)
             .is_some_and(|first| *first != definition)
@@ -41,7 +43,7 @@ impl ToolList {
                 ),
             );
         } else {
-            self.definitions.insert(name, definition);
+            self.tools.definitions.insert(name, definition);
         }
     }
 
@@ -56,15 +58,16 @@ impl ToolList {
 pub(super) async fn list_tools(
     peer: &Peer<RoleClient>,
     explainer: &Explainer,
-) -> Result<ToolList, String> {
+) -> Result<ToolList, ServerFailure> {
     let mut list = ToolList::default();
+    list.tools.secrets = explainer.secrets.clone();
     let mut cursors = HashSet::new();
     let mut bytes = 0;
     let mut params = json!({});
     loop {
         let request = json!({"method": "tools/list", "params": params});
         let request: ClientRequest =
-            serde_json::from_value(request).map_err(|error| error.to_string())?;
+            serde_json::from_value(request).expect("this is how MCP asks for a page of tools");
         let mut page = match peer.send_request(request).await {
             Ok(page) => json!(page),
             // A server with only prompts or resources.
@@ -90,7 +93,7 @@ pub(super) async fn list_tools(
             _ => return Ok(list),
         }
         if cursors.len() >= MAX_PAGES
-            || list.definitions.len() >= MAX_TOOLS
+            || list.tools.definitions.len() >= MAX_TOOLS
             || bytes >= MAX_MESSAGE_BYTES
         {
             let limits = format!("{MAX_PAGES} pages, {MAX_TOOLS} tools or 64 MiB");

@@ -20,7 +20,7 @@ use super::http;
 use super::listing::{ToolList, list_tools};
 use super::log::Log;
 use super::process::Process;
-use crate::error::ServerError;
+use crate::error::{ServerError, ServerFailure};
 use crate::oauth::Tokens;
 use crate::spec::{Endpoint, Program, ServerSpec, Target};
 
@@ -55,7 +55,7 @@ impl Connection {
         stopped: &Signal,
     ) -> Result<Arc<Self>, ServerError> {
         let server = spec.name.clone();
-        let launch = match spec.launcher.launch() {
+        let mut launch = match spec.launcher.launch() {
             Ok(launch) => launch,
             Err(cause) => {
                 return Err(ServerError::Unusable {
@@ -64,6 +64,7 @@ impl Connection {
                 });
             }
         };
+        launch.target.add_secrets_to(&mut launch.secrets);
         let mut opening = Opening {
             spec,
             folders,
@@ -73,10 +74,11 @@ impl Connection {
         let limit = spec.settings.connect_time;
         let starting = timeout(limit, opening.start(&launch.target, &sharing));
         let (service, tools) = match stopped.unless_raised(starting).await {
-            Some(Ok(started)) => started.map_err(ServerError::Failed)?,
+            Some(Ok(Ok(started))) => started,
+            Some(Ok(Err(failure))) => return Err(opening.failed(failure)),
             Some(Err(_)) => {
                 let what = format!("did not start within {limit:?}; raise its `connectTimeoutMs`");
-                return Err(ServerError::Failed(opening.explainer.explain(&what)));
+                return Err(opening.failed(opening.explainer.explain(&what)));
             }
             None => {
                 opening.explainer.stop_process().await;
@@ -115,7 +117,7 @@ impl Connection {
     }
 
     /// "The server … `what`", with its last words.
-    pub(crate) fn explain(&self, what: &str) -> String {
+    pub(crate) fn explain(&self, what: &str) -> ServerFailure {
         self.explainer.explain(what)
     }
 
@@ -142,14 +144,18 @@ struct Opening<'a> {
 }
 
 /// The outer error is for a server that could not be reached at all.
-type Reached = Result<Result<Service, ClientInitializeError>, String>;
+type Reached = Result<Result<Service, ClientInitializeError>, ServerFailure>;
 
 impl Opening<'_> {
+    fn failed(&self, failure: ServerFailure) -> ServerError {
+        ServerError::Failed(self.explainer.with_withheld(failure))
+    }
+
     async fn start(
         &mut self,
         target: &Target,
         sharing: &Sharing,
-    ) -> Result<(Service, ToolList), String> {
+    ) -> Result<(Service, ToolList), ServerFailure> {
         let handshake = match target {
             Target::Program(program) => self.run_program(program).await?,
             Target::Endpoint(endpoint) => self.connect(endpoint, sharing).await?,
@@ -176,6 +182,7 @@ impl Opening<'_> {
 
     /// Starts the program again if the first handshake shows that it needs another kind.
     async fn run_program(&mut self, program: &Program) -> Reached {
+        self.explainer.withheld.clone_from(&program.withheld);
         match self.run_once(program, handshake::probing()).await? {
             Ok(service) => Ok(Ok(service)),
             // It started too slowly for the probe, and then refused `initialize`.

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use toolbind_files::Folders;
+use toolbind_files::{Folders, create_folder};
 use toolbind_registry::text::{one_line, short_hash, underscored};
 
 use crate::secrets::Secrets;
@@ -67,7 +67,7 @@ impl Log {
         let file = match &mut self.file {
             Some(file) => file,
             None => {
-                fs::create_dir_all(self.path.with_file_name(""))?;
+                create_folder(&self.path.with_file_name(""))?;
                 let mut options = File::options();
                 #[cfg(unix)]
                 std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

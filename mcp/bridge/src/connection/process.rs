@@ -77,13 +77,13 @@ impl Process {
         self.has_exited()
     }
 
-    /// The exit status, if there is one, and the end of stderr.
-    pub(super) fn evidence(&self) -> String {
-        let tail = lock(&self.shared.log).tail();
-        match self.shared.status.get() {
-            Some(status) => format!(" ({status}){tail}"),
-            None => tail,
-        }
+    /// How it ended, if it did so by itself.
+    pub(super) fn status(&self) -> Option<ExitStatus> {
+        self.shared.status.get().copied()
+    }
+
+    pub(super) fn end_of_log(&self) -> String {
+        lock(&self.shared.log).tail()
     }
 
     pub(super) async fn stop(&self) {
@@ -110,7 +110,7 @@ impl Drop for Process {
 
 fn command(program: &Program) -> Result<Command, String> {
     if let Some(folder) = &program.data_folder {
-        std::fs::create_dir_all(folder)
+        toolbind_files::create_folder(folder)
             .map_err(|error| format!("cannot make {}: {error}", folder.display()))?;
     }
     #[cfg(unix)]
@@ -119,10 +119,14 @@ fn command(program: &Program) -> Result<Command, String> {
     #[cfg(not(unix))]
     let mut command =
         Command::new(which::which(&program.command).unwrap_or(program.command.clone().into()));
+    for name in &program.withheld {
+        command.env_remove(name);
+    }
     command
         .args(&program.args)
         .env_remove("TOOLBIND_TOKEN")
         .env_remove("TOOLBIND_SIGNING_KEY")
+        .envs(&program.paths)
         .envs(&program.env)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -2,6 +2,8 @@
 
 mod differences;
 mod file;
+mod recording;
 
-pub(crate) use differences::{server_changes, tool_changes};
-pub(crate) use file::{Definitions, LockFile, Record, Records};
+pub(crate) use differences::server_changes;
+pub(crate) use file::{Definitions, LockFile, Record};
+pub(crate) use recording::LiveTools;

@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use toolbind_files::Folders;
 use toolbind_registry::text::quoted;
 
-use super::tokens::{FlowError, Tokens};
+use super::tokens::{FlowError, Tokens, split_scopes};
 use crate::error::LoginError;
 use crate::spec::{Endpoint, ServerSpec, Target};
 
@@ -94,12 +94,16 @@ async fn authorize(
         return Err(format!("the authorization server refused: {}", quoted(&error)).into());
     }
     session.handle_callback_url(&callback).await?;
+    tokens.remember_only_scopes(settings.only_scopes.clone())?;
     Ok(())
 }
 
-/// The scopes that the server demands and the entry adds. With none, rmcp
-/// takes those of the server's metadata.
+/// The entry's `scopes`, or else those that the server demands and the entry's
+/// `scope` adds. With none, rmcp takes those of the server's metadata.
 async fn scopes(tokens: &Tokens, endpoint: &Endpoint) -> Result<Vec<String>, FlowError> {
+    if let Some(only) = &endpoint.oauth.only_scopes {
+        return Ok(split_scopes(only).map(Into::into).collect());
+    }
     let demanded = match tokens.challenge()? {
         Some(header) => WWWAuthenticateParams::parse(&header, &endpoint.url.parse()?).scope,
         None => None,

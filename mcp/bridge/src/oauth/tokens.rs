@@ -30,6 +30,25 @@ struct Stored {
     challenge: Option<String>,
     /// rmcp's `StoredCredentials`, or `null`.
     credentials: Value,
+    /// The entry's `scopes` at the last login. A server may have granted more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    only_scopes: Option<String>,
+}
+
+impl Stored {
+    /// Whether the token was asked for with more scopes than the entry now allows.
+    fn is_wider_than(&self, only_scopes: &str) -> bool {
+        let is_allowed = |scope: &Value| {
+            scope == "offline_access" || split_scopes(only_scopes).any(|it| scope == it)
+        };
+        let granted = self.credentials["granted_scopes"].as_array();
+        self.only_scopes.as_deref() != Some(only_scopes)
+            && !granted.into_iter().flatten().all(is_allowed)
+    }
+}
+
+pub(super) fn split_scopes(list: &str) -> impl Iterator<Item = &str> {
+    list.split([' ', ',']).filter(|scope| !scope.is_empty())
 }
 
 impl Tokens {
@@ -58,6 +77,10 @@ impl Tokens {
             .update(|stored| stored.challenge = Some(challenge.into()));
     }
 
+    pub(super) fn remember_only_scopes(&self, scopes: Option<String>) -> Result<(), FileError> {
+        self.0.update(|stored| stored.only_scopes = scopes)
+    }
+
     pub(super) fn challenge(&self) -> Result<Option<String>, FileError> {
         Ok(self.0.load()?.challenge)
     }
@@ -80,7 +103,11 @@ impl Tokens {
         &self,
         endpoint: &Endpoint,
     ) -> Result<Option<AuthorizationManager>, FlowError> {
-        if self.0.load()?.credentials["token_response"].is_null() {
+        let stored = self.0.load()?;
+        let only_scopes = endpoint.oauth.only_scopes.as_ref();
+        if stored.credentials["token_response"].is_null()
+            || only_scopes.is_some_and(|only| stored.is_wider_than(only))
+        {
             return Ok(None);
         }
         let mut manager = self.manager(&endpoint.url).await?;

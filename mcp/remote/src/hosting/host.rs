@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
-use toolbind_bridge::{Bridge, PreparedServer, ServerReport, Status};
+use toolbind_bridge::{Bridge, Follower, PreparedServer, ServerReport, Status, follow};
 use toolbind_files::FileError;
 use toolbind_registry::text::quoted;
 use toolbind_registry::{Code, Diagnostic, Registry, Update, lock};
@@ -13,8 +12,6 @@ use toolbind_registry::{Code, Diagnostic, Registry, Update, lock};
 use super::entry::{AdminConfig, RemoteEntry};
 use super::registrations::{Registered, Registrations};
 use super::spec::server_spec;
-
-const POLL: Duration = Duration::from_millis(500);
 
 /// Who a registry is for, which decides the plugins that it gets. A `Host`
 /// chooses by the `purpose` of its sources.
@@ -55,10 +52,14 @@ pub struct RemoteHost {
     bridge: Bridge,
     pub(super) config: Arc<dyn AdminConfig>,
     audience: Audience,
+    /// The one server to take, if not all.
+    only_server: Option<String>,
     /// By server name.
     joined: Arc<Mutex<BTreeMap<String, Joined>>>,
     /// Why the last registration could not be stored. The plugin hears only 500.
     store_failure: Arc<Mutex<Option<Diagnostic>>>,
+    /// Why plugins cannot be reached, by server name.
+    unreachable: Arc<Mutex<BTreeMap<String, String>>>,
 }
 
 impl RemoteHost {
@@ -68,14 +69,17 @@ impl RemoteHost {
         bridge: &Bridge,
         config: impl AdminConfig,
         audience: Audience,
+        only_server: Option<String>,
     ) -> Self {
         Self {
             registry: registry.clone(),
             bridge: bridge.clone(),
             config: Arc::new(config),
             audience,
+            only_server,
             joined: Arc::default(),
             store_failure: Arc::default(),
+            unreachable: Arc::default(),
         }
     }
 
@@ -134,7 +138,11 @@ impl RemoteHost {
             };
             let plugin = &registration.plugin;
             let is_for_us = self.audience == Audience::Agent || plugin.expose_external;
-            if is_for_us && plugin.check_name_and_path().is_ok() {
+            let is_wanted = self
+                .only_server
+                .as_ref()
+                .is_none_or(|it| *it == entry.server);
+            if is_for_us && is_wanted && plugin.check_name_and_path().is_ok() {
                 wanted.push(Joined {
                     entry,
                     registration,
@@ -196,40 +204,40 @@ impl RemoteHost {
     /// Follows the admin's edits and other replicas' registrations, twice a
     /// second and for ever. `report` hears each problem once. While a file
     /// cannot be read, things stay as they were.
+    ///
+    /// It follows only the plugins. `Host::watch` does this, and follows the
+    /// rules and the other servers too.
     pub async fn watch(self, report: impl Fn(&Diagnostic)) {
-        let mut reported = Vec::new();
-        let mut failures = BTreeMap::new();
-        loop {
-            let mut problems = self.sync().unwrap_or_else(|error| vec![error.into()]);
-            problems.extend(lock(&self.store_failure).clone());
-            problems.dedup();
-            failures = self.failures(failures);
-            for reason in failures.values() {
-                problems.push(Diagnostic::warning(Code::ServerFailed, reason));
-            }
-            for problem in &problems {
-                if !reported.contains(problem) {
-                    report(problem);
-                }
-            }
-            reported = problems;
-            self.connect();
-            tokio::time::sleep(POLL).await;
-        }
+        follow(self, report).await;
     }
 
-    /// Why plugins cannot be reached, by server name. An earlier failure stands
-    /// while the next attempt is under way.
-    fn failures(&self, mut earlier: BTreeMap<String, String>) -> BTreeMap<String, String> {
-        let mut failures = BTreeMap::new();
+    /// Why plugins cannot be reached. An earlier failure stands while the next
+    /// attempt is under way.
+    fn failures(&self) -> Vec<Diagnostic> {
+        let mut unreachable = lock(&self.unreachable);
+        let mut earlier = std::mem::take(&mut *unreachable);
         for server in self.unlisted() {
             if let Status::Failed(reason) = server.status {
-                failures.insert(server.name, reason);
+                unreachable.insert(server.name, reason);
             } else if let Some(reason) = earlier.remove(&server.name) {
-                failures.insert(server.name, reason);
+                unreachable.insert(server.name, reason);
             }
         }
-        failures
+        let reasons = unreachable.values();
+        reasons
+            .map(|it| Diagnostic::warning(Code::ServerFailed, it))
+            .collect()
+    }
+}
+
+#[doc(hidden)]
+impl Follower for RemoteHost {
+    async fn look(&mut self) -> Vec<Diagnostic> {
+        let mut problems = self.sync().unwrap_or_else(|error| vec![error.into()]);
+        problems.extend(lock(&self.store_failure).clone());
+        problems.extend(self.failures());
+        self.connect();
+        problems
     }
 }
 

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::fmt;
 
 use toolbind_registry::BoxFuture;
+use toolbind_registry::text::is_loopback;
 
 use crate::contract::PLUGIN_HEADER;
 
@@ -44,10 +45,14 @@ impl HttpHost {
         #[allow(deprecated, reason = "ring builds in a fraction of the time")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // A redirect would carry the secret elsewhere.
-        let client = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .build()?;
+        let mut client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        // So would a proxy, of which a host on this machine has no need.
+        let url = reqwest::Url::parse(&self.base_url);
+        if url.is_ok_and(|url| url.host_str().is_some_and(is_loopback)) {
+            client = client.no_proxy();
+        }
         let mut response = client
+            .build()?
             .post(format!("{}{path}", self.base_url))
             .bearer_auth(&self.secret)
             .header(PLUGIN_HEADER, plugin_id)

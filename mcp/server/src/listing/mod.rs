@@ -14,16 +14,43 @@ pub(crate) use self::tools::ListedTools;
 /// Chooses the tools that are listed.
 pub(crate) type Selection = Box<dyn Fn() -> Vec<Arc<Tool>> + Send + Sync>;
 
+/// Where the served skills come from.
+#[derive(Clone)]
+pub(crate) enum SkillSource {
+    Fixed(Arc<SkillStore>),
+    Changing(Arc<dyn Fn() -> Arc<SkillStore> + Send + Sync>),
+}
+
+impl SkillSource {
+    pub(crate) fn current(&self) -> Arc<SkillStore> {
+        match self {
+            Self::Fixed(store) => store.clone(),
+            Self::Changing(current) => current(),
+        }
+    }
+
+    /// Whether the skills that are offered can change with the catalog.
+    pub(crate) fn can_change(&self) -> bool {
+        matches!(self, Self::Changing(_)) || has_requirements(&self.current())
+    }
+}
+
+/// A skill with `requires` is offered only while the catalog meets them.
+pub(crate) fn has_requirements(store: &SkillStore) -> bool {
+    store.skills().any(|skill| !skill.requires().is_empty())
+}
+
 /// The offer for one catalog.
 pub(crate) struct Listing {
     catalog: Arc<Catalog>,
     pub(crate) tools: ListedTools,
+    pub(crate) store: Arc<SkillStore>,
     skills: OnceLock<ServedSkills>,
 }
 
 impl Listing {
-    pub(crate) fn skills(&self, store: &SkillStore) -> &ServedSkills {
-        self.skills.get_or_init(|| ServedSkills::new(store))
+    pub(crate) fn skills(&self) -> &ServedSkills {
+        self.skills.get_or_init(|| ServedSkills::new(&self.store))
     }
 
     /// The names that served skills are bound to.
@@ -48,7 +75,7 @@ impl Lister {
         }
     }
 
-    pub(crate) fn listing_of(&self, registry: &Registry) -> Arc<Listing> {
+    pub(crate) fn listing_of(&self, registry: &Registry, skills: &SkillSource) -> Arc<Listing> {
         let mut latest = lock(&self.latest);
         let catalog = registry.catalog();
         if let Some(listing) = &*latest
@@ -64,6 +91,7 @@ impl Lister {
         let listing = Listing {
             catalog,
             tools: ListedTools::new(chosen, self.naming.clone(), previous),
+            store: skills.current(),
             skills: OnceLock::new(),
         };
         latest.insert(Arc::new(listing)).clone()

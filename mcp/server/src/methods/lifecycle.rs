@@ -59,10 +59,10 @@ fn capabilities(core: &Core) -> Value {
         "logging": {},
         "completions": {},
     });
-    if core.skills.skills().next().is_some() {
+    if core.skills.current().skills().next().is_some() {
         capabilities["extensions"] = json!({"io.modelcontextprotocol/skills": {}});
     }
-    if core.skills_can_come_and_go() {
+    if core.skills.can_change() {
         capabilities["prompts"]["listChanged"] = true.into();
         capabilities["resources"]["listChanged"] = true.into();
     }

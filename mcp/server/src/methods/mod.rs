@@ -18,7 +18,7 @@ use toolbind_registry::text::{quoted, shortened};
 pub(crate) use self::subscriptions::session_stream;
 use crate::core::Core;
 use crate::job::{Action, Job};
-use crate::limits::weight;
+use crate::limits::bulk;
 use crate::profile::{ClientProfile, LAST_HANDSHAKE};
 use crate::replies::Output;
 use crate::session::{Peer, Request, Session};
@@ -75,7 +75,7 @@ fn handle_request(
         params,
         profile,
         peer,
-        weight: weight(message.size),
+        bulk: bulk(message.size),
     };
     match method {
         "tools/call" => tools::call(core, request),

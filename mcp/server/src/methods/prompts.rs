@@ -21,8 +21,8 @@ pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
     let start = start_of_page(request)?;
     Ok(core.list_from_skills(request, move |core, listing| {
         let skills = listing
-            .skills(&core.skills)
-            .iter(&core.skills)
+            .skills()
+            .iter(&listing.store)
             .map(|served| served.skill);
         let of_skills = skills
             .filter(|skill| skill.is_for_users())
@@ -52,7 +52,7 @@ pub(super) fn get(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErro
     let Some(prompt) = core.prompts.iter().find(|prompt| prompt.name == name) else {
         let name = name.to_owned();
         let typed = values.remove("arguments").unwrap_or_default();
-        let work = move |core: &Core, listing: &Listing| invoke_skill(core, listing, &name, &typed);
+        let work = move |_: &Core, listing: &Listing| invoke_skill(listing, &name, &typed);
         return Ok(core.reply_from_skills(request, work));
     };
     if let Some(missing) = prompt
@@ -76,19 +76,14 @@ pub(super) fn get(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErro
     Ok(Action::Run(job))
 }
 
-fn invoke_skill(
-    core: &Core,
-    listing: &Listing,
-    name: &str,
-    typed: &str,
-) -> Result<Output, RpcError> {
-    let skill = core.skills.get(name).map_err(RpcError::invalid_params)?;
+fn invoke_skill(listing: &Listing, name: &str, typed: &str) -> Result<Output, RpcError> {
+    let skill = listing.store.get(name).map_err(RpcError::invalid_params)?;
     if !skill.is_for_users() {
         return Err(RpcError::invalid_params("that skill is only for models"));
     }
     let arguments = Arguments::from(typed);
-    let prepared = core
-        .skills
+    let prepared = listing
+        .store
         .invoke_as(skill, Some(&arguments), listing.naming_in_skills())
         .map_err(RpcError::invalid_params)?;
     Ok(messages(&[Content::text(prepared.body)]))

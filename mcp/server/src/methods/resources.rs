@@ -22,7 +22,7 @@ pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
             .resources
             .iter()
             .filter(|resource| !resource.is_template());
-        let skills = listing.skills(&core.skills).iter(&core.skills);
+        let skills = listing.skills().iter(&listing.store);
         let resources = own
             .map(Resource::definition)
             .chain(skills.map(|skill| skill.as_resource()));
@@ -69,10 +69,10 @@ fn read_skill_file(core: &Arc<Core>, request: &Request, uri: String) -> Action {
     } else {
         ErrorCode::ResourceNotFound
     };
-    core.reply_from_skills(request, move |core, listing| {
+    core.reply_from_skills(request, move |_, listing| {
         match listing
-            .skills(&core.skills)
-            .read(&core.skills, &uri, &listing.naming_in_skills())
+            .skills()
+            .read(&listing.store, &uri, &listing.naming_in_skills())
         {
             Some(bytes) => Ok(contents(&uri, media_type(&uri), &bytes)),
             None => {

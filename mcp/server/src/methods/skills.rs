@@ -13,9 +13,9 @@ use crate::wire::RpcError;
 
 pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let start = start_of_page(request)?;
-    Ok(core.list_from_skills(request, move |core, listing| {
+    Ok(core.list_from_skills(request, move |_, listing| {
         let naming = listing.naming_in_skills();
-        let skills = listing.skills(&core.skills).iter(&core.skills);
+        let skills = listing.skills().iter(&listing.store);
         Ok(page("skills", start, skills, |skill| {
             skill.as_entry(&naming)
         }))
@@ -24,8 +24,8 @@ pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
 
 pub(super) fn get(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let uri = request.params.required_uri()?.to_owned();
-    Ok(core.reply_from_skills(request, move |core, listing| {
-        let Some(skill) = listing.skills(&core.skills).at(&core.skills, &uri) else {
+    Ok(core.reply_from_skills(request, move |_, listing| {
+        let Some(skill) = listing.skills().at(&listing.store, &uri) else {
             return Err(RpcError::invalid_params("unknown skill"));
         };
         Ok(Output::Cacheable(

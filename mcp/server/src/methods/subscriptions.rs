@@ -11,7 +11,7 @@ use toolbind_registry::{Cancellation, lock};
 
 use crate::core::Core;
 use crate::job::{Action, Job};
-use crate::listing::skill_uri;
+use crate::listing::{has_requirements, skill_uri};
 use crate::replies::Output;
 use crate::session::{Outlet, Peer, Request, Running};
 use crate::wire::{RpcError, notification, to_value};
@@ -37,6 +37,7 @@ fn those_that_change(core: &Core, uris: &BTreeSet<String>) -> BTreeSet<String> {
         return BTreeSet::new();
     }
     core.skills
+        .current()
         .skills()
         .map(skill_uri)
         .filter(|uri| uris.contains(uri))
@@ -116,13 +117,12 @@ pub(super) fn listen(core: &Arc<Core>, request: &Request) -> Result<Action, RpcE
 fn announce_changes<F: Fn() -> BTreeSet<String>>(
     core: &Core,
     outlet: Arc<dyn Outlet>,
-    mut lists: Vec<&'static str>,
+    lists: Vec<&'static str>,
     subscriptions: F,
     params: Value,
 ) -> impl Future<Output = ()> + use<F> {
-    if !core.skills_can_come_and_go() {
-        lists.retain(|list| *list == "tools");
-    }
+    let skills = core.skills.clone();
+    let mut store = skills.current();
     let registry = core.registry.clone();
     let closing = core.closing.clone();
     // Taken before the first poll, so that no change in between is missed.
@@ -130,7 +130,12 @@ fn announce_changes<F: Fn() -> BTreeSet<String>>(
     async move {
         while closing.unless_raised(next_change).await.is_some() {
             next_change = registry.catalog().replaced();
-            for list in &lists {
+            let earlier = std::mem::replace(&mut store, skills.current());
+            let has_other_skills = !Arc::ptr_eq(&earlier, &store) || has_requirements(&store);
+            for list in lists
+                .iter()
+                .filter(|list| has_other_skills || **list == "tools")
+            {
                 outlet.send(notification(
                     &format!("notifications/{list}/list_changed"),
                     &params,

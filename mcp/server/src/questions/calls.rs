@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::task::Poll;
 
@@ -12,7 +13,8 @@ use toolbind_registry::{Cancellation, Context, Question, Signal};
 use super::client::CallClient;
 use super::paused::{PausableCall, PausedCalls};
 use super::round::Round;
-use super::state::{ANSWER_TIME, RequestState, SpentStates, Subject, collect_answers, fingerprint};
+use super::spent::SpentStates;
+use super::state::{ANSWER_TIME, RequestState, Subject, collect_answers, fingerprint};
 use crate::job::Job;
 use crate::profile::ClientProfile;
 use crate::replies::{Output, Replies};
@@ -35,13 +37,18 @@ enum EndOfRound {
 }
 
 impl Calls {
-    pub(crate) fn new(signer: Signer, replies: Replies, closing: Signal) -> Self {
+    pub(crate) fn new(
+        signer: Signer,
+        spent_folder: Option<PathBuf>,
+        replies: Replies,
+        closing: Signal,
+    ) -> Self {
         Self {
             signer,
             replies,
             closing,
             paused: Arc::default(),
-            spent: SpentStates::default(),
+            spent: SpentStates::new(spent_folder),
         }
     }
 
@@ -71,7 +78,7 @@ impl Calls {
 
         let call = if let Some(mut call) = paused {
             call.client.round().advance(round);
-            call.weight = call.weight.max(request.weight);
+            call.bulk = call.bulk.max(request.bulk);
             call
         } else {
             let client = Arc::new(CallClient::new(round));
@@ -83,7 +90,7 @@ impl Calls {
                 work: Box::pin(start(subject.clone(), context)),
                 client,
                 cancellation,
-                weight: request.weight,
+                bulk: request.bulk,
             }
         };
         let running = Running::new(request, &call.cancellation);
@@ -120,18 +127,20 @@ impl Calls {
 
     /// Uses a state up. Gives its call, or `None` if that is to run again from its start.
     fn redeem(&self, state: &RequestState) -> Result<Option<PausableCall>, RpcError> {
-        if !self.spent.spend(state) {
-            return Err(RpcError::invalid_params(
-                "`requestState` was used already; call again without it",
-            ));
-        }
-        let call = self.paused.take(&state.call);
-        if call.is_none() && !state.replayable {
-            return Err(RpcError::invalid_params(
+        let not_here = || {
+            RpcError::invalid_params(
                 "the call is not waiting on this server any more, and running it again is not safe",
-            ));
+            )
+        };
+        // The state stays good for the replica that holds its call.
+        if !state.replayable && !self.paused.has(&state.call) {
+            return Err(not_here());
         }
-        Ok(call)
+        self.spent.spend(&state.ledger, &state.call)?;
+        match self.paused.take(&state.call) {
+            None if !state.replayable => Err(not_here()),
+            call => Ok(call),
+        }
     }
 
     /// Runs one round. Gives no reply if the call is cancelled.
@@ -172,6 +181,7 @@ impl Calls {
         let mut requests = BTreeMap::new();
         let mut state = RequestState {
             call: random_id(),
+            ledger: self.spent.ledger(),
             asked: BTreeMap::new(),
             answers: round.answers.clone(),
             replayable: round

@@ -1,7 +1,7 @@
 //! The client as a running tool sees it: progress, logs and questions.
 
 use std::future::poll_fn;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Poll;
 
 use serde_json::{Value, json};
@@ -52,6 +52,11 @@ impl Client for CallClient {
             .as_ref()
             .is_some_and(|outlet| outlet.is_open());
         round.profile.supports(method) && (round.profile.is_stateless() || takes_requests)
+    }
+
+    /// Over HTTP, each request without a session has one of its own.
+    fn session(&self) -> Option<usize> {
+        Some(Arc::as_ptr(&self.round().peer.session).addr())
     }
 
     fn request(&self, question: Question) -> BoxFuture<'_, Result<Value>> {

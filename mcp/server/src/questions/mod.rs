@@ -13,6 +13,7 @@ mod calls;
 mod client;
 mod paused;
 mod round;
+mod spent;
 mod state;
 
 pub(crate) use calls::Calls;

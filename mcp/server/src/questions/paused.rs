@@ -9,7 +9,7 @@ use toolbind_registry::{BoxFuture, Cancellation, lock};
 
 use super::client::CallClient;
 use super::state::ANSWER_TIME;
-use crate::limits::MAX_IN_FLIGHT;
+use crate::limits::{MAX_BULK, MAX_IN_FLIGHT};
 use crate::replies::Output;
 use crate::wire::RpcError;
 
@@ -20,7 +20,7 @@ pub(super) struct PausableCall {
     pub(super) cancellation: Cancellation,
     /// That of its largest request. It keeps the arguments of the first, and
     /// the answers of the latest.
-    pub(super) weight: u32,
+    pub(super) bulk: u32,
 }
 
 struct Paused {
@@ -36,8 +36,9 @@ pub(super) struct PausedCalls(Mutex<BTreeMap<String, Paused>>);
 impl PausedCalls {
     pub(super) fn keep(self: &Arc<Self>, name: &str, call: PausableCall) -> Result<(), RpcError> {
         let mut calls = lock(&self.0);
-        let kept_weight: u32 = calls.values().map(|paused| paused.call.weight).sum();
-        if kept_weight + call.weight > MAX_IN_FLIGHT {
+        // Counted apart, so that a few large calls cannot keep the small ones out.
+        let kept_bulk: u32 = calls.values().map(|paused| paused.call.bulk).sum();
+        if calls.len() >= MAX_IN_FLIGHT as usize || kept_bulk + call.bulk > MAX_BULK {
             return Err(RpcError::internal(
                 "too many calls are waiting for answers; try again later",
             ));
@@ -45,6 +46,10 @@ impl PausedCalls {
         let expiry = self.start_expiry(name.into(), call.cancellation.clone());
         calls.insert(name.into(), Paused { call, expiry });
         Ok(())
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        lock(&self.0).contains_key(name)
     }
 
     pub(super) fn take(&self, name: &str) -> Option<PausableCall> {

@@ -1,12 +1,12 @@
 //! The `requestState` of a paused call, which the client holds.
 
-use std::collections::{BTreeMap, HashSet, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolbind_registry::{Question, lock};
+use toolbind_registry::Question;
 
 use crate::signer::digest;
 use crate::wire::RpcError;
@@ -14,7 +14,6 @@ use crate::wire::RpcError;
 /// How long a user has to answer.
 pub(super) const ANSWER_TIME: Duration = Duration::from_secs(600);
 const MAX_ADVANCE_ANSWERS: usize = 100;
-const MAX_SPENT_KEPT: usize = 100_000;
 
 /// What a state is tied to: the request's target, its arguments and its user.
 #[derive(Clone)]
@@ -38,6 +37,8 @@ impl Subject {
 pub(super) struct RequestState {
     /// The name under which the paused call is kept.
     pub(super) call: String,
+    /// The name of the ledger that records its use.
+    pub(super) ledger: String,
     /// The fingerprint of each open question, by key.
     pub(super) asked: BTreeMap<String, String>,
     /// The answers of earlier rounds.
@@ -91,31 +92,4 @@ pub(super) fn collect_answers(
         }
     }
     Ok(answers)
-}
-
-/// The latest states that were used, so that one approval does not run a call twice.
-#[derive(Default)]
-pub(super) struct SpentStates(Mutex<SpentNames>);
-
-#[derive(Default)]
-struct SpentNames {
-    all: HashSet<String>,
-    oldest_first: VecDeque<String>,
-}
-
-impl SpentStates {
-    /// Says whether this is the state's first use.
-    pub(super) fn spend(&self, state: &RequestState) -> bool {
-        let mut names = lock(&self.0);
-        if !names.all.insert(state.call.clone()) {
-            return false;
-        }
-        names.oldest_first.push_back(state.call.clone());
-        if names.oldest_first.len() > MAX_SPENT_KEPT
-            && let Some(oldest) = names.oldest_first.pop_front()
-        {
-            names.all.remove(&oldest);
-        }
-        true
-    }
 }

@@ -14,7 +14,7 @@ pub(crate) struct Client(HttpService);
 
 impl Client {
     pub(crate) fn of(server: Server) -> Self {
-        Self(server.http().json_only().into_service())
+        Self(server.http().no_auth().json_only().into_service())
     }
 
     /// Gives the whole reply, with its `result` or its `error`.

@@ -10,6 +10,7 @@ use toolbind_registry::{Code, Diagnostic, Plugin};
 use toolbind_skill_file::MAX_FILES;
 
 use self::references::ReferenceCheck;
+use crate::positions::{Role, positions};
 use crate::section_text::HEADING;
 use crate::skill::Skill;
 use crate::store::SkillStore;
@@ -27,6 +28,7 @@ impl SkillStore {
             found.extend(spec::departures(skill));
             found.extend(conditional_grant(skill));
             found.extend(stale_section(skill));
+            found.extend(unclear_argument(skill));
             found.extend(too_many_files(skill));
         }
         found.extend(references.finish());
@@ -63,6 +65,24 @@ fn stale_section(skill: &Skill) -> Option<Diagnostic> {
     let message = "the text has a bindings section of its own; remove it";
     let warning = Diagnostic::warning(Code::StaleBindings, message).in_file(skill.path());
     Some(warning.at(skill.source(), start..start + HEADING.len()))
+}
+
+/// Only the first, since one cure serves them all.
+fn unclear_argument(skill: &Skill) -> Option<Diagnostic> {
+    let body = skill.body();
+    let all = positions(body, skill.takes_arguments());
+    let is_escaped = |offset: usize| body[..offset].ends_with('\\');
+    let first = all
+        .iter()
+        .find(|it| it.role == Role::Unclear && !is_escaped(it.offset))?;
+    let number = first.number;
+    let message = format!(
+        "`${number}` is left as it is, since it may be code or an amount; \
+         write `$ARGUMENTS[{number}]` for an argument, and else `\\${number}`"
+    );
+    let start = skill.source().len() - body.len() + first.offset;
+    let warning = Diagnostic::warning(Code::UnclearArgument, message).in_file(skill.path());
+    Some(warning.at(skill.source(), start..start + 2))
 }
 
 fn too_many_files(skill: &Skill) -> Option<Diagnostic> {

@@ -1,5 +1,6 @@
 //! Filling arguments and variables into a skill.
 
+use toolbind::Code;
 use toolbind::skills::Arguments;
 use toolbind_testbed::skills::{Tree, first, registry};
 
@@ -46,4 +47,85 @@ fn arguments_cannot_multiply_a_skill_without_bound() {
     let arguments = Arguments::from(vec!["x".repeat(1 << 20)]);
     let refusal = store.invoke(first(&store), Some(&arguments)).unwrap_err();
     assert!(refusal.to_string().contains("16 MiB"));
+}
+
+const HINT: &str = "argument-hint: <words>";
+
+/// The body as it is filled in, and whether `check` is in doubt about it.
+fn filled_in(fields: &str, body: &str) -> (String, bool) {
+    let store = Tree::demo(fields, body).load(&registry());
+    let arguments = Arguments::from("for the museum of old art");
+    let invoked = store.invoke(first(&store), Some(&arguments)).unwrap();
+    let (text, _) = invoked.body.split_once("\n\nARGUMENTS: ").unwrap();
+    let is_in_doubt = store
+        .check()
+        .iter()
+        .any(|it| it.code == Code::UnclearArgument);
+    (text.into(), is_in_doubt)
+}
+
+#[test]
+fn amounts_and_code_stay_as_they_are() {
+    for body in [
+        "From $1,000 or $0.06 to $3–5, $25 and $2M.",
+        "=SUM($B$2, C$1) and US$5",
+        "`awk '{print $1}'`, or just awk '{print $2}'",
+        "```sh\nx=\"$(awk -F: '$1==\"a\"{print $2}' f)\"\nsed 's/(a)/$1/'\n```",
+        "```bash\nawk '\n  { print $1 }\n'\n```",
+        "```bash\nlog() {\n  echo \"$1\"\n}\n```",
+        "```\n#!/bin/sh\ncd $1\n```",
+        "```js\ntext.replace(/(a)/, \"$1\")\n```",
+        "`SELECT * FROM t WHERE id = $1`",
+    ] {
+        for fields in ["", HINT] {
+            assert_eq!(filled_in(fields, body), (body.into(), false));
+        }
+    }
+    let prices = "It costs $1, or $2 per seat, or $0/month.";
+    assert_eq!(filled_in("", prices), (prices.into(), false));
+}
+
+#[test]
+fn a_position_is_filled_in_where_it_is_plainly_an_argument() {
+    for (fields, body, filled) in [
+        (
+            "",
+            "Move $0 from $1 to $2, for $1,000.",
+            "Move for from the to museum, for $1,000.",
+        ),
+        (
+            "",
+            "See @$1, #$1, v$1 and $1/src.",
+            "See @the, #the, vthe and the/src.",
+        ),
+        (
+            "",
+            "Run `git log $0` and !`ls $1`.",
+            "Run `git log for` and !`ls the`.",
+        ),
+        (HINT, "`gh pr view $1`", "`gh pr view the`"),
+        (
+            HINT,
+            "```sh\nls $1 | awk '{print $1}'\n```",
+            "```sh\nls the | awk '{print $1}'\n```",
+        ),
+    ] {
+        assert_eq!(filled_in(fields, body), (filled.into(), false));
+    }
+}
+
+#[test]
+fn in_doubt_it_stays_and_check_says_so() {
+    for (fields, body) in [
+        ("", "```sh\ncp $1 $2\n```"),
+        ("", "Use `$1` there."),
+        ("", "Tiers of $5 and $1,000."),
+        (HINT, "Pay $1 now."),
+    ] {
+        assert_eq!(filled_in(fields, body), (body.into(), true));
+    }
+    assert_eq!(
+        filled_in("", r"Use `\$1` there."),
+        ("Use `$1` there.".into(), false)
+    );
 }

@@ -1,7 +1,7 @@
 //! What `allowed-tools` grants, and what `requires` blocks.
 
 use toolbind::skills::{Grant, Scope};
-use toolbind::{Builder, Code, Registry, ServerRecord, SkillStore};
+use toolbind::{Builder, Caller, Code, Context, Registry, ServerRecord, SkillStore};
 use toolbind_testbed::skills::{Tree, bound, codes, first, registry, registry_from, serve, tool};
 
 /// The grant of a skill with this `allowed-tools`.
@@ -105,4 +105,26 @@ fn an_unmet_requirement_blocks_the_skill_and_is_named() {
         let is_reported = codes(&store.check()).contains(&Code::UnmetRequirement);
         assert_eq!(is_reported, missing.is_some());
     }
+}
+
+#[tokio::test]
+async fn disallowed_tools_are_not_granted_and_do_not_run_while_the_skill_is_active() {
+    let registry = registry_from(Builder::default().allow("git/commit"));
+    let fields = "allowed-tools: mcp__git\ndisallowed-tools: mcp__git__commit";
+    let store = std::sync::Arc::new(Tree::demo(fields, "Look.").load(&registry));
+    assert_eq!(store.grant(first(&store)).tools.len(), 2);
+
+    let turn = Context::new(Caller::default());
+    let commit = async || {
+        registry
+            .call_with("git/commit", "{}", turn.clone())
+            .await
+            .text()
+    };
+    assert_eq!(commit().await, "ran");
+    let activate = store.tools().remove(0).into();
+    registry
+        .call_tool(&activate, r#"{"name": "demo"}"#, turn.clone())
+        .await;
+    assert!(commit().await.contains("denied"));
 }

@@ -280,3 +280,22 @@ fn an_unknown_skill_gets_the_nearest_name() {
         "unknown skill `dmeo`; did you mean `demo`?"
     );
 }
+
+#[test]
+fn no_copy_takes_the_place_of_the_live_skill() {
+    let copy = "---\nname: deploy\ndescription: Old.\n---\nold";
+    let tree = Tree::new(&[
+        (
+            "deploy/SKILL.md",
+            "---\nname: deploy\ndescription: New.\n---\nlive",
+        ),
+        (".deploy-backup/SKILL.md", copy),
+        (".trash/gone/SKILL.md", "Deleted."),
+        ("Copy of deploy/SKILL.md", copy),
+        ("archive/deploy/SKILL.md", copy),
+    ]);
+    let store = tree.load(&registry());
+    assert_eq!(names(&store), ["deploy"]);
+    assert_eq!(first(&store).body(), "live");
+    assert_eq!(codes(store.diagnostics()), [Code::ShadowedSkill; 2]);
+}

@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for resource in resources::all() {
         server = server.resource(resource);
     }
-    let http = server.http();
+    let http = server.http().no_auth();
     let listener = http.bind(([127, 0, 0, 1], 0).into())?;
     println!("{}", listener.local_addr()?);
     Ok(http.run(listener)?)

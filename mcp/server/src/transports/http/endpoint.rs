@@ -10,20 +10,20 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::value::RawValue;
-use tokio::sync::Semaphore;
 use toolbind_registry::lock;
 
-use super::bodies::{Slot, read_body, take_slot};
+use super::bodies::read_body;
 use super::events::{Event, Events, Mailbox};
 use super::guard::Guard;
 use super::headers::{self, Mode};
 use super::refusal::Refusal;
-use super::responses::{event_stream, json_reply, json_with_status};
+use super::responses::Responses;
+use super::room::{Room, Slot};
 use super::sessions::{Sessions, new_session_id};
 use super::sync_queue::SyncQueue;
 use crate::core::Core;
 use crate::job::{Action, Job};
-use crate::limits::{MAX_IN_FLIGHT, weight};
+use crate::limits::MAX_IN_FLIGHT;
 use crate::methods;
 use crate::profile::STATELESS;
 use crate::session::{Peer, Session};
@@ -38,8 +38,9 @@ pub(super) struct Endpoint {
     streams: bool,
     sessions: Sessions,
     sync_queue: Arc<SyncQueue>,
-    call_slots: Arc<Semaphore>,
-    stream_slots: Arc<Semaphore>,
+    room_for_calls: Room,
+    room_for_streams: Room,
+    responses: Responses,
 }
 
 impl Endpoint {
@@ -50,8 +51,9 @@ impl Endpoint {
             streams,
             sessions: Sessions::default(),
             sync_queue: Arc::default(),
-            call_slots: Arc::new(Semaphore::new(MAX_IN_FLIGHT as usize)),
-            stream_slots: Arc::new(Semaphore::new(MAX_STREAMS)),
+            room_for_calls: Room::new(MAX_IN_FLIGHT as usize),
+            room_for_streams: Room::new(MAX_STREAMS),
+            responses: Responses::default(),
         }
     }
 
@@ -86,11 +88,11 @@ impl Endpoint {
                 if session_id.is_some()
                     && let Some(job) = methods::session_stream(&self.core, &peer) =>
             {
-                let slot = take_slot(&self.stream_slots, 1)?;
+                let slot = self.room_for_streams.take_slot()?;
                 let (mut events, task) = Events::of(job, mailbox, slot);
                 events.cancel_on_hang_up();
                 tokio::spawn(task);
-                Ok(event_stream(None, events))
+                Ok(self.responses.event_stream(None, events))
             }
             Method::DELETE if session_id.is_some() => {
                 end_session(&peer.session);
@@ -124,7 +126,8 @@ impl Endpoint {
         mut peer: Peer,
         mailbox: Arc<Mailbox>,
     ) -> Result<Response, Refusal> {
-        let (bytes, mut slot) = read_body(&self.call_slots, head, body).await?;
+        self.responses.unread.make_room()?;
+        let (bytes, mut slot) = read_body(&self.room_for_calls, head, body).await?;
         // `None` for a batch too.
         let message = Message::parse(&bytes).ok();
         let request = message
@@ -134,7 +137,7 @@ impl Endpoint {
             Ok(mode) => mode,
             Err(error) => {
                 let id = request.and_then(|request| request.id).map(RawValue::get);
-                return Ok(json_with_status(
+                return Ok(self.responses.json_with_status(
                     error.reply(id),
                     slot,
                     StatusCode::BAD_REQUEST,
@@ -145,7 +148,8 @@ impl Endpoint {
         match method {
             Some("initialize") => peer.session = Arc::default(),
             Some("subscriptions/listen") => {
-                slot = take_slot(&self.stream_slots, weight(bytes.len()))?;
+                slot = self.room_for_streams.take_slot()?;
+                self.room_for_streams.grow(&mut slot, bytes.len())?;
             }
             _ => {}
         }
@@ -157,14 +161,16 @@ impl Endpoint {
         match action {
             Action::Nothing => Ok(StatusCode::ACCEPTED.into_response()),
             Action::Reply(reply) if message.is_none() => {
-                Ok(json_with_status(reply, slot, StatusCode::BAD_REQUEST))
+                Ok(self
+                    .responses
+                    .json_with_status(reply, slot, StatusCode::BAD_REQUEST))
             }
             Action::Reply(reply) if self.streams && method == Some("initialize") => {
                 let id = new_session_id(&self.core.calls.signer, &peer);
                 let header = id.map(|id| [(headers::SESSION, id)]);
-                Ok((header, json_reply(reply, slot, mode)).into_response())
+                Ok((header, self.responses.json(reply, slot, mode)).into_response())
             }
-            Action::Reply(reply) => Ok(json_reply(reply, slot, mode)),
+            Action::Reply(reply) => Ok(self.responses.json(reply, slot, mode)),
             Action::Run(job) => {
                 let cancellation = job.cancellation.clone();
                 match self.run(job, mailbox, slot, mode).await {
@@ -195,7 +201,7 @@ impl Endpoint {
         if !may_block && let Poll::Ready(reply) = job.try_now() {
             match reply {
                 Some(reply) if mailbox.close_if_empty() => {
-                    return Some(json_reply(reply, slot, mode));
+                    return Some(self.responses.json(reply, slot, mode));
                 }
                 // What the tool sent before it finished has to go first.
                 reply => job.future = Box::pin(std::future::ready(reply)),
@@ -212,8 +218,8 @@ impl Endpoint {
             tokio::spawn(task);
         }
         Some(match events.next().await? {
-            Event::Reply(reply, slot) => json_reply(reply, slot, mode),
-            Event::Message(first) => event_stream(Some(first), events),
+            Event::Reply(reply, slot) => self.responses.json(reply, slot, mode),
+            Event::Message(first) => self.responses.event_stream(Some(first), events),
         })
     }
 }

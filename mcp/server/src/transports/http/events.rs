@@ -12,7 +12,7 @@ use std::task::{Poll, Waker, ready};
 use tokio::sync::oneshot;
 use toolbind_registry::{Cancellation, lock};
 
-use super::bodies::Slot;
+use super::room::Slot;
 use crate::job::Job;
 use crate::session::Outlet;
 use crate::wire::Reply;
@@ -148,15 +148,15 @@ impl Drop for Events {
 #[cfg(test)]
 mod tests {
     use futures_util::FutureExt;
-    use tokio::sync::Semaphore;
 
+    use super::super::room::Room;
     use super::*;
 
-    fn finished_job(slots: &Arc<Semaphore>) -> (Arc<Mailbox>, Events, Cancellation) {
+    fn finished_job(room: &Room) -> (Arc<Mailbox>, Events, Cancellation) {
         let mailbox = Arc::<Mailbox>::default();
         let job = Job::new(async { Some(Reply::success(b"reply".into())) });
         let cancellation = job.cancellation.clone();
-        let slot = slots.clone().try_acquire_owned().unwrap();
+        let slot = room.take_slot().unwrap();
         let (mut events, task) = Events::of(job, mailbox.clone(), slot);
         events.cancel_on_hang_up();
         task.now_or_never().unwrap();
@@ -165,7 +165,7 @@ mod tests {
 
     #[test]
     fn a_flood_of_messages_is_cut_short_and_the_reply_still_comes_last() {
-        let (mailbox, mut events, cancellation) = finished_job(&Semaphore::new(1).into());
+        let (mailbox, mut events, cancellation) = finished_job(&Room::new(1));
         let taken = (0..1000_u32).filter(|number| mailbox.send(number.to_be_bytes().into()));
         assert_eq!(taken.count(), 256);
         let mut next = || events.next().now_or_never().flatten();
@@ -187,12 +187,12 @@ mod tests {
 
     #[test]
     fn hanging_up_cancels_the_job_frees_its_slot_and_turns_messages_away() {
-        let slots = Arc::new(Semaphore::new(1));
-        let (mailbox, events, cancellation) = finished_job(&slots);
-        assert_eq!(slots.available_permits(), 0);
+        let room = Room::new(1);
+        let (mailbox, events, cancellation) = finished_job(&room);
+        assert!(room.take_slot().is_err());
         drop(events);
         assert!(cancellation.is_cancelled());
         assert!(!mailbox.is_open() && !mailbox.send_always(Vec::new()));
-        assert_eq!(slots.available_permits(), 1);
+        assert!(room.take_slot().is_ok());
     }
 }

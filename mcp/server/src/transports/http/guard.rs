@@ -1,6 +1,6 @@
 //! Who may use the endpoint.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use axum::extract::ConnectInfo;
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
@@ -8,6 +8,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
+use toolbind_registry::text::{host_address, is_loopback};
 use toolbind_registry::{BoxFuture, Caller};
 
 use super::refusal::Refusal;
@@ -36,6 +37,8 @@ type Hook = Box<dyn Fn(&Parts) -> BoxFuture<'static, Result<Caller, Refusal>> + 
 pub(super) struct Guard {
     pub(super) token: Option<String>,
     pub(super) hook: Option<Hook>,
+    /// Whether it was told to do without both.
+    pub(super) is_open: bool,
     pub(super) hosts: Vec<String>,
     pub(super) origins: Vec<String>,
     pub(super) is_bound_to_loopback: bool,
@@ -46,8 +49,22 @@ impl Guard {
         self.token.is_some() || self.hook.is_some()
     }
 
+    /// Why these settings let no one in, if that is so.
+    pub(super) fn mistake(&self) -> Option<&'static str> {
+        if self.token.as_ref().is_some_and(String::is_empty) {
+            return Some("this server's bearer token is empty");
+        }
+        (!self.authenticates() && !self.is_open).then_some(
+            "this server has no authentication: give it `Http::token` or `Http::authenticate`, \
+             or let every user of this machine in with `Http::no_auth`",
+        )
+    }
+
     pub(super) async fn admit(&self, request: &Parts) -> Result<Caller, Refusal> {
         let forbid = |message| Err(Refusal::new(StatusCode::FORBIDDEN, message));
+        if let Some(mistake) = self.mistake() {
+            return Err(Refusal::new(StatusCode::UNAUTHORIZED, mistake));
+        }
         if !self.authenticates() && !self.is_local(request) {
             return forbid(
                 "without a token or an authentication hook, this server answers only on loopback; \
@@ -95,7 +112,7 @@ impl Guard {
             .and_then(|host| host.to_str().ok());
         let host = without_port(header.or(request.uri.host()).unwrap_or_default());
         is_loopback(host)
-            || (self.authenticates() && parse_address(host).is_some())
+            || (self.authenticates() && host_address(host).is_some())
             || self
                 .hosts
                 .iter()
@@ -122,16 +139,4 @@ fn without_port(host: &str) -> &str {
         Some((name, port)) if port.parse::<u16>().is_ok() => name,
         _ => host,
     }
-}
-
-fn parse_address(host: &str) -> Option<IpAddr> {
-    host.trim_start_matches('[')
-        .trim_end_matches(']')
-        .parse()
-        .ok()
-}
-
-fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || parse_address(host).is_some_and(|address| address.is_loopback())
 }

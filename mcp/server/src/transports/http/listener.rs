@@ -45,8 +45,8 @@ struct Site {
 }
 
 impl Http {
-    /// Opens the port. An address other than loopback needs a token or an
-    /// authentication hook.
+    /// Opens the port. It fails without a token or an authentication hook,
+    /// unless the address is loopback and [`no_auth`](Self::no_auth) was called.
     pub fn bind(&self, address: SocketAddr) -> io::Result<std::net::TcpListener> {
         self.check_address(address)?;
         std::net::TcpListener::bind(address).map_err(|error| {
@@ -55,13 +55,16 @@ impl Http {
     }
 
     fn check_address(&self, address: SocketAddr) -> io::Result<()> {
-        if address.ip().is_loopback() || self.guard.authenticates() {
+        let message = if !address.ip().is_loopback() && !self.guard.authenticates() {
+            format!(
+                "{address} is not loopback, so it needs a bearer token: \
+                 set TOOLBIND_TOKEN (`Http::token` in code)"
+            )
+        } else if let Some(mistake) = self.guard.mistake() {
+            mistake.into()
+        } else {
             return Ok(());
-        }
-        let message = format!(
-            "{address} is not loopback, so it needs a bearer token: \
-             set TOOLBIND_TOKEN (`Http::token` in code)"
-        );
+        };
         Err(io::Error::new(io::ErrorKind::PermissionDenied, message))
     }
 

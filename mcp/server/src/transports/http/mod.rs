@@ -8,9 +8,11 @@ mod headers;
 mod listener;
 mod refusal;
 mod responses;
+mod room;
 mod service;
 mod sessions;
 mod sync_queue;
+mod unread;
 
 pub use guard::has_bearer;
 pub use refusal::Refusal;

@@ -15,8 +15,8 @@ use super::guard::Guard;
 use super::refusal::Refusal;
 use crate::server::Server;
 
-/// A [`Server`] on HTTP. Until it has a token or an authentication hook, it
-/// answers only on loopback.
+/// A [`Server`] on HTTP. It lets no one in until it has a
+/// [`token`](Self::token) or a [hook](Self::authenticate), or is told [`no_auth`](Self::no_auth).
 ///
 /// ```no_run
 /// use toolbind::{Registry, link, server::Server};
@@ -51,7 +51,7 @@ impl Server {
 impl Http {
     /// Demands `Authorization: Bearer <token>` on every request.
     pub fn token(mut self, token: &str) -> Self {
-        self.guard.token = Some(token.into());
+        self.guard.token = Some(token.trim().into());
         self
     }
 
@@ -61,6 +61,13 @@ impl Http {
         F: Future<Output = Result<Caller, Refusal>> + Send + 'static,
     {
         self.guard.hook = Some(Box::new(move |request| Box::pin(hook(request))));
+        self
+    }
+
+    /// Serves without authentication, on loopback only. Every user and every
+    /// program of this machine can then call the tools, and approve its own calls.
+    pub fn no_auth(mut self) -> Self {
+        self.guard.is_open = true;
         self
     }
 

@@ -5,6 +5,7 @@ mod handover;
 mod streams;
 
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
@@ -22,7 +23,7 @@ use self::streams::{InputStream, OutputStream, take_standard_streams};
 use super::runtime::{serving_runtime, termination};
 use crate::core::Core;
 use crate::job::{Action, Job};
-use crate::limits::{DRAIN_TIME, MAX_IN_FLIGHT, MAX_MESSAGE_BYTES, weight};
+use crate::limits::{DRAIN_TIME, MAX_IN_FLIGHT, MAX_MESSAGE_BYTES, bulk};
 use crate::methods;
 use crate::server::Server;
 use crate::session::{Outlet, Peer};
@@ -47,12 +48,13 @@ struct StdioServer {
     output: Arc<OutputStream>,
     runtime: Handle,
     handover: Handover,
-    /// Room for calls in flight.
+    /// Room for calls in flight. There is one client, so a large call just takes more of it.
     slots: Arc<Semaphore>,
     /// Whether the last call got no slot. The next one then does not wait for one.
     is_full: AtomicBool,
     /// Whether changes to the catalog are being sent to the client.
     is_announcing: AtomicBool,
+    has_lost_reader: AtomicBool,
 }
 
 /// A job that has its room among the calls in flight.
@@ -87,12 +89,16 @@ impl Server {
             slots: Arc::new(Semaphore::new(MAX_IN_FLIGHT as usize)),
             is_full: AtomicBool::new(false),
             is_announcing: AtomicBool::new(false),
+            has_lost_reader: AtomicBool::new(false),
         });
         server.watch_for_termination()?;
         server.start_reader()?;
         runtime.spawn(server.clone().end_when_drained());
         let outcome = server.handover.stand_by(|| server.start_reader());
         runtime.shutdown_background();
+        if server.has_lost_reader.load(Relaxed) {
+            return Err(io::Error::other("the thread that reads the input panicked"));
+        }
         outcome
     }
 }
@@ -100,9 +106,16 @@ impl Server {
 impl StdioServer {
     fn start_reader(self: &Arc<Self>) -> io::Result<()> {
         let server = self.clone();
+        let reading = move || {
+            // With no reader, the client would wait for ever.
+            if catch_unwind(AssertUnwindSafe(|| server.read())).is_err() {
+                server.has_lost_reader.store(true, Relaxed);
+                server.end_session();
+            }
+        };
         thread::Builder::new()
             .stack_size(READER_STACK_BYTES)
-            .spawn(move || server.read())?;
+            .spawn(reading)?;
         Ok(())
     }
 
@@ -144,6 +157,10 @@ impl StdioServer {
                 return;
             }
         }
+        self.end_session();
+    }
+
+    fn end_session(&self) {
         self.output.flush();
         self.peer.session.ended.raise();
         self.core.closing.raise();
@@ -160,7 +177,7 @@ impl StdioServer {
                 self.output.queue(reply.bytes);
                 self.announce_after_handshake();
             }
-            Action::Run(job) => match self.take_slot(weight(line.len())) {
+            Action::Run(job) => match self.take_slot(1 + bulk(line.len())) {
                 Ok(slot) => return Some(JobWithSlot { job, slot }),
                 Err(error) => self.refuse(line, error),
             },

@@ -5,30 +5,33 @@ use std::path::{Path, PathBuf};
 use toolbind_bridge::{LockScope, LockSpec};
 use toolbind_files::{Folders, sha256};
 
-use crate::config::{Owner, ServerEntry};
+use crate::config::{Config, Owner, ServerEntry};
 use crate::error::HostError;
-use crate::plan::Plan;
-use crate::sources::PROJECT_CONFIG;
+use crate::project::{PROJECT_CONFIG, PROJECT_LOCK};
 use crate::trust;
 
-pub(crate) fn spec(entry: &ServerEntry, folders: &Folders) -> LockSpec {
-    let file = match entry.owner {
+pub(crate) fn lock_file(entry: &ServerEntry, folders: &Folders) -> PathBuf {
+    match entry.owner {
         Owner::User | Owner::Project => beside(&entry.file),
         // A plugin's folder is not ours to write in.
         Owner::Plugin => in_data_folder(&entry.file, folders),
-    };
+    }
+}
+
+pub(crate) fn spec(entry: &ServerEntry, folders: &Folders) -> LockSpec {
     LockSpec {
-        file,
+        file: lock_file(entry, folders),
         entry_digest: format!("sha256:{}", sha256(entry.content())),
     }
 }
 
-/// The lock files of the plan's configs, each with the names that belong in it.
-pub(crate) fn scope(plan: &Plan) -> Result<LockScope, HostError> {
+/// The lock files of the configs, each with the names that belong in it.
+pub(crate) fn scope(configs: &[Config], folders: &Folders) -> Result<LockScope, HostError> {
     let mut scope = LockScope::new();
-    for config in &plan.configs {
+    for config in configs {
         let file = beside(&config.path);
         trust::check_lock_file(&file, config.owner)?;
+        trust::check_write(&file, folders)?;
         let names = config.servers.iter().map(|entry| entry.name.clone());
         scope.entry(file).or_default().extend(names);
     }
@@ -37,7 +40,7 @@ pub(crate) fn scope(plan: &Plan) -> Result<LockScope, HostError> {
 
 fn beside(config: &Path) -> PathBuf {
     if config.ends_with(PROJECT_CONFIG) {
-        config.with_file_name("toolbind.lock")
+        config.with_file_name(PROJECT_LOCK)
     } else {
         config.with_added_extension("lock")
     }

@@ -1,0 +1,155 @@
+//! `serve`.
+
+mod problems;
+mod token;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::runtime::Runtime;
+use toolbind::models::Budget;
+use toolbind::server::{Http, Server};
+use toolbind::text::quoted;
+use toolbind::{Host, Registry, Signal, SkillStore};
+use toolbind_registry::lock;
+use toolbind_registry::text::suggestion;
+
+use self::problems::while_watching;
+use crate::args::Serve;
+use crate::failure::Failure;
+use crate::terminal::{diagnose, diagnose_all, note};
+
+/// Beside the config, where replicas record the states that were used.
+const SPENT_FOLDER: &str = ".toolbind-spent";
+/// How long listings wait for servers without a lock. A slower one is announced when it is ready.
+const START_WAIT: Duration = Duration::from_secs(10);
+
+pub(super) fn run(options: &Serve, host: &Arc<Host>, runtime: &Runtime) -> Result<(), Failure> {
+    let ready = Signal::default();
+    let server = server(options, host)?.list_after(ready.clone());
+    let Some(address) = options.http else {
+        start_servers(host, ready, runtime);
+        return Ok(while_watching(host, runtime, || server.run_stdio())?);
+    };
+    let http = http(options, server, host)?;
+    let http = token::authenticate(http, address, options.no_auth, &host.sources().folders)?;
+    let listener = http.bind(address)?;
+    start_servers(host, ready, runtime);
+    let address = listener.local_addr()?;
+    Ok(while_watching(host, runtime, || {
+        note(format!("listening on http://{address}/mcp"));
+        http.run(listener)
+    })?)
+}
+
+fn server(options: &Serve, host: &Arc<Host>) -> Result<Server, Failure> {
+    let mut server = Server::new(host.registry().clone()).skills_from(skills(host.clone())?);
+    if let Some(name) = &options.server {
+        server = with_only(name.clone(), server, host)?;
+    }
+    if options.broker {
+        server = with_broker(server, host.registry());
+    }
+    let key = std::env::var("TOOLBIND_SIGNING_KEY").unwrap_or_default();
+    if key.trim().is_empty() {
+        return Ok(server);
+    }
+    if let Some(config) = host.sources().configs.first() {
+        let folder = config.with_file_name(SPENT_FOLDER);
+        toolbind_host::check_write(&folder, &host.sources().folders)?;
+        server = server.spent_states(folder);
+    }
+    server
+        .signing_key(key.trim().as_bytes())
+        .map_err(Failure::message)
+}
+
+/// Gives the skills. It loads them again when a plugin was switched on or off.
+fn skills(host: Arc<Host>) -> Result<impl Fn() -> Arc<SkillStore> + use<>, Failure> {
+    let disabled = |host: &Host| Vec::from_iter(host.plan().disabled_plugins().cloned());
+    let store = Arc::new(host.skills()?);
+    diagnose_all(store.diagnostics());
+    let loaded = Mutex::new((disabled(&host), store));
+    Ok(move || {
+        let mut loaded = lock(&loaded);
+        let now = disabled(&host);
+        if now != loaded.0 {
+            match host.skills() {
+                Ok(store) => *loaded = (now, Arc::new(store)),
+                Err(error) => diagnose(&error.into()),
+            }
+        }
+        loaded.1.clone()
+    })
+}
+
+/// Serves one server's tools, under their bare names.
+fn with_only(only: String, server: Server, host: &Host) -> Result<Server, Failure> {
+    let registry = host.registry();
+    let catalog = registry.catalog();
+    let names = catalog.servers().map(|server| server.name.as_str());
+    if catalog.server(&only).is_none() {
+        let plan = host.plan();
+        let outside = plan.servers.iter().map(|server| server.name.as_str());
+        let suggestion = suggestion(&only, names.chain(outside).filter(|name| *name != only));
+        let message = format!("no server is called {}{suggestion}", quoted(&only));
+        return Err(Failure::Message(message));
+    }
+    // Taking the program's others out of the registry also keeps the broker from them.
+    for other in names.filter(|name| *name != only) {
+        registry.remove_server(other);
+    }
+    let version = match registry.plugins().iter().find(|it| it.server == only) {
+        Some(plugin) => plugin.version,
+        None => env!("CARGO_PKG_VERSION"),
+    };
+    Ok(server
+        .identity(&only, version)
+        .naming(move |tool| (tool.server == only).then(|| tool.raw_name.clone())))
+}
+
+/// Lists the pinned tools, and the broker that reaches the rest.
+fn with_broker(server: Server, registry: &Registry) -> Server {
+    let budget = Budget::new(registry).ranked(0);
+    let registry = registry.clone();
+    server.listing(move || {
+        let mut tools = budget.select("");
+        tools.retain(|tool| tool.is_pinned());
+        let broker = budget.broker();
+        if !registry.catalog().is_denied(&broker) {
+            tools.push(broker.into());
+        }
+        tools
+    })
+}
+
+fn http(options: &Serve, server: Server, host: &Host) -> Result<Http, Failure> {
+    let mut http = server.http();
+    for name in &options.allow_host {
+        http = http.allow_host(name);
+    }
+    for origin in &options.allow_origin {
+        http = http.allow_origin(origin);
+    }
+    match host.remotes() {
+        [] => Ok(http),
+        [remote] => Ok(http.routes(remote.routes())),
+        _ => Err(Failure::Usage("only one config may have `remotePlugins`")),
+    }
+}
+
+/// Starts the servers whose tools are not known, and raises `ready` once they
+/// are, or after `START_WAIT`.
+fn start_servers(host: &Host, ready: Signal, runtime: &Runtime) {
+    let bridge = host.bridge().clone();
+    if bridge.list().iter().all(|server| server.tools.is_some()) {
+        ready.raise();
+        return;
+    }
+    let discovery = runtime.spawn(async move { bridge.discover().await });
+    runtime.spawn(async move {
+        // The discovery goes on after the wait has ended.
+        let _ = tokio::time::timeout(START_WAIT, discovery).await;
+        ready.raise();
+    });
+}

@@ -1,0 +1,52 @@
+//! Follows the files while a server runs, and tells its operator what is wrong.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use tokio::runtime::Runtime;
+use toolbind::{Diagnostic, Host};
+use toolbind_registry::lock;
+
+use crate::terminal::diagnose;
+
+/// The messages that were printed.
+#[derive(Default)]
+struct Said(Mutex<BTreeSet<String>>);
+
+impl Said {
+    fn is_new(&self, problem: &Diagnostic) -> bool {
+        lock(&self.0).insert(problem.message.clone())
+    }
+
+    fn say_what_is_new(&self, host: &Host) {
+        for problem in host.problems().iter().filter(|it| self.is_new(it)) {
+            diagnose(problem);
+        }
+    }
+}
+
+pub(super) fn while_watching<T>(
+    host: &Arc<Host>,
+    runtime: &Runtime,
+    serve: impl FnOnce() -> T,
+) -> T {
+    let said = Arc::new(Said::default());
+    said.say_what_is_new(host);
+    let at_start = host.problems();
+    let watching = runtime.spawn({
+        let host = host.clone();
+        let said = said.clone();
+        // An error that comes back, such as the same broken edit, is said again.
+        let report = move |problem: &Diagnostic| {
+            if said.is_new(problem) || (problem.is_error() && !at_start.contains(problem)) {
+                diagnose(problem);
+            }
+        };
+        async move { host.watch(report).await }
+    });
+    let outcome = serve();
+    watching.abort();
+    // A client may come and go between two looks of the watch.
+    said.say_what_is_new(host);
+    outcome
+}

@@ -1,0 +1,144 @@
+//! All that a config says, outside its entries, about what may run.
+
+use serde_json::{Map, Value};
+use toolbind_reference::SERVER_PREFIX;
+use toolbind_registry::text::quoted;
+use toolbind_registry::{Effect, Rule};
+
+use super::fields::optional;
+use super::layout::{CONTAINERS, SETTINGS, is_remark, looks_like_server};
+use super::lookalikes::{advice_above_entries, advice_in_permissions};
+
+// Other hosts' settings, as JSON pointers.
+const DENIED_TOOLS: [&str; 4] = [
+    "/disabledTools",
+    "/disallowedTools",
+    "/excludeTools",
+    "/tools/exclude",
+];
+const DENIED_SERVERS: [&str; 4] = [
+    "/disabledMcpServers",
+    "/disabledMcpjsonServers",
+    "/excludeMCPServers",
+    "/mcp/excluded",
+];
+const ONLY_SERVERS: [&str; 2] = ["/allowMCPServers", "/mcp/allowed"];
+
+/// Why going on with a config could drop a restriction.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum RestrictionError {
+    #[error("`permissions` must be an object")]
+    NoObject,
+    #[error("`{0}` must be a list of strings")]
+    NoList(String),
+    #[error("{} looks like a restriction, but toolbind does not read it; {advice}", quoted(.key))]
+    Unread { key: String, advice: &'static str },
+}
+
+#[derive(Default)]
+pub(super) struct Restrictions {
+    pub(super) rules: Vec<Rule>,
+    /// The keys of `permissions` that are another host's settings.
+    pub(super) ignored: Vec<String>,
+    denied_servers: Vec<String>,
+    /// A server must be on each of these lists.
+    only_servers: Vec<Vec<String>>,
+    /// Whether a switch above the entries turns them all off.
+    is_all_off: bool,
+}
+
+impl Restrictions {
+    pub(super) fn of(document: &Value) -> Result<Self, RestrictionError> {
+        let mut found = Self::default();
+        for pointer in CONTAINERS {
+            if let Some(Value::Object(container)) = document.pointer(pointer) {
+                refuse_lookalikes(pointer, container)?;
+                found.is_all_off |= container.get("enabled") == Some(&false.into())
+                    || container.get("disabled") == Some(&true.into());
+            }
+        }
+        found.read_permissions(&document["permissions"])?;
+        for pointer in DENIED_TOOLS {
+            found.add(Effect::Deny, list_at(document, pointer)?);
+        }
+        for pointer in DENIED_SERVERS {
+            for name in list_at(document, pointer)?.unwrap_or_default() {
+                let whole_server = format!("{SERVER_PREFIX}{name}");
+                found.rules.push(Rule::new(Effect::Deny, &whole_server));
+                found.denied_servers.push(name);
+            }
+        }
+        for pointer in ONLY_SERVERS {
+            found.only_servers.extend(list_at(document, pointer)?);
+        }
+        Ok(found)
+    }
+
+    fn read_permissions(&mut self, permissions: &Value) -> Result<(), RestrictionError> {
+        if !permissions.is_object() && !permissions.is_null() {
+            return Err(RestrictionError::NoObject);
+        }
+        for (key, value) in permissions.as_object().into_iter().flatten() {
+            let path = format!("permissions.{key}");
+            let effect = match key.to_lowercase().as_str() {
+                "allow" => Effect::Allow,
+                "ask" => Effect::Ask,
+                "deny" => Effect::Deny,
+                _ if is_remark(key) => continue,
+                _ if let Some(advice) = advice_in_permissions(key, value) => {
+                    return Err(RestrictionError::Unread { key: path, advice });
+                }
+                _ => {
+                    self.ignored.push(key.clone());
+                    continue;
+                }
+            };
+            let patterns = optional(value).map_err(|_| RestrictionError::NoList(path))?;
+            self.add(effect, patterns);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, effect: Effect, patterns: Option<Vec<String>>) {
+        for pattern in patterns.unwrap_or_default() {
+            self.rules.push(Rule::new(effect, &pattern));
+        }
+    }
+
+    /// Whether the file switches off its own server of this name.
+    pub(super) fn switch_off(&self, server: &str) -> bool {
+        let has_it = |names: &Vec<String>| names.iter().any(|it| it.eq_ignore_ascii_case(server));
+        self.is_all_off || has_it(&self.denied_servers) || !self.only_servers.iter().all(has_it)
+    }
+}
+
+fn refuse_lookalikes(
+    pointer: &str,
+    container: &Map<String, Value>,
+) -> Result<(), RestrictionError> {
+    for (key, value) in container {
+        let path = format!("{pointer}/{key}");
+        let is_read = (pointer.is_empty() && SETTINGS.contains(&key.as_str()))
+            || DENIED_TOOLS.contains(&&*path)
+            || DENIED_SERVERS.contains(&&*path)
+            || ONLY_SERVERS.contains(&&*path);
+        if is_read || is_remark(key) || looks_like_server(value) {
+            continue;
+        }
+        if let Some(advice) = advice_above_entries(key, value) {
+            let key = as_keys(&path);
+            return Err(RestrictionError::Unread { key, advice });
+        }
+    }
+    Ok(())
+}
+
+fn list_at(document: &Value, pointer: &str) -> Result<Option<Vec<String>>, RestrictionError> {
+    let value = document.pointer(pointer).unwrap_or(&Value::Null);
+    optional(value).map_err(|_| RestrictionError::NoList(as_keys(pointer)))
+}
+
+/// From `/mcp/excluded` to `mcp.excluded`.
+fn as_keys(pointer: &str) -> String {
+    pointer[1..].replace('/', ".")
+}

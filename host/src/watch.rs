@@ -1,0 +1,98 @@
+//! Keeps a running host in line with its files.
+
+use std::time::Duration;
+
+use toolbind_bridge::{Follower, follow};
+use toolbind_registry::Diagnostic;
+
+use crate::commit::{Commit, Restart};
+use crate::error::HostError;
+use crate::host::Host;
+use crate::plan::Plan;
+use crate::stamps::Stamps;
+
+/// How long files must stay as they were read. An editor saves in several steps.
+const SETTLE_TIME: Duration = Duration::from_millis(100);
+
+impl Host {
+    /// Follows the configs, approvals, locks and registrations, twice a second
+    /// and for ever. `report` hears once of each of the [`problems`](Self::problems),
+    /// and of each edit that is broken.
+    ///
+    /// Only a server whose entry has changed is restarted. While a file cannot
+    /// be read, things stay as they were.
+    pub async fn watch(&self, report: impl Fn(&Diagnostic)) {
+        let watcher = Watcher {
+            host: self,
+            stamps: None,
+            failure: None,
+        };
+        follow(watcher, report).await;
+    }
+}
+
+struct Watcher<'a> {
+    host: &'a Host,
+    /// Those of the files as they were last read.
+    stamps: Option<Stamps>,
+    /// Why the files, as they are, are not in force.
+    failure: Option<Diagnostic>,
+}
+
+impl Follower for Watcher<'_> {
+    async fn look(&mut self) -> Vec<Diagnostic> {
+        self.follow_files().await;
+        let mut problems = self.host.problems();
+        problems.extend(self.failure.clone());
+        #[cfg(feature = "remote")]
+        for remote in self.host.remotes() {
+            problems.extend(remote.clone().look().await);
+        }
+        problems
+    }
+}
+
+impl Watcher<'_> {
+    async fn follow_files(&mut self) {
+        let files = self.host.plan().files(self.host.sources());
+        let stamps = Stamps::of(&files);
+        if self.stamps.as_ref() == Some(&stamps) {
+            return;
+        }
+        let is_settled = stamps.are_settled();
+        let _turn = self.host.reloading.lock().await;
+        let outcome = self.prepare();
+        if !is_settled {
+            tokio::time::sleep(SETTLE_TIME).await;
+        }
+        if Stamps::of(&files) != stamps {
+            return;
+        }
+        self.stamps = is_settled.then_some(stamps);
+        self.failure = None;
+        match outcome {
+            Ok((plan, commit)) => self.host.start_changed(commit, plan),
+            Err(error) => {
+                let mut failure = Diagnostic::from(error);
+                failure.message += "; the last good settings stay in force";
+                self.failure = Some(failure);
+            }
+        }
+    }
+
+    fn prepare(&self) -> Result<(Plan, Commit), HostError> {
+        let previous = self.host.plan();
+        let plan = Plan::read(self.host.sources(), self.host.registry())?;
+        // A program that rewrites a file may leave it empty for long.
+        for config in plan.all_configs().filter(|config| config.is_blank) {
+            if previous
+                .all_configs()
+                .any(|it| it.path == config.path && !it.is_blank)
+            {
+                return Err(HostError::EmptiedConfig(config.path.clone()));
+            }
+        }
+        let commit = self.host.prepare(&plan, Restart::Changed)?;
+        Ok((plan, commit))
+    }
+}
