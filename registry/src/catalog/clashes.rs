@@ -1,12 +1,16 @@
 //! Keeps each exact name to one tool.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashMapExt};
 use toolbind_reference::PACKAGE_PREFIX;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::lookup::Servers;
-use crate::names::McpBinding;
+use crate::names::{McpBinding, server_part};
 use crate::text::quoted;
+use crate::tool::Tool;
 
 /// A tool was left out, because another has one of its names.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -43,13 +47,33 @@ impl From<NameClash> for Diagnostic {
     }
 }
 
+/// The tools that could have a name of one of these servers' tools. Trying all
+/// others for each server that starts would take the square of their number.
+pub(super) fn rivals(servers: &Servers, growing: &BTreeSet<String>) -> Vec<Arc<Tool>> {
+    // What is left of a server's name in a callable name that was shortened.
+    let start = |name: &str| format!("{:.48}", server_part(name));
+    let starts: BTreeSet<_> = growing.iter().map(|name| start(name)).collect();
+    let any_can_clash = aliases_can_clash(servers) || servers.keys().any(|it| it.contains('/'));
+    let mut tools = Vec::new();
+    for (name, server) in servers {
+        if any_can_clash || starts.contains(&start(name)) {
+            tools.extend_from_slice(&server.tools);
+        }
+    }
+    tools
+}
+
+/// Only a server called `plugin_…` can have a callable name that looks like a
+/// package alias.
+fn aliases_can_clash(servers: &Servers) -> bool {
+    servers.keys().any(|name| name.contains(PACKAGE_PREFIX))
+}
+
 /// The names that are taken, each with its tool.
 pub(super) struct TakenNames<'a> {
     /// Callable names and capability IDs.
     exact: HashMap<&'a str, &'a McpBinding>,
     package_aliases: HashMap<String, &'a McpBinding>,
-    /// Only a server called `plugin_…` can have a callable name that looks
-    /// like a package alias.
     aliases_can_clash: bool,
 }
 
@@ -59,7 +83,7 @@ impl<'a> TakenNames<'a> {
         Self {
             exact: HashMap::with_capacity(2 * tool_count),
             package_aliases: HashMap::default(),
-            aliases_can_clash: servers.keys().any(|name| name.contains(PACKAGE_PREFIX)),
+            aliases_can_clash: aliases_can_clash(servers),
         }
     }
 

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::clashes::{NameClash, TakenNames};
+use super::clashes::{NameClash, TakenNames, rivals};
 use crate::lookup::{Alias, ServerRecord, Servers};
 use crate::rule::Rule;
 use crate::tool::Tool;
@@ -155,11 +155,9 @@ impl Contents {
     }
 
     fn admit(&mut self, tools: Vec<Arc<Tool>>) -> Vec<NameClash> {
-        let present: Vec<_> = self
-            .servers
-            .values()
-            .flat_map(|server| server.tools.clone())
-            .collect();
+        let names: BTreeSet<_> = tools.iter().map(|tool| &tool.binding.server).collect();
+        let growing = names.into_iter().cloned().collect();
+        let present = rivals(&self.servers, &growing);
         let mut taken = TakenNames::new(&self.servers, present.len() + tools.len());
         let mut clashes = Vec::new();
         for tool in &present {
@@ -172,7 +170,8 @@ impl Contents {
                 server.tools.push(tool.clone());
             }
         }
-        for server in self.servers.values_mut() {
+        let all = self.servers.values_mut();
+        for server in all.filter(|server| growing.contains(&server.name)) {
             server
                 .tools
                 .sort_by(|a, b| a.binding.callable_name.cmp(&b.binding.callable_name));

@@ -10,7 +10,7 @@ const PRICE_OPENERS: [&str; 16] = [
     "saves", "spend", "spends", "worth", "~", "≈",
 ];
 /// After a number, they do.
-const PRICE_CLOSERS: [&str; 21] = [
+const PRICE_CLOSERS: [&str; 24] = [
     "+",
     "/1m",
     "/day",
@@ -24,6 +24,9 @@ const PRICE_CLOSERS: [&str; 21] = [
     "/year",
     "/yr",
     " billion",
+    " budget",
+    " cost",
+    " credit",
     " dollars",
     " each",
     " fee",

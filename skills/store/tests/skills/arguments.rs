@@ -81,7 +81,7 @@ fn amounts_and_code_stay_as_they_are() {
             assert_eq!(filled_in(fields, body), (body.into(), false));
         }
     }
-    let prices = "It costs $1, or $2 per seat, or $0/month.";
+    let prices = "It costs $1, or $2 per seat, or $0/month ($0 cost).";
     assert_eq!(filled_in("", prices), (prices.into(), false));
 }
 
