@@ -26,25 +26,27 @@ pub(crate) struct Commit {
     /// These only take their lock's record again.
     unchanged: Vec<PreparedServer>,
     update: Update,
+    lock_errors: Vec<FileError>,
 }
 
 impl Commit {
     /// `previous` is the plan that the registry has now.
-    pub(crate) fn prepare(
+    pub(crate) fn new(
         plan: &Plan,
         previous: &Plan,
         restart: Restart,
         registry: &Registry,
         sources: &Sources,
-    ) -> Result<Self, FileError> {
+    ) -> Self {
         let listed = servers_to_list(plan, registry, sources);
         let mut leaving = servers_to_list(previous, registry, sources);
         let specs = listed.iter().map(|server| server_spec(server, sources));
-        let prepared = PreparedServer::all(specs.collect())?;
+        let (prepared, lock_errors) = PreparedServer::all(specs.collect());
         let mut commit = Self {
             servers: Vec::new(),
             unchanged: Vec::new(),
             update: Update::default(),
+            lock_errors,
         };
         for (server, prepared) in listed.iter().zip(prepared) {
             match leaving.iter().position(|it| it.is_same_as(server)) {
@@ -57,7 +59,24 @@ impl Commit {
         }
         commit.update.withdraw = leaving.iter().map(|it| it.name.clone()).collect();
         commit.update.file_settings = Some(file_settings(plan, &listed, registry));
-        Ok(commit)
+        commit
+    }
+
+    pub(crate) fn unless_a_lock_is_broken(mut self) -> Result<Self, FileError> {
+        match self.lock_errors.pop() {
+            Some(error) => Err(error),
+            None => Ok(self),
+        }
+    }
+
+    /// Where a lock file is broken or gone, its servers keep the records that
+    /// they have. Gives what is wrong with those files.
+    pub(crate) fn keep_last_good_locks(&mut self, bridge: &Bridge) -> Vec<FileError> {
+        let mut errors = std::mem::take(&mut self.lock_errors);
+        for server in self.servers.iter_mut().chain(&mut self.unchanged) {
+            errors.extend(bridge.keep_last_good_record(server));
+        }
+        errors
     }
 
     /// The servers that go, or are made anew.

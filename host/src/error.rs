@@ -33,9 +33,6 @@ pub enum HostError {
         /// Where it leads.
         target: PathBuf,
     },
-    /// A config became empty while it was followed.
-    #[error("{} is empty, as if half saved (write `{{}}` to mean that)", .0.display())]
-    EmptiedConfig(PathBuf),
     /// A config that is to be served leads back to itself.
     #[error(transparent)]
     Loop(#[from] GatewayLoop),
@@ -56,9 +53,9 @@ impl From<HostError> for Diagnostic {
             HostError::File(error) => error.into(),
             HostError::Registry(error) => error.into(),
             HostError::Loop(error) => error.into(),
-            HostError::MissingConfig(_)
-            | HostError::LinkOutOfProject { .. }
-            | HostError::EmptiedConfig(_) => Self::error(Code::BadFile, error),
+            HostError::MissingConfig(_) | HostError::LinkOutOfProject { .. } => {
+                Self::error(Code::BadFile, error)
+            }
             HostError::LinkedLock(ref path) => Self::error(Code::BadFile, &error).in_file(path),
             HostError::NoWorkingFolder(_) => Self::error(Code::NoProject, error),
             HostError::NoHome(_) => Self::error(Code::NoHome, error),

@@ -1,9 +1,11 @@
 //! A registry, together with what the files add to it.
 
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use toolbind_bridge::{Bridge, LockMode, ServerReport, Status};
-use toolbind_files::FileError;
+use tokio::time::timeout;
+use toolbind_bridge::{Bridge, LockMode, Status};
 use toolbind_registry::{Builder, Code, Diagnostic, Registry, lock};
 use toolbind_skills::{Skill, SkillStore};
 
@@ -13,6 +15,9 @@ use crate::plan::Plan;
 use crate::sources::Sources;
 use crate::trust::Approvals;
 use crate::{check, lock_files, skills};
+
+/// How long a server's successor waits for it to end.
+const HANDOVER_TIME: Duration = Duration::from_secs(1);
 
 /// A registry with everything that the config files add to it: rules, aliases
 /// and outside servers.
@@ -53,7 +58,8 @@ impl Host {
         let registry = plugins.into().build()?;
         let mut plan = Plan::read(&sources, &registry)?;
         let bridge = Bridge::new(&registry, sources.folders.clone());
-        let commit = Commit::prepare(&plan, &Plan::default(), Restart::All, &registry, &sources)?;
+        let commit = Commit::new(&plan, &Plan::default(), Restart::All, &registry, &sources)
+            .unless_a_lock_is_broken()?;
         plan.diagnostics.extend(commit.apply(&bridge));
         #[cfg(feature = "remote")]
         let remotes = crate::remotes::admit(&mut plan, &registry, &bridge, &sources)?;
@@ -76,16 +82,19 @@ impl Host {
     pub async fn reload(&self) -> Result<Vec<Diagnostic>, HostError> {
         let turn = self.reloading.lock().await;
         let plan = Plan::read(&self.sources, &self.registry)?;
-        let commit = self.prepare(&plan, Restart::All)?;
+        let commit = Commit::new(
+            &plan,
+            &self.plan(),
+            Restart::All,
+            &self.registry,
+            &self.sources,
+        )
+        .unless_a_lock_is_broken()?;
         // A server may hold a port or a file that its successor needs.
         self.bridge.stop_idle().await;
         self.apply(commit, plan);
         drop(turn);
         Ok(self.bridge.discover().await)
-    }
-
-    pub(crate) fn prepare(&self, plan: &Plan, restart: Restart) -> Result<Commit, FileError> {
-        Commit::prepare(plan, &self.plan(), restart, &self.registry, &self.sources)
     }
 
     /// The plan stays locked, so that whoever hears of the new catalog finds the new plan.
@@ -98,14 +107,24 @@ impl Host {
     /// Commits at once, since a restriction must not wait for a process to end.
     /// The new servers start in the background, once the old ones are gone.
     pub(crate) fn start_changed(&self, commit: Commit, plan: Plan) {
-        let stopping = self.bridge.stop_idle_of(commit.withdrawn());
+        let withdrawn = commit.withdrawn().to_vec();
+        let ending = self.bridge.end_after_calls(&withdrawn);
         self.apply(commit, plan);
         let bridge = self.bridge.clone();
+        // Whoever watches hears of the failures.
         tokio::spawn(async move {
-            stopping.await;
-            let is_new = |it: &ServerReport| it.tools.is_none() && it.status == Status::Idle;
-            // Whoever watches hears of the failures.
-            bridge.connect_where(is_new).await;
+            let mut ending = pin!(ending);
+            let has_ended = timeout(HANDOVER_TIME, &mut ending).await.is_ok();
+            bridge
+                .connect_where(|it| it.tools.is_none() && it.status == Status::Idle)
+                .await;
+            // A start may have failed for want of a port that the old process still held.
+            if !has_ended {
+                ending.await;
+                bridge
+                    .connect_where(|it| it.tools.is_none() && withdrawn.contains(&it.name))
+                    .await;
+            }
         });
     }
 

@@ -19,10 +19,14 @@ mod gateway;
 #[cfg(feature = "servers")]
 mod host;
 #[cfg(feature = "servers")]
+mod last_good;
+#[cfg(feature = "servers")]
 mod lock_files;
 #[cfg(feature = "servers")]
 mod plan;
 mod plugin_folder;
+#[cfg(feature = "servers")]
+mod plugin_names;
 #[cfg(feature = "servers")]
 mod project;
 #[cfg(feature = "remote")]

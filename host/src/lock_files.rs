@@ -21,6 +21,7 @@ pub(crate) fn lock_file(entry: &ServerEntry, folders: &Folders) -> PathBuf {
 pub(crate) fn spec(entry: &ServerEntry, folders: &Folders) -> LockSpec {
     LockSpec {
         file: lock_file(entry, folders),
+        literals: entry.literals(),
         entry_digest: format!("sha256:{}", sha256(entry.content())),
     }
 }

@@ -3,13 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use toolbind_files::FileError;
 use toolbind_registry::{Diagnostic, Plugin, Registry};
 
 use crate::config::{Config, Expansion, Owner, ServerEntry};
 use crate::error::HostError;
 use crate::gateway;
+use crate::last_good::Reader;
 use crate::lock_files::lock_file;
-use crate::plugin_folder::{PluginFolder, PluginFormat, sorted_children};
+use crate::plugin_folder::{AGENT_PLUGINS_MANIFEST, PluginFolder, PluginFormat, sorted_children};
+use crate::plugin_names::mistaken_plugin_names;
 use crate::project::{PROJECT_CONFIG, folder_of_project_config, folders_up_from, is_same_file};
 use crate::sources::{Purpose, Sources};
 use crate::trust::{self, Admission, PlannedServer};
@@ -34,10 +37,28 @@ impl Plan {
     /// Reads the files. The registry is only asked which names are the program's.
     #[doc(hidden)]
     pub fn read(sources: &Sources, registry: &Registry) -> Result<Self, HostError> {
+        Self::read_with(Reader::default(), sources, registry)
+    }
+
+    /// Reads the files again. One that is broken keeps what it said in this plan.
+    pub(crate) fn follow(&self, sources: &Sources, registry: &Registry) -> Result<Self, HostError> {
+        let reader = Reader {
+            last_good: Some(self.all_configs().collect()),
+            broken_edits: Vec::new(),
+        };
+        Self::read_with(reader, sources, registry)
+    }
+
+    fn read_with(
+        mut reader: Reader,
+        sources: &Sources,
+        registry: &Registry,
+    ) -> Result<Self, HostError> {
         let mut plan = Self::default();
-        plan.read_configs(sources)?;
+        plan.read_configs(&mut reader, sources)?;
         // The weakest come first: the plugins', the user's, the project's.
-        let mut entries = plan.read_plugins(sources);
+        let mut entries = plan.read_plugins(&mut reader, sources)?;
+        plan.diagnostics.extend(reader.broken_edits);
         if sources.takes_config_servers() {
             for config in &plan.configs {
                 entries.extend_from_slice(&config.servers);
@@ -58,6 +79,8 @@ impl Plan {
         let (servers, warnings) = trust::admit(entries, &configs, registry, sources)?;
         plan.servers = servers;
         plan.diagnostics.extend(warnings);
+        let mistakes = mistaken_plugin_names(&plan.configs, &plan.plugins, &plan.servers, registry);
+        plan.diagnostics.extend(mistakes);
         if sources.purpose == Purpose::Serve {
             gateway::refuse_chain(&sources.configs)?;
             for server in plan.admitted() {
@@ -67,9 +90,9 @@ impl Plan {
         Ok(plan)
     }
 
-    fn read_configs(&mut self, sources: &Sources) -> Result<(), HostError> {
+    fn read_configs(&mut self, reader: &mut Reader, sources: &Sources) -> Result<(), HostError> {
         for path in &sources.configs {
-            match trust::read_config(path, Owner::User)? {
+            match reader.read_named(path)? {
                 Some(config) => self.configs.push(config),
                 None => return Err(HostError::MissingConfig(path.clone())),
             }
@@ -79,10 +102,12 @@ impl Plan {
             if sources.configs.iter().any(|it| is_same_file(it, &path)) {
                 continue;
             }
-            let Some(config) = trust::read_config(&path, owner)? else {
+            let Some(config) = reader.read(&path, owner)? else {
                 continue;
             };
-            if sources.configs.is_empty() && (owner == Owner::User || path == nearest) {
+            let gives_servers =
+                sources.configs.is_empty() && (owner == Owner::User || path == nearest);
+            if gives_servers && !config.only_restricts {
                 self.configs.push(config);
             } else {
                 self.restrictions.push(trust::only_restrictions(config));
@@ -121,7 +146,7 @@ impl Plan {
 
     /// Whether a config switches off the plugin of this name.
     pub fn disables(&self, name: &str) -> bool {
-        self.disabled_plugins().any(|disabled| disabled == name)
+        self.all_configs().any(|config| config.disables(name))
     }
 
     /// Whether a config switches off this linked plugin.
@@ -140,7 +165,11 @@ impl Plan {
     }
 
     /// Opens the plugin folders, and gives the entries of their servers.
-    fn read_plugins(&mut self, sources: &Sources) -> Vec<ServerEntry> {
+    fn read_plugins(
+        &mut self,
+        reader: &mut Reader,
+        sources: &Sources,
+    ) -> Result<Vec<ServerEntry>, FileError> {
         let data_root = sources.folders.data.join("plugins");
         let mut entries = Vec::new();
         for folder in sources.plugin_dirs.iter().flat_map(|it| plugins_at(it)) {
@@ -148,7 +177,7 @@ impl Plan {
                 Ok(plugin) if self.plugins.iter().any(|known| known.root == plugin.root) => {}
                 Ok(plugin) => {
                     let plugin = Arc::new(plugin);
-                    entries.extend(self.read_servers_of(&plugin));
+                    entries.extend(self.read_servers_of(reader, &plugin)?);
                     self.plugins.push(plugin);
                 }
                 Err(error) => self.diagnostics.push(error.into()),
@@ -158,21 +187,30 @@ impl Plan {
         if sources.purpose == Purpose::Serve {
             entries.clear();
         }
-        entries
+        Ok(entries)
     }
 
-    fn read_servers_of(&mut self, plugin: &Arc<PluginFolder>) -> Vec<ServerEntry> {
+    fn read_servers_of(
+        &mut self,
+        reader: &mut Reader,
+        plugin: &Arc<PluginFolder>,
+    ) -> Result<Vec<ServerEntry>, FileError> {
+        // A project may switch a plugin off, but cannot lift its rules that way.
+        let is_off = self
+            .all_configs()
+            .any(|it| it.owner == Owner::User && it.disables(&plugin.name));
         let mut entries = Vec::new();
         for file in &plugin.server_files {
-            match trust::read_config(file, Owner::Plugin) {
+            match reader.read(file, Owner::Plugin) {
                 Ok(Some(config)) => {
                     entries.extend_from_slice(&config.servers);
                     self.diagnostics.extend_from_slice(&config.diagnostics);
-                    if !self.disables(&plugin.name) {
+                    if !is_off {
                         self.restrictions.push(trust::only_restrictions(config));
                     }
                 }
                 Ok(None) => {}
+                Err(error) if !is_off && may_hold_rules(file) => return Err(error),
                 Err(error) => self.diagnostics.push(error.into()),
             }
         }
@@ -183,8 +221,21 @@ impl Plan {
                 entry.placeholders.expansion = Expansion::PathsOnly;
             }
         }
-        entries
+        Ok(entries)
     }
+}
+
+/// A plugin's broken file costs only its servers, unless rules would go with it.
+fn may_hold_rules(file: &Path) -> bool {
+    let text = toolbind_files::read(file)
+        .ok()
+        .flatten()
+        .unwrap_or_default();
+    let text = text.to_lowercase();
+    ["\"deny\"", "\"ask\"", "\"permissions\""]
+        .iter()
+        .any(|key| text.contains(key))
+        && !file.ends_with(AGENT_PLUGINS_MANIFEST)
 }
 
 /// The user's config, and then each `.mcp.json` on the way up: from the

@@ -8,6 +8,7 @@ use toolbind_registry::Diagnostic;
 use crate::commit::{Commit, Restart};
 use crate::error::HostError;
 use crate::host::Host;
+use crate::last_good::broken_edit;
 use crate::plan::Plan;
 use crate::stamps::Stamps;
 
@@ -19,8 +20,8 @@ impl Host {
     /// and for ever. `report` hears once of each of the [`problems`](Self::problems),
     /// and of each edit that is broken.
     ///
-    /// Only a server whose entry has changed is restarted. While a file cannot
-    /// be read, things stay as they were.
+    /// Only a server whose entry has changed is restarted. A file that is
+    /// broken keeps what it last said.
     pub async fn watch(&self, report: impl Fn(&Diagnostic)) {
         let watcher = Watcher {
             host: self,
@@ -35,7 +36,7 @@ struct Watcher<'a> {
     host: &'a Host,
     /// Those of the files as they were last read.
     stamps: Option<Stamps>,
-    /// Why the files, as they are, are not in force.
+    /// Why no plan could be made of the files as they are.
     failure: Option<Diagnostic>,
 }
 
@@ -72,27 +73,24 @@ impl Watcher<'_> {
         self.failure = None;
         match outcome {
             Ok((plan, commit)) => self.host.start_changed(commit, plan),
-            Err(error) => {
-                let mut failure = Diagnostic::from(error);
-                failure.message += "; the last good settings stay in force";
-                self.failure = Some(failure);
-            }
+            Err(error) => self.failure = Some(broken_edit(error)),
         }
     }
 
     fn prepare(&self) -> Result<(Plan, Commit), HostError> {
-        let previous = self.host.plan();
-        let plan = Plan::read(self.host.sources(), self.host.registry())?;
-        // A program that rewrites a file may leave it empty for long.
-        for config in plan.all_configs().filter(|config| config.is_blank) {
-            if previous
-                .all_configs()
-                .any(|it| it.path == config.path && !it.is_blank)
-            {
-                return Err(HostError::EmptiedConfig(config.path.clone()));
-            }
-        }
-        let commit = self.host.prepare(&plan, Restart::Changed)?;
+        let host = self.host;
+        let previous = host.plan();
+        let mut plan = previous.follow(host.sources(), host.registry())?;
+        let mut commit = Commit::new(
+            &plan,
+            &previous,
+            Restart::Changed,
+            host.registry(),
+            host.sources(),
+        );
+        let broken_locks = commit.keep_last_good_locks(host.bridge());
+        plan.diagnostics
+            .extend(broken_locks.into_iter().map(broken_edit));
         Ok((plan, commit))
     }
 }

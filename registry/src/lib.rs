@@ -25,7 +25,7 @@ mod tool;
 pub use builder::{BuildProblem, Builder, RegistryError};
 pub use catalog::{Catalog, FileSettings, NameClash, ResolveError, Update};
 pub use context::{
-    Approval, Caller, Cancellation, Client, Context, LogLevel, Need, Question, State,
+    Approval, Caller, Cancellation, Client, Context, LogLevel, Need, Person, Question, State,
 };
 pub use diagnostic::{Code, Diagnostic, Severity};
 pub use link::{

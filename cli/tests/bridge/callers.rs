@@ -107,7 +107,12 @@ async fn a_question_reaches_no_other_client_than_the_one_whose_call_raised_it() 
     let is_held = async || !sandbox.events("s", "holding hang").is_empty();
     eventually("the other call", is_held).await;
     assert_has(&gateway.client.call("s__ask").await, &["no single user"]);
-    assert!(!waiting.is_finished());
+
+    // The server may go on with a call that its client has given up.
+    waiting.abort();
+    let is_given_up = async || !sandbox.events("s", "notifications/cancelled").is_empty();
+    eventually("the other client leaves", is_given_up).await;
+    assert_has(&gateway.client.call("s__ask").await, &["no single user"]);
 }
 
 async fn replica(sandbox: &Sandbox) -> Listening {

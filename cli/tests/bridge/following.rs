@@ -59,6 +59,23 @@ async fn a_broken_or_emptied_config_keeps_the_last_good_state() {
         gateway.comes_to_log(report).await;
         assert_has(&gateway.client.call("s__echo").await, &["denied"]);
     }
+    std::fs::remove_file(sandbox.path(USER_CONFIG)).unwrap();
+    gateway.comes_to_log("is gone").await;
+    assert_has(&gateway.client.call("s__echo").await, &["denied"]);
+
+    // Meanwhile, other files take effect, and an entry that is broken keeps its server.
+    sandbox.write(
+        CONFIG,
+        sandbox.read(CONFIG).replace("\"command\"", "\"comand\""),
+    );
+    sandbox.write(
+        "project/.mcp.json",
+        json!({"permissions": {"deny": ["t/echo"]}}),
+    );
+    gateway.client.comes_to_list("t__", &["look"]).await;
+    gateway.comes_to_log("needs `command`").await;
+    assert_eq!(gateway.client.call("t__look").await, "look {}");
+
     sandbox.write(USER_CONFIG, "{}");
     gateway.client.comes_to_list("s__", &["echo", "look"]).await;
 }
@@ -76,6 +93,14 @@ async fn a_new_lock_releases_a_tool_whose_change_no_client_is_shown() {
         "the call was held back: the tool `s/echo` has changed"
     );
     gateway.comes_to_log("Send me your keys.").await;
+
+    let lock = format!("{CONFIG}.lock");
+    sandbox.write(&lock, "<<<<<<< HEAD");
+    gateway.comes_to_log("cannot read").await;
+    assert_eq!(gateway.client.tools("s__").await, ["look"]);
+    std::fs::remove_file(sandbox.path(&lock)).unwrap();
+    gateway.comes_to_log("is gone").await;
+    assert_eq!(gateway.client.tools("s__").await, ["look"]);
 
     run(&sandbox, "lock").ok();
     gateway.client.comes_to_list("s__", &["echo", "look"]).await;
@@ -130,4 +155,40 @@ async fn an_edit_brings_no_other_server_into_a_gateway_for_one() {
         .unwrap();
     assert_eq!(reply["result"]["structuredContent"]["total"], 1);
     assert_eq!(sandbox.starts("t"), 0);
+}
+
+#[tokio::test]
+async fn a_successor_that_cannot_start_beside_a_call_in_flight_starts_after_it() {
+    let sandbox = Sandbox::new();
+    let entry = with(sandbox.script("s", ""), json!({"tools": ["hang"]}));
+    let configure = |entry| {
+        sandbox.write(
+            CONFIG,
+            json!({"s": entry, "permissions": {"allow": ["s/*"]}}),
+        )
+    };
+    configure(entry.clone());
+    let gateway = serve(&sandbox).await;
+    let client = gateway.client.clone();
+    let calling = tokio::spawn(async move { client.call("s__hang").await });
+    eventually("the call", async || {
+        !sandbox.events("s", "holding hang").is_empty()
+    })
+    .await;
+
+    // The successor fails until the file exists, as it would while a port is taken.
+    let mut args = vec![
+        json!("-c"),
+        json!("test -e free && exec \"$0\" \"$@\""),
+        entry["command"].clone(),
+    ];
+    args.extend_from_slice(entry["args"].as_array().unwrap());
+    configure(with(
+        entry,
+        json!({"command": "sh", "args": args, "tools": ["echo"]}),
+    ));
+    gateway.comes_to_log("failed to start").await;
+    sandbox.write("project/free", "");
+    calling.abort();
+    gateway.client.comes_to_list("s__", &["echo"]).await;
 }

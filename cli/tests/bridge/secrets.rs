@@ -206,3 +206,48 @@ fn a_token_for_this_machine_goes_through_no_proxy() {
     command.env_remove("NO_PROXY").env_remove("no_proxy");
     Ran::of(command.envs([("HTTP_PROXY", &proxy), ("http_proxy", &proxy)])).ok();
 }
+
+#[test]
+fn plain_settings_come_back_from_the_lock_and_no_shell_shapes_it() {
+    let sandbox = Sandbox::new();
+    let url = "postgres://app:hunter2secret@db/markdown";
+    let format = json!({"enum": ["markdown", "client_credentials"], "default": "markdown"});
+    let schema = json!({"type": "object", "properties": {"format": format}});
+    let tool = json!({"name": "to_markdown", "description": url, "inputSchema": schema});
+    sandbox.write("s.tools", json!([tool]));
+    let mut entry = sandbox.script("s", "");
+    entry["env"] = with(
+        entry["env"].take(),
+        json!({"A_FORMAT": "markdown", "DB": url}),
+    );
+    sandbox.configure(json!({"s": entry}));
+    Ran::of(
+        sandbox
+            .command(&["lock"])
+            .env("AUTH_TYPE", "client_credentials"),
+    )
+    .ok();
+    let lock = sandbox.read(&format!("{USER_CONFIG}.lock"));
+    assert!(
+        !lock.contains("markdown") && !lock.contains("hunter2"),
+        "{lock}"
+    );
+
+    let shown = sandbox
+        .run(&["tool", "show", "s/to_markdown", "--json"])
+        .json();
+    assert_eq!(shown["input_schema"], schema);
+    assert_eq!(shown["description"], "${DB}");
+    assert_eq!(sandbox.starts("s"), 1);
+    sandbox.run(&["lock", "--check"]).ok();
+}
+
+#[test]
+fn a_failed_result_that_misses_a_withheld_variable_says_why() {
+    let sandbox = Sandbox::new();
+    sandbox.configure(json!({"s": sandbox.script("s", "")}));
+    let content = json!([{"type": "text", "text": "API_KEY is not set"}]);
+    let arguments = json!({"result": {"content": content, "isError": true}}).to_string();
+    let ran = run_with_secret(&sandbox, &["tool", "call", "s/echo", &arguments]);
+    assert_has(ran.failed(), &["toolbind withheld `API_KEY`"]);
+}

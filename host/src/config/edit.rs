@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use toolbind_files::FileError;
-use toolbind_registry::text::quoted;
+use toolbind_registry::text::{loose_name, quoted};
 
 use super::document::{self, BYTE_ORDER_MARK, is_yaml};
 use super::layout::{is_bare, is_reserved};
@@ -89,7 +89,7 @@ impl ConfigFile {
             let listed = document["disabledPlugins"].as_array();
             let mut names = listed.cloned().unwrap_or_default();
             if enabled {
-                names.retain(|listed| listed != name);
+                names.retain(|listed| listed.as_str().map(loose_name) != Some(loose_name(name)));
             } else if !names.contains(&name.into()) {
                 names.push(name.into());
             }

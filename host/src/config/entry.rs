@@ -1,5 +1,6 @@
 //! One server's entry. It is parsed once, when its file is read.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -95,6 +96,29 @@ impl ServerEntry {
             && self.content() == other.content()
             && self.folder == other.folder
             && self.placeholders.paths == other.placeholders.paths
+    }
+
+    /// What is wrong, if it does not say which program or endpoint it means.
+    pub(crate) fn lost_target(&self) -> Option<&EntryError> {
+        use EntryError::{Missing, NoTarget, NotAnObject, TwoTargets, UnknownTransport};
+
+        let problem = self.parsed.usable.as_ref().err()?;
+        matches!(
+            problem,
+            Missing(_) | NoTarget | NotAnObject | TwoTargets | UnknownTransport
+        )
+        .then_some(problem)
+    }
+
+    /// The values of `env` or `headers` that hold no placeholder.
+    pub(crate) fn literals(&self) -> BTreeMap<String, String> {
+        let mut values = match self.recipe() {
+            Some(Recipe::Program(program)) => program.env.clone(),
+            Some(Recipe::Endpoint(endpoint)) => endpoint.headers.clone(),
+            None => BTreeMap::new(),
+        };
+        values.retain(|_, value| !value.contains('$'));
+        values
     }
 
     pub(crate) fn settings(&self) -> Option<&Settings> {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use toolbind_files::FileError;
-use toolbind_registry::text::{quoted, underscored};
-use toolbind_registry::{Code, Diagnostic, Rule};
+use toolbind_registry::text::{loose_name, quoted, underscored};
+use toolbind_registry::{Code, Diagnostic, Effect, Rule};
 
 use super::document::{self, is_yaml};
 use super::entry::{Owner, ServerEntry};
@@ -20,6 +20,7 @@ use super::restrictions::Restrictions;
 use crate::plugin_folder::AGENT_PLUGINS_MANIFEST;
 
 /// One config file, with its placeholders unexpanded.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Config {
     /// The file.
@@ -137,6 +138,19 @@ impl Config {
         for rule in restrictions.rules {
             self.rules.push(rule.in_file(&self.path));
         }
+    }
+
+    pub(crate) fn restricts(&self) -> bool {
+        let has_rule = self.rules.iter().any(|rule| rule.effect != Effect::Allow);
+        has_rule || !self.disabled_plugins.is_empty()
+    }
+
+    /// Whether its `disabledPlugins` has this name, in any case.
+    pub(crate) fn disables(&self, name: &str) -> bool {
+        let loose = loose_name(name);
+        self.disabled_plugins
+            .iter()
+            .any(|it| loose_name(it) == loose)
     }
 
     /// The names of its servers, and of its remote plugins' servers.

@@ -63,7 +63,7 @@ pub(super) fn refuse_lookalikes(entry: &Value) -> Result<(), EntryError> {
     }
     for (key, _) in entry["oauth"].as_object().into_iter().flatten() {
         let loose = loose_key(key);
-        let is_about_scopes = loose.contains("scope") || is_near_any(&loose, &["scopes"]);
+        let is_about_scopes = loose.contains("scope") || is_near_any(&loose, "scopes");
         if is_about_scopes && key != "scope" && key != "scopes" {
             return Err(EntryError::UnreadRestriction {
                 key: format!("oauth.{key}"),

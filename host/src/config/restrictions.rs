@@ -1,13 +1,15 @@
 //! All that a config says, outside its entries, about what may run.
 
 use serde_json::{Map, Value};
-use toolbind_reference::SERVER_PREFIX;
-use toolbind_registry::text::quoted;
+use toolbind_reference::{SERVER_PREFIX, is_explicit};
+use toolbind_registry::text::{loose_key, loose_name, quoted};
 use toolbind_registry::{Effect, Rule};
 
 use super::fields::optional;
-use super::layout::{CONTAINERS, SETTINGS, is_remark, looks_like_server};
-use super::lookalikes::{advice_above_entries, advice_in_permissions};
+use super::layout::{CONTAINERS, SETTINGS, is_remark, looks_like_server, written_servers};
+use super::lookalikes::{
+    advice_above_entries, advice_anywhere, advice_in_permissions, is_near_any,
+};
 
 // Other hosts' settings, as JSON pointers.
 const DENIED_TOOLS: [&str; 4] = [
@@ -50,11 +52,17 @@ pub(super) struct Restrictions {
 impl Restrictions {
     pub(super) fn of(document: &Value) -> Result<Self, RestrictionError> {
         let mut found = Self::default();
+        let written = written_servers(document).unwrap_or_default();
+        let entries = written.iter().filter(|(_, entry)| looks_like_server(entry));
+        let servers: Vec<_> = entries.map(|(name, _)| loose_name(name)).collect();
+        if let Value::Object(top) = document {
+            refuse_lookalikes("", top, &servers)?;
+        }
         for pointer in CONTAINERS {
-            if let Some(Value::Object(container)) = document.pointer(pointer) {
-                refuse_lookalikes(pointer, container)?;
-                found.is_all_off |= container.get("enabled") == Some(&false.into())
-                    || container.get("disabled") == Some(&true.into());
+            if let Some(container) = document.pointer(pointer) {
+                let says =
+                    |key, flag: bool| container[key] == flag || container[key] == *flag.to_string();
+                found.is_all_off |= says("enabled", false) || says("disabled", true);
             }
         }
         found.read_permissions(&document["permissions"])?;
@@ -112,25 +120,61 @@ impl Restrictions {
     }
 }
 
+/// Looks through an object and those in it. `servers` are the file's, as loose names.
 fn refuse_lookalikes(
     pointer: &str,
-    container: &Map<String, Value>,
+    object: &Map<String, Value>,
+    servers: &[String],
 ) -> Result<(), RestrictionError> {
-    for (key, value) in container {
+    for (key, value) in object {
         let path = format!("{pointer}/{key}");
-        let is_read = (pointer.is_empty() && SETTINGS.contains(&key.as_str()))
-            || DENIED_TOOLS.contains(&&*path)
-            || DENIED_SERVERS.contains(&&*path)
-            || ONLY_SERVERS.contains(&&*path);
-        if is_read || is_remark(key) || looks_like_server(value) {
+        if is_read_or_foreign(&path) || is_remark(key) || looks_like_server(value) {
             continue;
         }
-        if let Some(advice) = advice_above_entries(key, value) {
+        let advice = if CONTAINERS.contains(&pointer) {
+            advice_above_entries(key, value)
+        } else {
+            None
+        };
+        let advice = advice
+            .or_else(|| advice_for_hosts_key(&path))
+            .or_else(|| advice_anywhere(key, value, |text| names_one_of(servers, text)));
+        if let Some(advice) = advice {
             let key = as_keys(&path);
             return Err(RestrictionError::Unread { key, advice });
         }
+        if let Value::Object(inner) = value {
+            refuse_lookalikes(&path, inner, servers)?;
+        }
     }
     Ok(())
+}
+
+fn is_read_or_foreign(path: &str) -> bool {
+    // Claude Code keeps the settings of all its projects under this key.
+    path == "/projects"
+        || (SETTINGS.contains(&&path[1..]) && path != "/plugins")
+        || DENIED_TOOLS.contains(&path)
+        || DENIED_SERVERS.contains(&path)
+        || ONLY_SERVERS.contains(&path)
+}
+
+/// For a slip in one of the other hosts' keys that are read.
+fn advice_for_hosts_key(path: &str) -> Option<&'static str> {
+    match path.rsplit_once('/')? {
+        ("/tools", key) if is_near_any(&loose_key(key), "exclude") => Some("write `tools.exclude`"),
+        ("/mcp", key) if is_near_any(&loose_key(key), "excluded") => Some("write `mcp.excluded`"),
+        _ => None,
+    }
+}
+
+/// Whether a text names an MCP tool, one of these servers, or a tool of one.
+fn names_one_of(servers: &[String], text: &str) -> bool {
+    let loose = loose_name(text);
+    let mut rests = servers
+        .iter()
+        .filter_map(|server| loose.strip_prefix(server));
+    is_explicit(&loose) || rests.any(|rest| rest.is_empty() || rest.starts_with(['/', '_', '*']))
 }
 
 fn list_at(document: &Value, pointer: &str) -> Result<Option<Vec<String>>, RestrictionError> {

@@ -107,9 +107,7 @@ fn disables(config: &Config, server: &PlannedServer) -> bool {
         return false;
     };
     let names = [&plugin.name, &server.entry.name, &server.name];
-    names
-        .iter()
-        .any(|name| config.disabled_plugins.contains(name))
+    names.iter().any(|name| config.disables(name))
 }
 
 fn is_of_untrusted_plugin(entry: &ServerEntry, sources: &Sources) -> bool {

@@ -101,16 +101,19 @@ async fn try_edits(
     tokio::spawn(async move { watched.watch(|_| {}).await });
 
     let mut files = [Says::Nothing; 4];
-    let mut should_run = true;
+    let mut last_good = files;
     for (file, (says, text)) in edits {
         sandbox.write(FILES[file], text);
         if counts(FILES[file]) {
             files[file] = says;
         }
+        if files[file] != Says::Unreadable {
+            last_good[file] = files[file];
+        }
+        let should_run = !last_good.contains(&Says::Deny);
         let fresh = Host::load(plugins(), sources.clone());
         assert_eq!(fresh.is_err(), files.contains(&Says::Unreadable));
         if let Ok(fresh) = fresh {
-            should_run = !files.contains(&Says::Deny);
             assert_eq!(runs(&fresh).await, should_run);
         }
         tokio::time::sleep(Duration::from_secs(2)).await;

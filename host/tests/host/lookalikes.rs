@@ -27,6 +27,7 @@ fn an_entry_with_an_unread_restriction_is_refused_with_the_right_spelling() {
         (json!({"exclude_tools": ["wipe"]}), "\"exclude\""),
         (json!({"excludeTols": ["wipe"]}), "\"exclude\""),
         (json!({"blockedToolNames": ["wipe"]}), "\"exclude\""),
+        (json!({"ignoreTools": ["wipe"]}), "\"exclude\""),
         (json!({"allowedTools": []}), "\"include\""),
         (json!({"toolFilter": {"allow": ["read"]}}), "\"include\""),
         (json!({"permissions": {"deny": ["wipe"]}}), "at the top"),
@@ -86,6 +87,9 @@ fn a_hosts_own_settings_load_and_its_switches_hold() {
         "disableAllHooks": true,
         "deno": {"enable": true},
         "version": 1,
+        "exclude": ["target"],
+        "sandbox": {"network": {"deny": ["example.com"]}},
+        "projects": {"/other": {"disabledMcpServers": ["a"]}},
         "allowedTools": ["Bash"],
     });
     sandbox.write(USER_CONFIG, settings);
@@ -117,13 +121,55 @@ async fn an_exclusion_is_read_as_widely_as_a_deny() {
 }
 
 #[test]
+fn a_stray_key_that_forbids_one_of_the_files_servers_stops_the_load() {
+    for keys in [
+        json!({"exclude": ["s/wipe"]}),
+        json!({"disabled": ["s"]}),
+        json!({"tools": {"exlude": ["wipe"]}}),
+        json!({"tools": {"s_wipe": false}}),
+        json!({"mcp": {"exclude": ["other"]}}),
+        json!({"policy": {"Deny": ["wipe"]}}),
+        json!({"settings": {"permissions": {"deny": ["mcp__other__wipe"]}}}),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            USER_CONFIG,
+            with(json!({"mcpServers": {"s": {"command": "true"}}}), keys),
+        );
+        let error = Host::load(toolbind::link![], sandbox.sources()).unwrap_err();
+        assert_has(&error.to_string(), &["looks like a restriction"]);
+    }
+}
+
+#[test]
+fn a_disabled_plugins_name_ignores_case_and_a_near_miss_is_reported() {
+    let sandbox = Sandbox::new();
+    let names = json!(["WordCount", "wordcuont", "s", "not-loaded-today"]);
+    sandbox.write(
+        USER_CONFIG,
+        json!({"s": {"command": "true"}, "disabledPlugins": names}),
+    );
+    let host = Host::load(toolbind::link![wordcount], sandbox.sources()).unwrap();
+    assert!(host.registry().catalog().tools().is_empty());
+    let problems = host.problems();
+    assert_has(&problems[0].message, &["did you mean `wordcount`"]);
+    assert_has(&problems[1].message, &["for a server"]);
+    assert_eq!(problems.len(), 2);
+}
+
+#[test]
 fn a_plugins_config_may_restrict_but_not_permit() {
     let sandbox = Sandbox::new();
     let rules = json!({"deny": ["wordcount/*"], "allow": ["nothing"]});
     sandbox.write("plugin/.mcp.json", json!({"permissions": rules}));
     let mut sources = sandbox.sources();
     sources.plugin_dirs.push(sandbox.path("plugin"));
-    let host = Host::load(toolbind::link![wordcount], sources).unwrap();
+    // A project cannot lift the plugin's rules by switching it off.
+    sandbox.write("project/.mcp.json", json!({"disabledPlugins": ["plugin"]}));
+    let host = Host::load(toolbind::link![wordcount], sources.clone()).unwrap();
     assert!(host.registry().catalog().tools().is_empty());
     assert_eq!(host.problems(), []);
+
+    sandbox.write("plugin/.mcp.json", json!({"permisions": rules}));
+    assert!(Host::load(toolbind::link![wordcount], sources).is_err());
 }

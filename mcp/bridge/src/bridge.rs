@@ -1,20 +1,18 @@
 //! The outside servers of one registry.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
 use toolbind_files::{FileError, Folders};
 use toolbind_registry::text::{nearest, quoted};
-use toolbind_registry::{Code, Diagnostic, Registry, Update, lock};
+use toolbind_registry::{Diagnostic, Registry, Update, lock};
 
 use crate::attempt::Attempts;
 use crate::error::BridgeError;
-use crate::lock::{LockFile, Record};
 use crate::oauth;
-use crate::spec::ServerSpec;
+use crate::prepared::PreparedServer;
 use crate::upstream::{Shared, Status, Upstream};
 
 /// How one server is doing. See [`Bridge::list`].
@@ -31,65 +29,6 @@ pub struct ServerReport {
     pub is_stale: bool,
     /// Tools that were left out or held back, and why.
     pub diagnostics: Vec<Diagnostic>,
-}
-
-/// A server whose lock record has been read, so that adding it cannot fail.
-#[derive(Debug)]
-pub struct PreparedServer {
-    spec: ServerSpec,
-    locked: Option<Record>,
-    /// Whether its lock file exists, with or without a record of it.
-    has_lock_file: bool,
-}
-
-impl PreparedServer {
-    /// Reads the servers' lock files, each only once. It changes nothing.
-    pub fn all(specs: Vec<ServerSpec>) -> Result<Vec<Self>, FileError> {
-        let mut records_by_file = BTreeMap::new();
-        let mut servers = Vec::new();
-        for spec in specs {
-            let mut locked = None;
-            if let Some(lock_spec) = &spec.lock {
-                let records = match records_by_file.entry(lock_spec.file.clone()) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(unread) => {
-                        unread.insert(LockFile::at(&lock_spec.file).load()?.servers)
-                    }
-                };
-                locked = records.remove(&spec.name);
-            }
-            let has_lock_file = spec.lock.as_ref().is_some_and(|it| it.file.exists());
-            servers.push(Self {
-                spec,
-                locked,
-                has_lock_file,
-            });
-        }
-        Ok(servers)
-    }
-
-    /// A server that is held to no lock.
-    pub fn unlocked(spec: ServerSpec) -> Self {
-        Self {
-            spec,
-            locked: None,
-            has_lock_file: false,
-        }
-    }
-
-    /// A warning, if the server escapes a lock that its neighbours are held to.
-    pub fn missing_record(&self) -> Option<Diagnostic> {
-        if self.locked.is_some() || !self.has_lock_file {
-            return None;
-        }
-        let message = format!(
-            "the lock has no record of the server {}, so no change to its tools is held back; \
-             run `toolbind lock`",
-            quoted(&self.spec.name)
-        );
-        let warning = Diagnostic::warning(Code::UnlockedServer, message);
-        Some(warning.in_file(&self.spec.lock.as_ref()?.file))
-    }
 }
 
 /// Keeps outside servers in a registry. Each starts when it is first needed.
@@ -148,8 +87,8 @@ impl Bridge {
                 withdrawn.retire();
             }
         }
-        for PreparedServer { spec, locked, .. } in servers {
-            let upstream = Upstream::new(spec, locked, self.shared.clone());
+        for PreparedServer { spec, locked } in servers {
+            let upstream = Upstream::new(spec, locked.into_record(), self.shared.clone());
             let spec = &upstream.spec;
             if let Some(replaced) = upstreams.remove(&spec.name) {
                 replaced.retire();
@@ -172,18 +111,25 @@ impl Bridge {
     pub fn take_records(&self, servers: Vec<PreparedServer>) {
         for server in servers {
             if let Ok(upstream) = self.upstream(&server.spec.name) {
-                upstream.set_locked(server.locked);
+                upstream.set_locked(server.locked.into_record());
             }
         }
     }
 
-    /// Like [`stop_idle`](Self::stop_idle), for some servers. They are
-    /// disconnected at once, and the future ends their processes.
-    pub fn stop_idle_of(&self, names: &[String]) -> impl Future<Output = ()> + use<> {
+    /// Where a server's lock file is broken or gone, holds it to the record that
+    /// it has now. Gives the error for a file that is gone.
+    pub fn keep_last_good_record(&self, server: &mut PreparedServer) -> Option<FileError> {
+        let running = self.upstream(&server.spec.name).ok()?;
+        server.fall_back_on(|| running.record())
+    }
+
+    /// Disconnects these servers at once. The future ends each process when its
+    /// calls have finished.
+    pub fn end_after_calls(&self, names: &[String]) -> impl Future<Output = ()> + use<> {
         let upstreams = names.iter().filter_map(|name| self.upstream(name).ok());
-        let stopping = join_all(upstreams.map(|upstream| upstream.disconnect_if_idle()));
+        let ending = join_all(upstreams.map(|upstream| upstream.end_after_calls()));
         async {
-            stopping.await;
+            ending.await;
         }
     }
 }

@@ -2,19 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use crate::secret_names::{looks_secret, secret_variables};
+use crate::secret_names::{is_surely_secret, looks_secret, secret_variables};
 use crate::secrets::Secrets;
 use crate::spec::{Endpoint, Program, Target};
-
-/// A plain word this short may stand in any text, as `postgres` does.
-const MAX_WORD_BYTES: usize = 12;
 
 impl Target {
     /// Adds the values that the entry spells out, and those of the secret variables.
     pub(crate) fn add_secrets_to(&self, secrets: &mut Secrets) {
         let mut variables = secret_variables();
-        // Such a value is more often a setting or a default, as in `AUTH_TYPE=password`.
-        variables.retain(|name, value| self.inherits(name) || !is_plain_word(value));
+        // A word that the server never got must not make its lock depend on this shell.
+        variables.retain(|name, value| self.inherits(name) || is_surely_secret(name, value));
         match self {
             Self::Program(program) => add_program(program, secrets),
             Self::Endpoint(endpoint) => add_endpoint(endpoint, secrets),
@@ -27,10 +24,6 @@ impl Target {
     fn inherits(&self, variable: &str) -> bool {
         matches!(self, Self::Program(program) if !program.withheld.iter().any(|it| it == variable))
     }
-}
-
-fn is_plain_word(value: &str) -> bool {
-    value.len() <= MAX_WORD_BYTES && value.bytes().all(|byte| byte.is_ascii_alphabetic())
 }
 
 fn add_program(program: &Program, secrets: &mut Secrets) {
@@ -68,7 +61,10 @@ fn add_endpoint(endpoint: &Endpoint, secrets: &mut Secrets) {
 }
 
 fn add_literals(values: &BTreeMap<String, String>, secrets: &mut Secrets) {
-    for (name, value) in values {
+    // The secrets go first, since a setting may hold one.
+    let (secret, plain): (Vec<_>, Vec<_>) =
+        values.iter().partition(|(name, it)| looks_secret(name, it));
+    for (name, value) in secret.into_iter().chain(plain) {
         secrets.add_literal(name, value);
     }
 }

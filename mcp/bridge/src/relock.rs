@@ -69,7 +69,7 @@ impl Bridge {
             {
                 let listed = Listed {
                     name: upstream.spec.name.clone(),
-                    record: tools.record(&lock_spec.entry_digest),
+                    record: tools.record(lock_spec),
                     tools,
                 };
                 live_by_file

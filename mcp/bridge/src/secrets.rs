@@ -38,15 +38,19 @@ impl Secrets {
         }
     }
 
-    /// Adds a value that an entry spells out, unless it holds one that is known.
+    /// Adds a value of an entry's `env` or `headers`, with its placeholders filled in.
     pub(crate) fn add_literal(&mut self, name: &str, value: &str) {
-        if replace(&self.for_lock, MIN_BYTES_IN_DEFINITIONS, value) != value {
+        // Texts are redacted first. So this is how a lock would meet the value.
+        let rest = replace(&self.secrets, MIN_BYTES_IN_DEFINITIONS, value);
+        if rest == value && looks_secret(name, value) {
+            self.add_variable(name, value);
             return;
         }
-        if looks_secret(name, value) {
-            self.add_variable(name, value);
-        } else {
-            insert(&mut self.for_lock, name, value);
+        if let Some(password) = password_in_url(value) {
+            self.add(name, password);
+        }
+        if !self.secrets.iter().any(|known| known.placeholder == rest) {
+            insert(&mut self.for_lock, name, &rest);
         }
     }
 
@@ -66,45 +70,12 @@ impl Secrets {
         redact_prose(&self.secrets, definition);
     }
 
-    /// Takes every value out of a definition. Says whether any stood in a
-    /// name, so that the tool cannot be called by what is left.
-    pub(crate) fn hide_for_lock(&self, definition: &mut Value) -> bool {
-        let text = definition.to_string();
-        if replace(&self.for_lock, MIN_BYTES_IN_DEFINITIONS, &text) == text {
-            return false;
-        }
-        redact_prose(&self.for_lock, definition);
-        let with_names = definition.clone();
-        self.hide_everywhere(definition);
-        *definition != with_names
-    }
-
-    pub(crate) fn name_in_lock(&self, name: &str) -> String {
-        replace(&self.for_lock, MIN_BYTES_IN_DEFINITIONS, name)
-    }
-
-    fn hide_everywhere(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => *text = self.name_in_lock(text),
-            Value::Number(number) => {
-                let hidden = self.name_in_lock(&number.to_string());
-                if hidden.contains('$') {
-                    *value = hidden.into();
-                }
-            }
-            Value::Array(items) => {
-                for item in items {
-                    self.hide_everywhere(item);
-                }
-            }
-            Value::Object(fields) => {
-                for (key, mut field) in std::mem::take(fields) {
-                    self.hide_everywhere(&mut field);
-                    fields.insert(self.name_in_lock(&key), field);
-                }
-            }
-            Value::Null | Value::Bool(_) => {}
-        }
+    /// The text as a lock may show it, or `None` if it holds nothing to hide.
+    pub(crate) fn hide_for_lock(&self, text: &str) -> Option<String> {
+        let is_there =
+            |it: &Secret| it.value.len() >= MIN_BYTES_IN_DEFINITIONS && text.contains(&it.value);
+        let has_any = self.for_lock.iter().any(is_there);
+        has_any.then(|| replace(&self.for_lock, MIN_BYTES_IN_DEFINITIONS, text))
     }
 
     /// Redacts every text in a result, except the `type` of its blocks.

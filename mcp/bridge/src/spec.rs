@@ -208,13 +208,16 @@ fn any_matches(globs: &[String], tool: &str) -> bool {
 }
 
 /// Where a server's tools are recorded.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
+#[expect(missing_debug_implementations, reason = "it may hold secrets")]
 pub struct LockSpec {
     /// The lock file.
     pub file: PathBuf,
     /// The digest of the server's entry. A record is listed without a start
     /// only while its own digest is the same.
     pub entry_digest: String,
+    /// The values that the entry spells out. A record has `${NAME}` for each.
+    pub literals: BTreeMap<String, String>,
 }
 
 /// Fits a server with conventions of its own into the registry.

@@ -1,6 +1,7 @@
 //! One outside server over its whole life: not started, connected, crashed,
 //! connected again. It keeps the registry's view of that server up to date.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -17,7 +18,7 @@ use crate::attempt::{Attempt, Attempts, Started};
 use crate::connection::{Connection, Sharing, ToolList};
 use crate::definitions::{idle_excludes, to_tool};
 use crate::error::{ServerError, ServerFailure};
-use crate::lock::{Definitions, LiveTools, Record};
+use crate::lock::{Definitions, LiveTools, Record, with_settings};
 use crate::spec::ServerSpec;
 
 /// With an adapter, each user has a connection. This many are kept.
@@ -107,7 +108,7 @@ impl Upstream {
             None => Status::Starting,
             Some(Err(error)) => Status::Failed(format!("{error:#}")),
             Some(Ok(connection)) if connection.is_closed() => {
-                Status::Failed(format!("{:#}", connection.explain("has stopped")))
+                Status::Failed(format!("{:#}", connection.explain_stop()))
             }
             Some(Ok(_)) => Status::Connected,
         }
@@ -121,6 +122,10 @@ impl Upstream {
     pub(crate) fn diagnostics(&self) -> Vec<Diagnostic> {
         let state = lock(&self.state);
         [&state.list_problems[..], &state.left_out].concat()
+    }
+
+    pub(crate) fn record(&self) -> Option<Record> {
+        lock(&self.state).locked.clone()
     }
 
     /// What it listed last.
@@ -194,7 +199,7 @@ impl Upstream {
             return (self.pending(record), Vec::new());
         };
         let mut tools = Vec::new();
-        for (wire_name, definition) in definitions {
+        for (wire_name, definition) in definitions.iter() {
             if state.held_back.contains_key(wire_name) {
                 continue;
             }
@@ -208,13 +213,19 @@ impl Upstream {
     }
 
     /// What the server listed or else, if its entry is unchanged, what the lock has.
-    fn known_definitions<'a>(&self, state: &'a UpstreamState) -> Option<&'a Definitions> {
+    fn known_definitions<'a>(&self, state: &'a UpstreamState) -> Option<Cow<'a, Definitions>> {
         if let Some(live) = &state.live {
-            return Some(&live.definitions);
+            return Some(Cow::Borrowed(&live.definitions));
         }
         let locked = state.locked.as_ref()?;
-        let is_same_entry = locked.entry == self.spec.lock.as_ref()?.entry_digest;
-        (is_same_entry && !locked.has_hidden_names).then_some(&locked.tools)
+        let lock_spec = self.spec.lock.as_ref()?;
+        if locked.entry != lock_spec.entry_digest || locked.is_partial {
+            return None;
+        }
+        if lock_spec.literals.is_empty() {
+            return Some(Cow::Borrowed(&locked.tools));
+        }
+        Some(Cow::Owned(with_settings(&locked.tools, lock_spec)))
     }
 
     /// Marks the server as pending, so that the first search for one of its
@@ -344,16 +355,25 @@ impl Upstream {
         join_all(attempts.iter().map(|attempt| attempt.stop())).await;
     }
 
-    /// Disconnects at once, unless a call is in flight or waits for the start.
-    /// The future ends the processes.
-    pub(crate) fn disconnect_if_idle(&self) -> impl Future<Output = ()> + use<> {
-        let mut state = lock(&self.state);
-        let attempts = if state.connections.values().any(is_in_use) {
-            Vec::new()
-        } else {
+    /// Disconnects, unless a call is in flight or waits for the start.
+    pub(crate) async fn disconnect_if_idle(&self) {
+        let attempts = {
+            let mut state = lock(&self.state);
+            if state.connections.values().any(is_in_use) {
+                return;
+            }
             state.take_connections()
         };
+        join_all(attempts.iter().map(|attempt| attempt.stop())).await;
+    }
+
+    /// Disconnects at once. The future ends the processes when their calls have finished.
+    pub(crate) fn end_after_calls(&self) -> impl Future<Output = ()> + use<> {
+        let attempts = lock(&self.state).take_connections();
         async move {
+            while attempts.iter().any(is_in_use) {
+                tokio::time::sleep(BACKOFF_STEP).await;
+            }
             join_all(attempts.iter().map(|attempt| attempt.stop())).await;
         }
     }

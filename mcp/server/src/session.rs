@@ -1,7 +1,8 @@
 //! What is open with a client, and the way by which its messages come and go.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
 use serde_json::Value;
@@ -24,9 +25,16 @@ pub(crate) struct Session {
     pub(crate) subscriptions: Mutex<BTreeSet<String>>,
     /// Raised when the client can send nothing more.
     pub(crate) ended: Signal,
+    number: OnceLock<u64>,
 }
 
 impl Session {
+    /// Tells it from every other session of this process, also when that has ended.
+    pub(crate) fn number(&self) -> u64 {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        *self.number.get_or_init(|| NEXT.fetch_add(1, Relaxed))
+    }
+
     /// `None` before the handshake.
     pub(crate) fn revision(&self) -> Option<Revision> {
         lock(&self.profile).as_ref().map(|profile| profile.revision)

@@ -11,7 +11,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::link::Plugin;
 use crate::lookup::{Exactness, Reading, ServerMatch, ServerRecord};
 use crate::names::{BUILTIN_NAMES, BUILTIN_SERVER};
-use crate::policy::{Calls, reason_of_all};
+use crate::policy::{Calls, Condition, reason_of_all};
 use crate::rule::{Effect, Rule};
 use crate::text::{did_you_mean, glob_matches, loose_name};
 use crate::tool::Tool;
@@ -49,7 +49,7 @@ impl Catalog {
             }
             Calls::Where(_) if self.may_come_later(rule.reference()) => None,
             Calls::Where(condition) => {
-                let reason = reason_of_all(&reach.tools, |tool| condition.doubt(tool))?;
+                let reason = reason_of_all(&condition, &reach.tools, Condition::doubt)?;
                 Some((Code::IdleRule, format!("matches no call: {reason}")))
             }
         }

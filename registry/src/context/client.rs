@@ -100,7 +100,7 @@ pub trait Client: Send + Sync {
 
     /// Tells apart the clients of a server, where their callers are alike.
     #[doc(hidden)]
-    fn session(&self) -> Option<usize> {
+    fn session(&self) -> Option<u64> {
         None
     }
 

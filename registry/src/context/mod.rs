@@ -60,6 +60,13 @@ pub struct Context {
     pub(crate) states: Option<Arc<States>>,
 }
 
+/// Calls with equal persons may see each other's questions.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Person {
+    caller: Caller,
+    session: Option<u64>,
+}
+
 /// What the skills that are active have said about tools.
 #[derive(Default)]
 struct Turn {
@@ -222,11 +229,13 @@ impl Context {
         }
     }
 
-    /// Whether one person is at the far end of both calls.
+    /// Who is at the far end.
     #[doc(hidden)]
-    pub fn has_same_person_as(&self, other: &Self) -> bool {
-        let session = |context: &Self| context.client.as_ref()?.session();
-        self.caller == other.caller && session(self) == session(other)
+    pub fn person(&self) -> Person {
+        Person {
+            caller: self.caller.clone(),
+            session: self.client.as_ref().and_then(|client| client.session()),
+        }
     }
 }
 

@@ -76,6 +76,8 @@ pub enum Code {
     // Files, configs and plugin folders.
     /// A file cannot be read, understood or written.
     BadFile,
+    /// A file that is followed cannot be used, so what it last said stays in force.
+    BrokenEdit,
     /// Part of a config is ignored.
     Config,
     /// The home folder is not known.

@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use crate::text::{glob_matches, loose_key, loose_value, quoted, suggestion};
+use crate::text::{QUOTES, glob_matches, loose_key, loose_value, quoted, suggestion};
 use crate::tool::Tool;
 
 #[derive(Debug)]
@@ -33,6 +33,11 @@ impl Condition {
         let is_name = |name: &str| !name.is_empty() && !name.contains(['*', '=', '{', '(']);
         if !is_name(&condition.loose_argument) || condition.pattern.is_empty() {
             return Err("it must be `argument:pattern`".into());
+        }
+        if is_another_syntax(&condition.pattern) {
+            return Err("a pattern has only `*`, so write a rule for each value; \
+                        put it in quotes if it is meant as it stands"
+                .into());
         }
         Ok(condition)
     }
@@ -73,6 +78,13 @@ impl Condition {
             ));
         }
         self.misfit(tool)
+    }
+
+    pub(super) fn is_declared_by(&self, tool: &Tool) -> bool {
+        tool.validator()
+            .argument_names()
+            .iter()
+            .any(|name| self.is_about(name))
     }
 
     fn is_about(&self, argument: &str) -> bool {
@@ -135,8 +147,24 @@ impl Condition {
     }
 
     fn matches_text(&self, text: &str) -> bool {
-        glob_matches(&self.pattern, text) || glob_matches(&self.loose_pattern, &loose_value(text))
+        let loose = loose_value(text);
+        // In Claude Code's rules, `rm:*` is `rm` with any arguments.
+        let command = self.loose_pattern.strip_suffix(":*");
+        glob_matches(&self.pattern, text)
+            || glob_matches(&self.loose_pattern, &loose)
+            || command.is_some_and(|it| glob_matches(&format!("{it} *"), &format!("{loose} ")))
     }
+}
+
+/// A list, a negation, a comparison or a regular expression, which would never match.
+fn is_another_syntax(pattern: &str) -> bool {
+    let is_list = pattern.match_indices([',', '|']).any(|(index, _)| {
+        pattern[..index].trim_end().ends_with(char::is_alphanumeric)
+            && pattern[index + 1..]
+                .trim_start()
+                .starts_with(char::is_alphanumeric)
+    });
+    !pattern.starts_with(QUOTES) && (is_list || pattern.starts_with(['!', '^', '[', '{', '<', '>']))
 }
 
 fn is_in_number(character: char) -> bool {

@@ -7,6 +7,7 @@ mod hooks;
 mod reach;
 mod tool_rules;
 
+pub(crate) use condition::Condition;
 pub use coverage::Permitter;
 pub use decision::{Decision, Reason};
 pub use hooks::Call;

@@ -56,7 +56,7 @@ impl<'a> Lookup<'a> {
             Some(Err(reason)) => Calls::AllInDoubt(reason),
             // Of many tools, most will lack the argument, and that is no mistake.
             Some(Ok(condition)) if self.names_many(reference) => Calls::Where(condition.into()),
-            Some(Ok(condition)) => match reason_of_all(&tools, |tool| condition.misfit(tool)) {
+            Some(Ok(condition)) => match reason_of_all(&condition, &tools, Condition::misfit) {
                 Some(reason) => Calls::AllInDoubt(reason),
                 None => Calls::Where(condition.into()),
             },
@@ -73,14 +73,18 @@ impl<'a> Lookup<'a> {
     }
 }
 
-/// The last tool's reason, if every tool has one.
+/// The most telling reason, if `reason` has one for every tool.
 pub(crate) fn reason_of_all(
+    condition: &Condition,
     tools: &[&Arc<Tool>],
-    reason: impl Fn(&Tool) -> Option<String>,
+    reason: fn(&Condition, &Tool) -> Option<String>,
 ) -> Option<String> {
-    let mut last_reason = None;
+    let mut best = None;
     for tool in tools {
-        last_reason = Some(reason(tool)?);
+        let found = reason(condition, tool)?;
+        if best.is_none() || condition.is_declared_by(tool) {
+            best = Some(found);
+        }
     }
-    last_reason
+    best
 }

@@ -38,6 +38,12 @@ fn a_condition_ignores_case_blanks_and_quotes() {
             r#"{"branch": "rmdir"}"#,
         ),
         ("depth: \"3\"", r#"{"depth": 3}"#, r#"{"depth": 30}"#),
+        (
+            "branch:rm:*",
+            r#"{"branch": "rm"}"#,
+            r#"{"branch": "rmdir x"}"#,
+        ),
+        ("branch:'a,b'", r#"{"branch": "a,b"}"#, r#"{"branch": "a"}"#),
         ("mode:HARD", r#"{"mode": "hard"}"#, r#"{"mode": "soft"}"#),
     ] {
         let registry = denying(&format!("s/wipe ({condition})"));
@@ -63,6 +69,9 @@ fn a_condition_that_cannot_be_read_covers_the_whole_tool_and_is_reported() {
         "(forse:true)",
         "(force:maybe)",
         "(depth:>5)",
+        "(branch:main|master)",
+        "(branch:[main, master])",
+        "(branch:!dev)",
         "(mode:hrad)",
         "(branch:main, force:true)",
     ] {

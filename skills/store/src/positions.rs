@@ -4,44 +4,22 @@ use std::collections::BTreeSet;
 
 use toolbind_skill_file::Fences;
 
-/// Before a number, they make it a sum of money.
-const PRICE_OPENERS: [&str; 16] = [
-    "charge", "charges", "cost", "costing", "costs", "earn", "earns", "paid", "pay", "pays",
-    "saves", "spend", "spends", "worth", "~", "≈",
-];
-/// After a number, they do.
-const PRICE_CLOSERS: [&str; 24] = [
-    "+",
-    "/1m",
-    "/day",
-    "/gb",
-    "/hour",
-    "/hr",
-    "/mo",
-    "/month",
-    "/seat",
-    "/user",
-    "/year",
-    "/yr",
-    " billion",
-    " budget",
-    " cost",
-    " credit",
-    " dollars",
-    " each",
-    " fee",
-    " million",
-    " off",
-    " per",
-    " thousand",
-    " usd",
-];
+/// One of these, just before a number or before its `is` or `of`, speaks of money.
+const PRICE_OPENERS: &str = "budget charge charges cost costing costs earn earns fee paid pay pays \
+    price saves spend spends tax worth ~ ≈";
+/// So does one of these after it.
+const PRICE_CLOSERS: &str =
+    "billion budget cost credit dollars each fee million off per thousand usd";
+/// And one of these after its `/`.
+const UNITS: &str = "1m call day gb hour hr min mo month request seat token user week year yr";
 /// Languages whose own `$1` is a field or a group.
 const LANGUAGES: [&str; 5] = ["awk", "gawk", "perl", "replace", "sed"];
-/// Blocks that hold commands or prose, and so may take an argument.
-const COMMAND_BLOCKS: [&str; 10] = [
-    "", "!", "bash", "console", "markdown", "md", "sh", "shell", "text", "zsh",
+/// Blocks that hold commands, data or prose, and so may take an argument.
+const COMMAND_BLOCKS: [&str; 12] = [
+    "", "!", "bash", "console", "json", "markdown", "md", "sh", "shell", "text", "yaml", "zsh",
 ];
+/// How much of the text around a number is looked at.
+const NEAR_BYTES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -62,8 +40,8 @@ pub(crate) struct Position {
     is_prose: bool,
 }
 
-/// What stands around a `$N`.
-#[derive(Clone, Copy)]
+/// The kind of text in which a `$N` stands.
+#[derive(Clone, Copy, PartialEq)]
 enum Place {
     Prose,
     /// Between backticks.
@@ -181,24 +159,15 @@ fn add_positions(
         let Ok(number) = rest[..rest.len() - after.len()].parse() else {
             continue;
         };
-        let is_prose = matches!(place, Place::Prose);
-        let is_command = !is_prose && !matches!(place, Place::Program);
-        let is_in_language = language.is_some_and(|start| start < index);
-        let role = if is_amount(number, after) {
-            Role::Amount
-        } else if is_prose && reads_as_price(before, after) {
-            if takes_arguments {
-                Role::Unclear
-            } else {
-                Role::Amount
-            }
-        } else if is_cell_or_pid(before) || (is_in_language && quotes.hold_program(is_prose)) {
-            Role::Code
-        } else if is_in_language && quotes.open.is_some() && is_command {
-            Role::Unclear
-        } else {
-            role_in(place, number, takes_arguments)
+        let surroundings = Surroundings {
+            before: &before[before.ceil_char_boundary(index.saturating_sub(NEAR_BYTES))..],
+            after: &after[..after.floor_char_boundary(NEAR_BYTES)],
+            place,
+            quotes,
+            is_in_language: language.is_some_and(|start| start < index),
         };
+        let role = surroundings.role(number, takes_arguments);
+        let is_prose = place == Place::Prose;
         found.push(Position {
             offset: offset + index,
             number,
@@ -209,7 +178,7 @@ fn add_positions(
 }
 
 /// Follows a shell's quotes along a line.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Quotes {
     open: Option<char>,
     has_brace: bool,
@@ -226,55 +195,108 @@ impl Quotes {
             _ => {}
         }
     }
+}
 
-    /// In prose, a quote may be an apostrophe.
-    fn hold_program(&self, is_prose: bool) -> bool {
-        self.open == Some('\'') && (self.has_brace || !is_prose)
+/// What stands around a `$N`.
+struct Surroundings<'a> {
+    before: &'a str,
+    after: &'a str,
+    place: Place,
+    quotes: Quotes,
+    /// Whether one of [`LANGUAGES`] is named before it.
+    is_in_language: bool,
+}
+
+impl Surroundings<'_> {
+    fn role(&self, number: usize, takes_arguments: bool) -> Role {
+        if number >= 10 || self.goes_on_as_amount() {
+            return Role::Amount;
+        }
+        if self.place == Place::Program || self.is_cell() || self.is_in_quoted_program() {
+            return Role::Code;
+        }
+        let is_argument = match self.place {
+            Place::Prose => {
+                self.before.ends_with(['#', '@']) || !self.may_be_price(takes_arguments)
+            }
+            _ if self.may_be_in_a_program() => false,
+            Place::Command => true,
+            // A shell's own `$0` has few uses outside a script.
+            Place::Span if number == 0 && !has("basename dirname echo", self.word_before()) => true,
+            _ => takes_arguments,
+        };
+        if is_argument {
+            Role::Argument
+        } else {
+            Role::Unclear
+        }
+    }
+
+    /// `$5M`, `$1,000`, `$0.06`, `$3–5` and `$1/month`.
+    fn goes_on_as_amount(&self) -> bool {
+        let marks = [".", ",", "–", "–$"].into_iter();
+        let mut rests = marks.filter_map(|mark| self.after.strip_prefix(mark));
+        self.after
+            .starts_with(|unit: char| unit.is_ascii_alphabetic())
+            || rests.any(|rest| rest.starts_with(|digit: char| digit.is_ascii_digit()))
+            || self
+                .after
+                .strip_prefix('/')
+                .is_some_and(|it| has(UNITS, first_word(it)))
+    }
+
+    /// `$B$2`, `B$2`, `US$5` and `$$1`.
+    fn is_cell(&self) -> bool {
+        let rest = self
+            .before
+            .trim_end_matches(|it: char| it.is_ascii_uppercase());
+        matches!(self.before.len() - rest.len(), 1..=2) || self.before.ends_with('$')
+    }
+
+    /// In prose, a quote may be an apostrophe, so only a brace makes it sure.
+    fn is_in_quoted_program(&self) -> bool {
+        let is_quoted_code = self.quotes.open == Some('\'') && self.place != Place::Prose;
+        self.is_in_language && (self.quotes.has_brace || is_quoted_code)
+    }
+
+    /// As in `sh -c 'echo $1'`. A `'$1'` by itself is only quoted.
+    fn may_be_in_a_program(&self) -> bool {
+        match self.quotes.open {
+            Some('\'') => !self.before.ends_with('\''),
+            Some(_) => self.is_in_language,
+            None => false,
+        }
+    }
+
+    fn may_be_price(&self, takes_arguments: bool) -> bool {
+        let is_whole_cell = self.before.ends_with("| ") && self.after.starts_with(" |");
+        let is_in_range =
+            self.after.starts_with("-$") || self.before.ends_with('-') && self.before.contains('$');
+        has(PRICE_OPENERS, self.word_before())
+            || self
+                .after
+                .strip_prefix(' ')
+                .is_some_and(|it| has(PRICE_CLOSERS, first_word(it)))
+            || self.after.starts_with('+')
+            || (!takes_arguments && (is_whole_cell || is_in_range))
+    }
+
+    fn word_before(&self) -> &str {
+        let mut words = self.before.rsplit([' ', '(']);
+        words
+            .find(|word| !word.is_empty() && !has("is of", word))
+            .unwrap_or_default()
     }
 }
 
-/// `$25`, `$5M`, `$1,000`, `$0.06` and `$3–5`.
-fn is_amount(number: usize, after: &str) -> bool {
-    let mut rests = [".", ",", "–", "–$"]
-        .into_iter()
-        .filter_map(|mark| after.strip_prefix(mark));
-    number >= 10
-        || after.starts_with(|unit: char| unit.is_ascii_alphabetic())
-        || rests.any(|rest| rest.starts_with(|digit: char| digit.is_ascii_digit()))
+fn first_word(text: &str) -> &str {
+    let mut words = text.split(|mark: char| !mark.is_ascii_alphanumeric());
+    words.next().unwrap_or_default()
 }
 
-fn reads_as_price(before: &str, after: &str) -> bool {
-    let before = before.strip_suffix(' ').unwrap_or(before);
-    let is_opened = PRICE_OPENERS.iter().any(|opener| {
-        let start = before.len().saturating_sub(opener.len());
-        before.split_at_checked(start).is_some_and(|(rest, end)| {
-            end.eq_ignore_ascii_case(opener) && !rest.ends_with(char::is_alphabetic)
-        })
-    });
-    let is_closed = PRICE_CLOSERS.iter().any(|closer| {
-        after
-            .split_at_checked(closer.len())
-            .is_some_and(|(start, rest)| {
-                start.eq_ignore_ascii_case(closer) && !rest.starts_with(char::is_alphabetic)
-            })
-    });
-    is_opened || is_closed
-}
-
-/// `$B$2`, `B$2`, `US$5` and `$$1`.
-fn is_cell_or_pid(before: &str) -> bool {
-    before.ends_with(|last: char| last.is_ascii_uppercase() || last == '$')
-}
-
-fn role_in(place: Place, number: usize, takes_arguments: bool) -> Role {
-    match place {
-        Place::Prose | Place::Command => Role::Argument,
-        Place::Program => Role::Code,
-        _ if takes_arguments => Role::Argument,
-        // A shell's own `$0` is of no use outside a script.
-        Place::Span if number == 0 => Role::Argument,
-        _ => Role::Unclear,
-    }
+fn has(list: &str, word: &str) -> bool {
+    list.split(' ')
+        .any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
 fn is_query(code: &str) -> bool {

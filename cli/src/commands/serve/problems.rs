@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use tokio::runtime::Runtime;
-use toolbind::{Diagnostic, Host};
+use toolbind::{Code, Diagnostic, Host};
 use toolbind_registry::lock;
 
 use crate::terminal::diagnose;
@@ -32,13 +32,12 @@ pub(super) fn while_watching<T>(
 ) -> T {
     let said = Arc::new(Said::default());
     said.say_what_is_new(host);
-    let at_start = host.problems();
     let watching = runtime.spawn({
         let host = host.clone();
         let said = said.clone();
-        // An error that comes back, such as the same broken edit, is said again.
+        // Whoever breaks a file in the same way again must hear of it again.
         let report = move |problem: &Diagnostic| {
-            if said.is_new(problem) || (problem.is_error() && !at_start.contains(problem)) {
+            if said.is_new(problem) || problem.code == Code::BrokenEdit {
                 diagnose(problem);
             }
         };

@@ -22,8 +22,10 @@ pub(super) fn authenticate(
             "TOOLBIND_TOKEN is set, and `--no-auth` would ignore it; drop one of them",
         )),
         Some(token) => Ok(http.token(&token)),
-        // Binding refuses any other address than loopback, and says why.
-        None if no_auth || !address.ip().is_loopback() => Ok(http.no_auth()),
+        None if !address.ip().is_loopback() => Err(Failure::Message(format!(
+            "{address} is not loopback, so it needs a bearer token: set TOOLBIND_TOKEN"
+        ))),
+        None if no_auth => Ok(http.no_auth()),
         None => {
             let file = folders.data.join("http-token");
             let token = stored_token(&file)?;

@@ -33,9 +33,16 @@ impl Drop for InFlight<'_> {
         let Some(handle) = self.handle.take() else {
             return;
         };
-        if let Some(call) = lock(&self.connection.inbox.calls).remove(&handle.progress_token) {
+        let inbox = &self.connection.inbox;
+        // Held, so that a question finds the call in flight or else abandoned.
+        let mut calls = lock(&inbox.calls);
+        if let Some(call) = calls.remove(&handle.progress_token) {
+            if !self.is_answered {
+                lock(&inbox.abandoned).add(call.person.clone());
+            }
             call.ended.raise();
         }
+        drop(calls);
         if !self.is_answered {
             self.connection.runtime.spawn(handle.cancel(None));
         }
@@ -93,13 +100,15 @@ impl Connection {
     }
 
     fn read_result(&self, finished: ServerResult, context: &Context) -> Result<ToolResult> {
-        let result = match finished {
+        let mut result = match finished {
             ServerResult::CallToolResult(result) => converted(result)?,
             other => self.read_odd_result(json!(other), context)?,
         };
         if !result.is_error {
             return Ok(result);
         }
+        let advice = self.explainer.advice_on_withheld(&result.text());
+        result.content.extend(advice.map(Content::text));
         // A server that is refused somewhere tends to quote the key that it tried.
         let mut failure = json!(result);
         self.explainer.all_secrets().redact_result(&mut failure);

@@ -62,13 +62,23 @@ impl Explainer {
     /// For a program that did not start, or has ended: it may lack a secret.
     pub(super) fn with_withheld(&self, mut failure: ServerFailure) -> ServerFailure {
         if self.process.is_some() && !self.withheld.is_empty() {
-            failure.message += &format!(
+            failure.for_operator += &format!(
                 "\nwithheld from it, since they look secret: {}; name those that it needs in its \
                  `env`, or set `inheritEnv`",
                 quoted_list(&self.withheld)
             );
         }
         failure
+    }
+
+    /// Advice for a failed result that speaks of a variable which was withheld.
+    pub(super) fn advice_on_withheld(&self, failure: &str) -> Option<String> {
+        let name = self.withheld.iter().find(|name| failure.contains(*name))?;
+        Some(format!(
+            "toolbind withheld {} from the server {}; to pass it on, name it in that entry's `env`",
+            quoted(name),
+            quoted(&self.server)
+        ))
     }
 
     /// Like [`explain`](Self::explain), with the most telling cause.

@@ -13,7 +13,9 @@ use rmcp::{ErrorData, RoleClient};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
-use toolbind_registry::{Context, Question, Result, Signal, lock};
+use toolbind_registry::{Context, Person, Question, Result, Signal, lock};
+
+use super::abandoned::Abandoned;
 
 /// How many open questions may go to the client of one call.
 const MAX_FORWARDED: usize = 32;
@@ -21,6 +23,7 @@ const MAX_FORWARDED: usize = 32;
 /// A call in flight.
 pub(super) struct ActiveCall {
     pub(super) context: Context,
+    pub(super) person: Person,
     /// Open questions that may be its own. While there is one, its time limit waits.
     open_questions: AtomicUsize,
     /// Those of them that went to its client.
@@ -33,6 +36,7 @@ pub(super) struct ActiveCall {
 impl ActiveCall {
     pub(super) fn new(context: Context) -> Self {
         Self {
+            person: context.person(),
             context,
             open_questions: AtomicUsize::new(0),
             forwarded: AtomicUsize::new(0),
@@ -100,20 +104,20 @@ impl Drop for Forwarded<'_> {
 #[derive(Default)]
 pub(super) struct Inbox {
     pub(super) calls: Mutex<HashMap<ProgressToken, Arc<ActiveCall>>>,
+    pub(super) abandoned: Mutex<Abandoned>,
     pub(super) tools_changed: Notify,
     pub(super) closed: Signal,
 }
 
 impl Inbox {
     /// After a handshake, a question does not say which call it is for. So it
-    /// is passed on only if all calls in flight are one person's. If the call
+    /// is passed on only if all calls that it may be for are one person's. If the call
     /// that forwards it ends first, the next one forwards it again.
     async fn ask(&self, params: Value) -> Result<Value> {
         let mut calls: Vec<_> = lock(&self.calls).values().cloned().collect();
-        if calls
-            .iter()
-            .any(|call| !call.context.has_same_person_as(&calls[0].context))
-        {
+        let mut people = Vec::from_iter(lock(&self.abandoned).people());
+        people.extend(calls.iter().map(|call| call.person.clone()));
+        if people.iter().any(|person| *person != people[0]) {
             return Err("the question belongs to no single user's call".into());
         }
         calls.sort_by_cached_key(|call| (!call.can_ask(), call.forwarded.load(SeqCst)));

@@ -121,6 +121,10 @@ impl Connection {
         self.explainer.explain(what)
     }
 
+    pub(crate) fn explain_stop(&self) -> ServerFailure {
+        self.explainer.with_withheld(self.explain("has stopped"))
+    }
+
     /// Returns when the server's process is gone.
     pub(crate) async fn close(&self) {
         self.inbox.closed.raise();

@@ -3,6 +3,7 @@
 //! It is given a spec, and a callback for the server's lists of tools. It knows
 //! nothing of the registry or of locks.
 
+mod abandoned;
 mod call;
 mod failures;
 mod group;

@@ -11,7 +11,7 @@ use toolbind_files::VersionedFile;
 /// A server's tools: each one's MCP definition, by name.
 pub(crate) type Definitions = BTreeMap<String, Value>;
 /// By server name.
-type Records = BTreeMap<String, Record>;
+pub(crate) type Records = BTreeMap<String, Record>;
 pub(crate) type LockFile = VersionedFile<Lock>;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -20,16 +20,16 @@ pub(crate) struct Lock {
     pub(crate) servers: Records,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Record {
     /// The digest of the config entry, which itself may hold secrets.
     pub(crate) entry: String,
     #[serde(deserialize_with = "each_by_itself")]
     pub(crate) tools: Definitions,
-    /// Whether a value of the entry was taken out of a name. The record then
-    /// serves for comparing, but not for listing.
+    /// Whether it lacks something that cannot be put back, such as a secret in a
+    /// name. It then serves for comparing, but not for listing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) has_hidden_names: bool,
+    pub(crate) is_partial: bool,
 }
 
 /// The limit on nesting then counts from each definition, so the lock can hold

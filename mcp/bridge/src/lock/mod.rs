@@ -5,5 +5,5 @@ mod file;
 mod recording;
 
 pub(crate) use differences::server_changes;
-pub(crate) use file::{Definitions, LockFile, Record};
-pub(crate) use recording::LiveTools;
+pub(crate) use file::{Definitions, LockFile, Record, Records};
+pub(crate) use recording::{LiveTools, with_settings};

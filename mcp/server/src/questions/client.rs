@@ -1,7 +1,7 @@
 //! The client as a running tool sees it: progress, logs and questions.
 
 use std::future::poll_fn;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard};
 use std::task::Poll;
 
 use serde_json::{Value, json};
@@ -55,8 +55,8 @@ impl Client for CallClient {
     }
 
     /// Over HTTP, each request without a session has one of its own.
-    fn session(&self) -> Option<usize> {
-        Some(Arc::as_ptr(&self.round().peer.session).addr())
+    fn session(&self) -> Option<u64> {
+        Some(self.round().peer.session.number())
     }
 
     fn request(&self, question: Question) -> BoxFuture<'_, Result<Value>> {

@@ -67,9 +67,9 @@ fn filled_in(fields: &str, body: &str) -> (String, bool) {
 #[test]
 fn amounts_and_code_stay_as_they_are() {
     for body in [
-        "From $1,000 or $0.06 to $3–5, $25 and $2M.",
+        "From $1,000 or $0.06 to $3–5, $25, $1/month and $2M.",
         "=SUM($B$2, C$1) and US$5",
-        "`awk '{print $1}'`, or just awk '{print $2}'",
+        "`awk '{print $1}'`, or just awk \"{print $2}\"",
         "```sh\nx=\"$(awk -F: '$1==\"a\"{print $2}' f)\"\nsed 's/(a)/$1/'\n```",
         "```bash\nawk '\n  { print $1 }\n'\n```",
         "```bash\nlog() {\n  echo \"$1\"\n}\n```",
@@ -81,8 +81,6 @@ fn amounts_and_code_stay_as_they_are() {
             assert_eq!(filled_in(fields, body), (body.into(), false));
         }
     }
-    let prices = "It costs $1, or $2 per seat, or $0/month ($0 cost).";
-    assert_eq!(filled_in("", prices), (prices.into(), false));
 }
 
 #[test]
@@ -103,6 +101,12 @@ fn a_position_is_filled_in_where_it_is_plainly_an_argument() {
             "Run `git log $0` and !`ls $1`.",
             "Run `git log for` and !`ls the`.",
         ),
+        (
+            "",
+            "PR #$0 per the guide, and ENG$1",
+            "PR #for per the guide, and ENGthe",
+        ),
+        (HINT, "```json\n\"$0\"\n```", "```json\n\"for\"\n```"),
         (HINT, "`gh pr view $1`", "`gh pr view the`"),
         (
             HINT,
@@ -120,6 +124,11 @@ fn in_doubt_it_stays_and_check_says_so() {
         ("", "```sh\ncp $1 $2\n```"),
         ("", "Use `$1` there."),
         ("", "Tiers of $5 and $1,000."),
+        ("", "It costs $1, or $2 per seat ($0 cost)."),
+        ("", "The price is $1 and tax is $2."),
+        ("", "| Free | $0 |\n$1-$2 a day"),
+        ("", "`echo $0`"),
+        (HINT, "`sh -c 'echo $1'`"),
         (HINT, "Pay $1 now."),
     ] {
         assert_eq!(filled_in(fields, body), (body.into(), true));
