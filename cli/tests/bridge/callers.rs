@@ -45,6 +45,14 @@ async fn without_a_token_one_is_made_for_the_user_alone_and_kept() {
     assert_has(Ran::of(&mut command()).failed(), &["other users"]);
 }
 
+#[tokio::test]
+async fn a_token_that_is_set_holds_despite_no_auth() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&["serve", "--http", "0", "--no-auth"]);
+    let server = Listening::start(&sandbox, command.env("TOOLBIND_TOKEN", "sesame")).await;
+    assert_eq!(status(&server.client).await, 401);
+}
+
 #[test]
 fn an_empty_token_is_an_error_and_no_auth_is_for_loopback() {
     let sandbox = Sandbox::new();
@@ -56,10 +64,6 @@ fn an_empty_token_is_an_error_and_no_auth_is_for_loopback() {
             &["is empty"],
         );
     }
-    assert_eq!(
-        with_token("a", &["serve", "--http", "0", "--no-auth"]).code,
-        Some(2)
-    );
     // A documentation address, which no machine has.
     let ran = sandbox.run(&["serve", "--http", "192.0.2.1:0", "--no-auth"]);
     assert_has(ran.failed(), &["not loopback"]);

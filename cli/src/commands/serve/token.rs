@@ -18,10 +18,12 @@ pub(super) fn authenticate(
     folders: &Folders,
 ) -> Result<Http, Failure> {
     match given_token()? {
-        Some(_) if no_auth => Err(Failure::Usage(
-            "TOOLBIND_TOKEN is set, and `--no-auth` would ignore it; drop one of them",
-        )),
-        Some(token) => Ok(http.token(&token)),
+        Some(token) => {
+            if no_auth {
+                note("note: TOOLBIND_TOKEN is set, so clients must send it despite `--no-auth`");
+            }
+            Ok(http.token(&token))
+        }
         None if !address.ip().is_loopback() => Err(Failure::Message(format!(
             "{address} is not loopback, so it needs a bearer token: set TOOLBIND_TOKEN"
         ))),
