@@ -53,7 +53,7 @@ fn is_served(config: &Path, served: &[PathBuf]) -> bool {
 /// Tells the entry's process, and so all below it, that its config is served.
 pub(crate) fn extend_chain(entry: &mut ServerEntry) {
     let mut configs = configs_served_above();
-    configs.extend(entry.file.canonicalize());
+    configs.extend(std::path::absolute(&entry.file));
     if let Ok(chain) = std::env::join_paths(configs) {
         let chain = chain.to_string_lossy().into_owned();
         entry

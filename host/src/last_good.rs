@@ -8,6 +8,7 @@ use toolbind_registry::text::quoted;
 use toolbind_registry::{Code, Diagnostic};
 
 use crate::config::{Config, Owner};
+use crate::error::HostError;
 use crate::trust;
 
 /// Reads configs, with those of the last reading to fall back on.
@@ -59,6 +60,21 @@ impl Reader<'_> {
             }
             (Ok(config), _) => config,
         })
+    }
+
+    /// While files are followed, an error is only reported, and gives `None`.
+    pub(crate) fn tolerate<T>(
+        &mut self,
+        outcome: Result<T, impl Into<HostError>>,
+    ) -> Result<Option<T>, HostError> {
+        match outcome.map_err(Into::into) {
+            Ok(value) => Ok(Some(value)),
+            Err(error) if self.last_good.is_none() => Err(error),
+            Err(error) => {
+                self.broken_edits.push(error.into());
+                Ok(None)
+            }
+        }
     }
 
     /// An entry that no longer says what to start stays as it was.

@@ -15,7 +15,7 @@ use crate::plugin_folder::{AGENT_PLUGINS_MANIFEST, PluginFolder, PluginFormat, s
 use crate::plugin_names::mistaken_plugin_names;
 use crate::project::{PROJECT_CONFIG, folder_of_project_config, folders_up_from, is_same_file};
 use crate::sources::{Purpose, Sources};
-use crate::trust::{self, Admission, PlannedServer};
+use crate::trust::{self, Admission, Approvals, PlannedServer};
 
 /// What the config files and plugin folders say. See [`Host::plan`](crate::Host::plan).
 #[derive(Debug, Default)]
@@ -58,7 +58,6 @@ impl Plan {
         plan.read_configs(&mut reader, sources)?;
         // The weakest come first: the plugins', the user's, the project's.
         let mut entries = plan.read_plugins(&mut reader, sources)?;
-        plan.diagnostics.extend(reader.broken_edits);
         if sources.takes_config_servers() {
             for config in &plan.configs {
                 entries.extend_from_slice(&config.servers);
@@ -75,19 +74,34 @@ impl Plan {
                 gateway::extend_chain(entry);
             }
         }
+        let mut approvals = None;
+        if entries.iter().any(|entry| entry.owner == Owner::Project) {
+            approvals = reader.tolerate(Approvals::load(&sources.folders, &project))?;
+        }
         let configs: Vec<_> = plan.all_configs().collect();
-        let (servers, warnings) = trust::admit(entries, &configs, registry, sources)?;
+        let approvals = approvals.unwrap_or_default();
+        let (servers, warnings) = trust::admit(entries, &configs, approvals, registry, sources);
         plan.servers = servers;
         plan.diagnostics.extend(warnings);
         let mistakes = mistaken_plugin_names(&plan.configs, &plan.plugins, &plan.servers, registry);
         plan.diagnostics.extend(mistakes);
         if sources.purpose == Purpose::Serve {
-            gateway::refuse_chain(&sources.configs)?;
-            for server in plan.admitted() {
-                gateway::refuse_entry(&server.entry, &sources.configs, sources.address)?;
+            plan.refuse_loops(&mut reader, sources)?;
+        }
+        plan.diagnostics.extend(reader.broken_edits);
+        Ok(plan)
+    }
+
+    fn refuse_loops(&mut self, reader: &mut Reader, sources: &Sources) -> Result<(), HostError> {
+        gateway::refuse_chain(&sources.configs)?;
+        let servers = self.servers.iter_mut();
+        for server in servers.filter(|it| it.admission == Admission::Admitted) {
+            let outcome = gateway::refuse_entry(&server.entry, &sources.configs, sources.address);
+            if reader.tolerate(outcome)?.is_none() {
+                server.admission = Admission::Disabled;
             }
         }
-        Ok(plan)
+        Ok(())
     }
 
     fn read_configs(&mut self, reader: &mut Reader, sources: &Sources) -> Result<(), HostError> {

@@ -192,3 +192,24 @@ async fn a_successor_that_cannot_start_beside_a_call_in_flight_starts_after_it()
     calling.abort();
     gateway.client.comes_to_list("s__", &["echo"]).await;
 }
+
+#[tokio::test]
+async fn a_looping_entry_a_stray_lock_and_a_moved_config_disturb_nothing_else() {
+    let sandbox = two_servers();
+    let gateway = serve(&sandbox).await;
+    run(
+        &sandbox,
+        "plugin add me -- toolbind serve --config host.json",
+    )
+    .ok();
+    gateway.comes_to_log("leads back to itself").await;
+    sandbox.write(&format!("{CONFIG}.lock"), "");
+    gateway.comes_to_log("cannot read").await;
+    std::fs::rename(sandbox.path(CONFIG), sandbox.path("moved")).unwrap();
+    gateway.comes_to_log("is gone").await;
+
+    sandbox.write(USER_CONFIG, json!({"permissions": {"deny": ["s/echo"]}}));
+    gateway.client.comes_to_list("s__", &["look"]).await;
+    assert_eq!(gateway.client.call("s__look").await, "look {}");
+    assert_eq!(sandbox.starts("s"), 1);
+}

@@ -191,7 +191,7 @@ fn an_older_lock_that_shows_a_value_holds_nothing_back_and_is_cleaned() {
     sandbox.run(&["tool", "call", "s/echo"]).ok();
     let checked = sandbox.run(&["lock", "--check"]);
     checked.failed();
-    assert_has(&checked.stdout, &["must stay private"]);
+    assert_has(&checked.stdout, &["must stay private: `${KEY}`"]);
     assert!(!format!("{checked:?}").contains(SECRET));
     sandbox.run(&["lock"]).ok();
     assert_eq!(sandbox.read(&file), clean);
@@ -218,13 +218,13 @@ fn plain_settings_come_back_from_the_lock_and_no_shell_shapes_it() {
     let mut entry = sandbox.script("s", "");
     entry["env"] = with(
         entry["env"].take(),
-        json!({"A_FORMAT": "markdown", "DB": url}),
+        json!({"FORMAT_KEY": "markdown", "DB": url}),
     );
     sandbox.configure(json!({"s": entry}));
     Ran::of(
         sandbox
             .command(&["lock"])
-            .env("AUTH_TYPE", "client_credentials"),
+            .env("GRANT_KEY", "client_credentials"),
     )
     .ok();
     let lock = sandbox.read(&format!("{USER_CONFIG}.lock"));

@@ -138,7 +138,7 @@ fn refuse_lookalikes(
         };
         let advice = advice
             .or_else(|| advice_for_hosts_key(&path))
-            .or_else(|| advice_anywhere(key, value, |text| names_one_of(servers, text)));
+            .or_else(|| advice_anywhere(key, value, |text| names_one_of(servers, text, pointer)));
         if let Some(advice) = advice {
             let key = as_keys(&path);
             return Err(RestrictionError::Unread { key, advice });
@@ -168,13 +168,20 @@ fn advice_for_hosts_key(path: &str) -> Option<&'static str> {
     }
 }
 
-/// Whether a text names an MCP tool, one of these servers, or a tool of one.
-fn names_one_of(servers: &[String], text: &str) -> bool {
+/// Whether a text at this place names an MCP tool, or something of these servers.
+/// Deep in a host's settings, a bare `git` is more likely a command or a skill.
+fn names_one_of(servers: &[String], text: &str, pointer: &str) -> bool {
     let loose = loose_name(text);
+    let is_ours = |rest: &str| match rest.chars().next() {
+        Some('/') => true,
+        Some('_') => pointer == "/tools",
+        Some(_) => false,
+        None => CONTAINERS.contains(&pointer),
+    };
     let mut rests = servers
         .iter()
         .filter_map(|server| loose.strip_prefix(server));
-    is_explicit(&loose) || rests.any(|rest| rest.is_empty() || rest.starts_with(['/', '_', '*']))
+    is_explicit(&loose) || rests.any(is_ours)
 }
 
 fn list_at(document: &Value, pointer: &str) -> Result<Option<Vec<String>>, RestrictionError> {

@@ -1,6 +1,5 @@
 //! Which entries become servers, and which of them gets a name that two want.
 
-use toolbind_files::FileError;
 use toolbind_registry::text::{quoted, underscored};
 use toolbind_registry::{Code, Diagnostic, Plugin, Registry};
 
@@ -65,18 +64,16 @@ impl PlannedServer {
 pub(crate) fn admit(
     entries: Vec<ServerEntry>,
     configs: &[&Config],
+    approvals: Approvals,
     registry: &Registry,
     sources: &Sources,
-) -> Result<(Vec<PlannedServer>, Vec<Diagnostic>), FileError> {
+) -> (Vec<PlannedServer>, Vec<Diagnostic>) {
     let mut admissions = Admissions {
         registry,
-        approvals: Approvals::default(),
+        approvals,
         servers: Vec::new(),
         warnings: Vec::new(),
     };
-    if entries.iter().any(|entry| entry.owner == Owner::Project) {
-        admissions.approvals = Approvals::load(&sources.folders, &sources.project_folder())?;
-    }
     for entry in entries {
         let mut server = PlannedServer::new(entry);
         let mut users_configs = configs.iter().filter(|config| config.owner == Owner::User);
@@ -98,7 +95,7 @@ pub(crate) fn admit(
         server.may_start = server.admission == Admission::Admitted
             && !is_of_untrusted_plugin(&server.entry, sources);
     }
-    Ok((admissions.servers, admissions.warnings))
+    (admissions.servers, admissions.warnings)
 }
 
 /// Whether `disabledPlugins` has a plugin's server by either name, or its plugin.

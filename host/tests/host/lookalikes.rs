@@ -88,7 +88,9 @@ fn a_hosts_own_settings_load_and_its_switches_hold() {
         "deno": {"enable": true},
         "version": 1,
         "exclude": ["target"],
-        "sandbox": {"network": {"deny": ["example.com"]}},
+        "sandbox": {"network": {"deny": ["example.com"]}, "excludedCommands": ["a"]},
+        "search.exclude": {"a_modules": false, "b": false},
+        "hooks": {"disabled": ["a-guard"]},
         "projects": {"/other": {"disabledMcpServers": ["a"]}},
         "allowedTools": ["Bash"],
     });

@@ -17,7 +17,7 @@ impl Target {
             Self::Endpoint(endpoint) => add_endpoint(endpoint, secrets),
         }
         for (name, value) in variables {
-            secrets.add_variable(&name, &value);
+            secrets.add_literal(&name, &value);
         }
     }
 
@@ -33,7 +33,7 @@ fn add_program(program: &Program, secrets: &mut Secrets) {
         // `--api-key=value`, or `--api-key value`.
         let (name, value) = arg.split_once('=').unwrap_or((flag, arg));
         if looks_secret(name, value) && !value.starts_with('-') {
-            secrets.add_variable(name_or(name.trim_start_matches('-'), "args"), value);
+            secrets.add_literal(name_or(name.trim_start_matches('-'), "args"), value);
         }
         flag = if arg.starts_with("--") { arg } else { "" };
     }
@@ -54,7 +54,7 @@ fn add_endpoint(endpoint: &Endpoint, secrets: &mut Secrets) {
     if let Ok(url) = reqwest::Url::parse(&endpoint.url) {
         for (name, value) in url.query_pairs() {
             if looks_secret(&name, &value) {
-                secrets.add_variable(&name, &value);
+                secrets.add_literal(&name, &value);
             }
         }
     }
@@ -62,8 +62,9 @@ fn add_endpoint(endpoint: &Endpoint, secrets: &mut Secrets) {
 
 fn add_literals(values: &BTreeMap<String, String>, secrets: &mut Secrets) {
     // The secrets go first, since a setting may hold one.
-    let (secret, plain): (Vec<_>, Vec<_>) =
-        values.iter().partition(|(name, it)| looks_secret(name, it));
+    let (secret, plain): (Vec<_>, Vec<_>) = values
+        .iter()
+        .partition(|(name, it)| is_surely_secret(name, it));
     for (name, value) in secret.into_iter().chain(plain) {
         secrets.add_literal(name, value);
     }

@@ -79,13 +79,18 @@ impl PreparedServer {
         earlier: impl FnOnce() -> Option<Record>,
     ) -> Option<FileError> {
         let file = &self.spec.lock.as_ref()?.file;
-        let error = match self.locked {
-            Locked::NoFile => Some(FileError::new(file, "use", "it is gone")),
-            Locked::Unreadable => None,
-            Locked::NoRecord | Locked::As(_) => return None,
-        };
-        self.locked = Locked::As(earlier()?);
-        error
+        match self.locked {
+            Locked::NoFile => {
+                // The empty record only stood in for a file that could not be read.
+                self.locked = Locked::As(earlier().filter(|it| *it != Record::default())?);
+                Some(FileError::new(file, "use", "it is gone"))
+            }
+            Locked::Unreadable => {
+                self.locked = earlier().map_or(Locked::NoFile, Locked::As);
+                None
+            }
+            Locked::NoRecord | Locked::As(_) => None,
+        }
     }
 }
 

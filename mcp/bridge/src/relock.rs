@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
 use toolbind_files::FileError;
-use toolbind_registry::text::quoted;
+use toolbind_registry::text::{quoted, quoted_list};
 use toolbind_registry::{Code, Diagnostic};
 
 use crate::bridge::Bridge;
@@ -39,8 +40,10 @@ impl Listed {
         let mut changes = server_changes(&self.name, rewritten.as_ref(), &self.record);
         if changes.is_empty() {
             let name = quoted(&self.name);
+            let text = json!(locked).to_string();
+            let shown = quoted_list(self.tools.secrets.shown_in(&text));
             changes.push(format!(
-                "the record of the server {name} shows a value that must stay private"
+                "the record of the server {name} shows what must stay private: {shown}"
             ));
         }
         changes

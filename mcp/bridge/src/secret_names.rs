@@ -9,6 +9,11 @@ const SURE_ENDINGS: &str = "APIKEY AUTHORIZATION CONNECTIONSTRING COOKIE CREDENT
 const LIKELY_ENDINGS: &str = "KEY KEYS";
 /// A word of the name is one of these. They are too short to be endings.
 const WORDS: &str = "AUTH BEARER CREDS DSN JWT MNEMONIC OTP PAT PW PWD SALT SAS SK WEBHOOK";
+/// As its last word, these make a name that of a setting about some secret.
+const SETTING_WORDS: &str = "DIR ENABLED ENDPOINT FILE HOST LIMIT METHOD MODE PATH PORT REGION \
+    REQUIRED TIMEOUT TYPE URI URL";
+/// Values that switch something. To withhold one could switch a protection off.
+const SWITCHES: &str = "0 1 false no off on true yes";
 /// Words that only end like a secret's.
 const PLAIN_WORDS: &str = "ASKPASS BYPASS COMPASS HOTKEY MONKEY";
 /// No program runs well without these, whatever they hold.
@@ -16,7 +21,8 @@ const SETTINGS: &str = "GIT_CONFIG_KEY_ HOME PATH PWD SSH_AUTH_SOCK";
 /// How well-known issuers start their keys.
 const KEY_STARTS: &str = "AIza AKIA ASIA eyJ gho_ ghp_ ghs_ github_pat_ glpat- hf_ npm_ sk- \
     sk_live_ xoxb- xoxp- ya29.";
-const MIN_KEY_BYTES: usize = 20;
+/// A key has at least this many letters and digits in a row.
+const MIN_KEY_RUN: usize = 16;
 /// Of a `name=value` inside a value. A shorter one is a flag or a colour.
 const MIN_PAIR_BYTES: usize = 6;
 
@@ -42,19 +48,28 @@ pub(crate) fn looks_secret(name: &str, value: &str) -> bool {
     ) {
         return false;
     }
+    let is_setting = has(SWITCHES, &value.to_ascii_lowercase())
+        || (has(SETTING_WORDS, last_word(&name)) && !name.contains("WEBHOOK"));
     // `MAX_TOKENS` holds a count, and `API_TOKENS` does not.
     let holds_tokens = name.ends_with("TOKENS") && value.parse::<u64>().is_err();
-    is_secret_name(&name) || holds_tokens || is_secret_value(value)
+    (is_secret_name(&name) && !is_setting) || holds_tokens || is_secret_value(value)
 }
 
-/// Of what looks secret, whether it cannot be a word that any text might hold,
-/// as in `AUTH_TYPE=client_credentials` and `DB_PASSWORD=postgres`.
+/// Whether it looks secret, and cannot be a word that any text might hold, as
+/// in `SORT_KEY=created_at` and `DB_PASSWORD=postgres`.
 pub(crate) fn is_surely_secret(name: &str, value: &str) -> bool {
-    let name = name.to_ascii_uppercase();
+    let name = name.to_ascii_uppercase().replace('-', "_");
     let is_one_word = value.len() <= 12 && value.bytes().all(|byte| byte.is_ascii_alphabetic());
     let is_sure_name = ends_in(SURE_ENDINGS, &name) || name.ends_with("API_KEY");
     let has_digit = value.bytes().any(|byte| byte.is_ascii_digit());
-    !is_one_word && (is_sure_name || has_digit || is_secret_value(value))
+    looks_secret(&name, value)
+        && !is_one_word
+        && (is_sure_name || has_digit || is_secret_value(value))
+}
+
+fn last_word(name: &str) -> &str {
+    let mut words = name.rsplit(|mark: char| !mark.is_ascii_alphabetic());
+    words.next().unwrap_or_default()
 }
 
 fn has(list: &str, word: &str) -> bool {
@@ -86,7 +101,8 @@ fn is_secret_value(value: &str) -> bool {
         .filter_map(|it| it.split_once('='));
     let has_secret_pair = pairs.any(|(name, value)| {
         let name = name.to_ascii_uppercase();
-        has("PASSWORD PWD", &name) || (value.len() >= MIN_PAIR_BYTES && is_secret_name(&name))
+        has("PASSWORD PWD", &name)
+            || (value.len() >= MIN_PAIR_BYTES && is_secret_name(last_word(&name)))
     });
     has_secret_pair
         || is_key(value)
@@ -95,7 +111,8 @@ fn is_secret_value(value: &str) -> bool {
 }
 
 fn is_key(value: &str) -> bool {
-    value.len() >= MIN_KEY_BYTES
+    let mut runs = value.split(|mark: char| !mark.is_ascii_alphanumeric());
+    runs.any(|run| run.len() >= MIN_KEY_RUN)
         && !value.contains([' ', '/'])
         && KEY_STARTS.split(' ').any(|start| value.starts_with(start))
 }
@@ -132,11 +149,15 @@ mod tests {
         }
         let settings = "PATH HOME PWD OLDPWD SSH_AUTH_SOCK XAUTHORITY GIT_AUTHOR_NAME LANG \
             GIT_ASKPASS GIT_CONFIG_KEY_0 TOKENIZERS_PARALLELISM MAX_TOKENS KEYBOARD_LAYOUT \
-            SSL_CERT_FILE DBUS_SESSION_BUS_ADDRESS PYTHON_KEYRING_BACKEND PROXY_BYPASS";
+            SSL_CERT_FILE DBUS_SESSION_BUS_ADDRESS PYTHON_KEYRING_BACKEND PROXY_BYPASS \
+            TIKTOKEN_CACHE_DIR TOKEN_LIMIT OS_AUTH_URL KMS_KEY_REGION";
         for name in settings.split_whitespace() {
             assert!(!looks_secret(name, "100"), "{name}");
         }
+        assert!(!looks_secret("REQUIRE_AUTH", "True"));
         for (value, is_secret) in [
+            ("-Dhttp.auth.preference=Negotiate", false),
+            ("sk-learn-experiments-2024", false),
             ("postgres://app:hunter2@db/app", true),
             ("postgres://app:hun/ter2@db/app", true),
             ("app:hunter2@tcp(db)/app", true),

@@ -1,10 +1,11 @@
 //! Keeps the values of variables out of everything that is shown or stored.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde_json::{Map, Value};
 
-use crate::secret_names::{looks_secret, password_in_url};
+use crate::secret_names::{is_surely_secret, password_in_url};
 
 /// Shorter values are flags and counts, and would match everywhere.
 const MIN_BYTES: usize = 4;
@@ -29,6 +30,12 @@ struct Secret {
     placeholder: String,
 }
 
+impl Secret {
+    fn is_in_definition(&self, text: &str) -> bool {
+        self.value.len() >= MIN_BYTES_IN_DEFINITIONS && text.contains(&self.value)
+    }
+}
+
 impl Secrets {
     /// Adds the value of a variable.
     pub fn add(&mut self, name: &str, value: &str) {
@@ -38,12 +45,16 @@ impl Secrets {
         }
     }
 
-    /// Adds a value of an entry's `env` or `headers`, with its placeholders filled in.
+    /// Adds a value that no placeholder gave. It stays out of the lock and, if
+    /// it is surely a secret, out of all else.
     pub(crate) fn add_literal(&mut self, name: &str, value: &str) {
         // Texts are redacted first. So this is how a lock would meet the value.
         let rest = replace(&self.secrets, MIN_BYTES_IN_DEFINITIONS, value);
-        if rest == value && looks_secret(name, value) {
-            self.add_variable(name, value);
+        if rest == value && is_surely_secret(name, value) {
+            // A short one would match everywhere.
+            if value.len() >= MIN_BYTES_IN_DEFINITIONS {
+                self.add(name, value);
+            }
             return;
         }
         if let Some(password) = password_in_url(value) {
@@ -51,13 +62,6 @@ impl Secrets {
         }
         if !self.secrets.iter().any(|known| known.placeholder == rest) {
             insert(&mut self.for_lock, name, &rest);
-        }
-    }
-
-    /// Adds a value that only looks secret. A short one is a flag or a count.
-    pub(crate) fn add_variable(&mut self, name: &str, value: &str) {
-        if value.len() >= MIN_BYTES_IN_DEFINITIONS {
-            self.add(name, value);
         }
     }
 
@@ -70,11 +74,15 @@ impl Secrets {
         redact_prose(&self.secrets, definition);
     }
 
+    /// The placeholders of the values that a text shows, and that a lock must not.
+    pub(crate) fn shown_in(&self, text: &str) -> BTreeSet<&str> {
+        let shown = self.for_lock.iter().filter(|it| it.is_in_definition(text));
+        shown.map(|it| it.placeholder.as_str()).collect()
+    }
+
     /// The text as a lock may show it, or `None` if it holds nothing to hide.
     pub(crate) fn hide_for_lock(&self, text: &str) -> Option<String> {
-        let is_there =
-            |it: &Secret| it.value.len() >= MIN_BYTES_IN_DEFINITIONS && text.contains(&it.value);
-        let has_any = self.for_lock.iter().any(is_there);
+        let has_any = self.for_lock.iter().any(|it| it.is_in_definition(text));
         has_any.then(|| replace(&self.for_lock, MIN_BYTES_IN_DEFINITIONS, text))
     }
 

@@ -1,9 +1,8 @@
 //! Keeps each exact name to one tool.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use toolbind_reference::PACKAGE_PREFIX;
 
 use crate::diagnostic::{Code, Diagnostic};
@@ -49,10 +48,10 @@ impl From<NameClash> for Diagnostic {
 
 /// The tools that could have a name of one of these servers' tools. Trying all
 /// others for each server that starts would take the square of their number.
-pub(super) fn rivals(servers: &Servers, growing: &BTreeSet<String>) -> Vec<Arc<Tool>> {
+pub(super) fn rivals(servers: &Servers, growing: &HashSet<&str>) -> Vec<Arc<Tool>> {
     // What is left of a server's name in a callable name that was shortened.
     let start = |name: &str| format!("{:.48}", server_part(name));
-    let starts: BTreeSet<_> = growing.iter().map(|name| start(name)).collect();
+    let starts: HashSet<_> = growing.iter().map(|name| start(name)).collect();
     let any_can_clash = aliases_can_clash(servers) || servers.keys().any(|it| it.contains('/'));
     let mut tools = Vec::new();
     for (name, server) in servers {

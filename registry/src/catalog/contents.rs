@@ -155,8 +155,7 @@ impl Contents {
     }
 
     fn admit(&mut self, tools: Vec<Arc<Tool>>) -> Vec<NameClash> {
-        let names: BTreeSet<_> = tools.iter().map(|tool| &tool.binding.server).collect();
-        let growing = names.into_iter().cloned().collect();
+        let growing = tools.iter().map(|tool| &*tool.binding.server).collect();
         let present = rivals(&self.servers, &growing);
         let mut taken = TakenNames::new(&self.servers, present.len() + tools.len());
         let mut clashes = Vec::new();
@@ -171,7 +170,7 @@ impl Contents {
             }
         }
         let all = self.servers.values_mut();
-        for server in all.filter(|server| growing.contains(&server.name)) {
+        for server in all.filter(|server| growing.contains(&*server.name)) {
             server
                 .tools
                 .sort_by(|a, b| a.binding.callable_name.cmp(&b.binding.callable_name));

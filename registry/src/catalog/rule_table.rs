@@ -44,7 +44,8 @@ impl LoneTool {
     pub(super) fn new<'a>(tool: Arc<Tool>, aliases: impl Iterator<Item = &'a Alias>) -> Self {
         let mut server = ServerRecord::new(&tool.binding.server, None);
         server.tools.push(tool);
-        let servers = Servers::from([(server.name.clone(), server)]);
+        let mut servers = Servers::new();
+        servers.insert(server.name.clone(), server);
         let spellings = Spellings::new(&servers, aliases);
         Self { servers, spellings }
     }

@@ -3,9 +3,9 @@
 //! A restriction covers every tool that its text could mean. A permission
 //! covers only what its text names beyond doubt.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use toolbind_reference::{CALLABLE_PREFIX, capability_id, has_server};
 
 use crate::lookup::{Exactness, Lookup, Meaning, Reading, ServerMatch, ServerRecord, ToolMatch};
@@ -31,7 +31,7 @@ impl<'a> Lookup<'a> {
     /// and quotes do not count. A tool may come more than once.
     pub fn restricted_by(self, reference: &'a str) -> Vec<&'a Arc<Tool>> {
         let loose = loose_name(reference);
-        let mut globs = BTreeSet::from([loose.clone()]);
+        let mut globs = HashSet::from_iter([loose.clone()]);
         for reading in [self.readings(reference), self.readings(&loose)].concat() {
             globs.insert(loose_name(&capability_id(
                 &reading.server.name,

@@ -1,7 +1,5 @@
 //! Tells the `$1` that stands for an argument from an amount, and from code.
 
-use std::collections::BTreeSet;
-
 use toolbind_skill_file::Fences;
 
 /// One of these, just before a number or before its `is` or `of`, speaks of money.
@@ -311,10 +309,13 @@ fn settle_doubts(found: &mut [Position], takes_arguments: bool) {
     if takes_arguments || !found.iter().any(|it| it.role == Role::Amount) {
         return;
     }
-    let arguments = found.iter().filter(|it| it.role == Role::Argument);
-    let numbers: BTreeSet<_> = arguments.map(|it| it.number).collect();
+    // From 10 on, a number is an amount.
+    let mut is_used = [false; 10];
+    for argument in found.iter().filter(|it| it.role == Role::Argument) {
+        is_used[argument.number] = true;
+    }
     for position in found {
-        let has_gap = (1..position.number.min(10)).any(|lower| !numbers.contains(&lower));
+        let has_gap = (1..position.number.min(10)).any(|lower| !is_used[lower]);
         if position.role == Role::Argument && position.is_prose && has_gap {
             position.role = Role::Unclear;
         }

@@ -1,7 +1,8 @@
 //! Building, searching and exporting catalogs of growing size.
 
+use serde_json::json;
 use toolbind::models::{Budget, Export, Format};
-use toolbind::{Builder, Registry};
+use toolbind::{Builder, Effect, Registry, Rule, ServerRecord, Tool};
 
 use crate::measure::{race, seconds_each};
 use crate::synthetic;
@@ -42,6 +43,7 @@ pub(crate) fn run() {
         find(&it.budget, &rare);
     });
     expect_linear("Export for OpenAI, strict", &subjects, &export);
+    expect_linear("Take in servers under 20 glob denies", &subjects, &take_in);
 }
 
 /// Prints a row for each size, and gives the times.
@@ -68,6 +70,24 @@ fn expect_flat(name: &str, subjects: &[Subject; 4], operation: &dyn Fn(&Subject)
     let [_, hundred, _, ten_thousand] = time_each_size(name, subjects, operation);
     let measure = format!("{name}: 10,000 tools against 100");
     compare(measure, Seconds, [ten_thousand, hundred], SAME);
+}
+
+/// Servers of 50 tools list them one after another, as they do in a gateway.
+fn take_in(subject: &Subject) {
+    let rules = (0..20).map(|number| Rule::new(Effect::Deny, &format!("*/tool_{number}")));
+    let registry = Builder::default().rules(rules).build().unwrap();
+    let size = subject.count.min(50);
+    for number in 0..subject.count / size {
+        let server = format!("server{number}");
+        let tool = |n| Tool::from_fn(&server, &format!("tool_{n}"), json!({}), |_, _| Ok(()));
+        let record = ServerRecord::new(&server, None);
+        assert_eq!(
+            registry.set_server(record, (0..size).map(tool).collect()),
+            []
+        );
+    }
+    let allowed = subject.count / size * size.saturating_sub(20);
+    assert_eq!(registry.catalog().tools().len(), allowed);
 }
 
 fn build(count: usize) -> Registry {

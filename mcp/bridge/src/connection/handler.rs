@@ -118,7 +118,11 @@ impl Inbox {
         let mut people = Vec::from_iter(lock(&self.abandoned).people());
         people.extend(calls.iter().map(|call| call.person.clone()));
         if people.iter().any(|person| *person != people[0]) {
-            return Err("the question belongs to no single user's call".into());
+            return Err(
+                "the question belongs to no single user's call: another client has one \
+                        open, or gave one up in the last 10 minutes"
+                    .into(),
+            );
         }
         calls.sort_by_cached_key(|call| (!call.can_ask(), call.forwarded.load(SeqCst)));
         // If no client can ask, the question fails at once. It must not restart

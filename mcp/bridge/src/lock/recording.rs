@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::differences::tool_changes;
 use super::file::{Definitions, Record};
-use crate::secret_names::looks_secret;
+use crate::secret_names::is_surely_secret;
 use crate::secrets::Secrets;
 use crate::spec::LockSpec;
 
@@ -72,7 +72,7 @@ impl LiveTools {
 pub(crate) fn with_settings(recorded: &Definitions, lock: &LockSpec) -> Definitions {
     let mut settings = Vec::new();
     for (name, value) in &lock.literals {
-        if !looks_secret(name, value) {
+        if !is_surely_secret(name, value) {
             settings.push((format!("${{{name}}}"), value));
         }
     }
