@@ -19,14 +19,14 @@ pub(crate) struct Reader<'a> {
     pub(crate) broken_edits: Vec<Diagnostic>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     /// For a config that was named, and so should exist.
     pub(crate) fn read_named(&mut self, path: &Path) -> Result<Option<Config>, FileError> {
         if let Some(earlier) = self.earlier(path)
             && !path.exists()
         {
             self.report(path, "it is gone");
-            return Ok(Some(earlier));
+            return Ok(Some(earlier.clone()));
         }
         self.read(path, Owner::User)
     }
@@ -39,7 +39,7 @@ impl Reader<'_> {
         Ok(match (outcome, self.earlier(path)) {
             (Err(error), earlier) => {
                 self.broken_edits.push(broken_edit(error));
-                earlier
+                earlier.cloned()
             }
             // A program that rewrites a file may leave it empty for long.
             (Ok(Some(config)), Some(earlier)) if config.is_blank && !earlier.is_blank => {
@@ -47,16 +47,16 @@ impl Reader<'_> {
                     path,
                     "it is empty, as if half saved (write `{}` to mean that)",
                 );
-                Some(earlier)
+                Some(earlier.clone())
             }
-            (Ok(Some(config)), Some(earlier)) => Some(self.with_working_entries(config, &earlier)),
+            (Ok(Some(config)), Some(earlier)) => Some(self.with_working_entries(config, earlier)),
             // So may a `git stash` take it away. Its servers go, but not what it forbids.
             (Ok(None), Some(earlier)) if earlier.restricts() => {
                 self.report(
                     path,
                     "it is gone (write `{}` there to lift its restrictions)",
                 );
-                Some(trust::only_restrictions(earlier))
+                Some(trust::only_restrictions(earlier.clone()))
             }
             (Ok(config), _) => config,
         })
@@ -93,9 +93,9 @@ impl Reader<'_> {
         config
     }
 
-    fn earlier(&self, path: &Path) -> Option<Config> {
+    fn earlier(&self, path: &Path) -> Option<&'a Config> {
         let mut configs = self.last_good.iter().flatten().copied();
-        configs.find(|config| config.path == path).cloned()
+        configs.find(|config| config.path == path)
     }
 
     fn report(&mut self, path: &Path, why: &str) {

@@ -7,7 +7,7 @@ use toolbind_files::{Folders, sha256};
 
 use crate::config::{Config, Owner, ServerEntry};
 use crate::error::HostError;
-use crate::project::{PROJECT_CONFIG, PROJECT_LOCK};
+use crate::project::{PROJECT_CONFIG, PROJECT_LOCK, real_path};
 use crate::trust;
 
 pub(crate) fn lock_file(entry: &ServerEntry, folders: &Folders) -> PathBuf {
@@ -48,7 +48,6 @@ fn beside(config: &Path) -> PathBuf {
 }
 
 fn in_data_folder(config: &Path, folders: &Folders) -> PathBuf {
-    let real_path = config.canonicalize().unwrap_or_else(|_| config.into());
-    let digest = sha256(real_path.as_os_str().as_encoded_bytes());
+    let digest = sha256(real_path(config).as_os_str().as_encoded_bytes());
     folders.data.join(format!("locks/{digest:.32}.lock"))
 }

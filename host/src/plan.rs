@@ -11,7 +11,7 @@ use crate::error::HostError;
 use crate::gateway;
 use crate::last_good::Reader;
 use crate::lock_files::lock_file;
-use crate::plugin_folder::{AGENT_PLUGINS_MANIFEST, PluginFolder, PluginFormat, sorted_children};
+use crate::plugin_folder::{AGENT_PLUGINS_MANIFEST, PluginFolder, PluginFormat, plugins_in};
 use crate::plugin_names::mistaken_plugin_names;
 use crate::project::{PROJECT_CONFIG, folder_of_project_config, folders_up_from, is_same_file};
 use crate::sources::{Purpose, Sources};
@@ -273,8 +273,7 @@ fn plugins_at(folder: &Path) -> Vec<PathBuf> {
     if PluginFolder::is_at(folder) {
         return vec![folder.into()];
     }
-    let mut plugins = sorted_children(folder);
-    plugins.retain(|child| PluginFolder::is_at(child));
+    let mut plugins = plugins_in(folder);
     if plugins.is_empty() {
         plugins.push(folder.into());
     }

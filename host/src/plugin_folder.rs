@@ -265,17 +265,18 @@ pub(crate) fn real_path_inside(root: &Path, path: &str) -> Option<PathBuf> {
     real_path.starts_with(root).then_some(real_path)
 }
 
-/// What a folder holds, or nothing if it cannot be read. What is hidden is left
-/// out: it may be a backup.
+/// The plugins that a folder holds, sorted, or none if it cannot be read. What is
+/// hidden is left out: it may be a backup.
 #[cfg(feature = "servers")]
-pub(crate) fn sorted_children(folder: &Path) -> Vec<PathBuf> {
+pub(crate) fn plugins_in(folder: &Path) -> Vec<PathBuf> {
     let Ok(entries) = folder.read_dir() else {
         return Vec::new();
     };
     let visible = entries
         .flatten()
         .filter(|it| !toolbind_skills::is_hidden(&it.file_name()));
-    let mut children: Vec<_> = visible.map(|entry| entry.path()).collect();
-    children.sort();
-    children
+    let children = visible.map(|entry| entry.path());
+    let mut plugins: Vec<_> = children.filter(|it| PluginFolder::is_at(it)).collect();
+    plugins.sort();
+    plugins
 }

@@ -30,7 +30,7 @@ pub(crate) fn admit(
     let mut remotes = Vec::new();
     for config in &plan.configs {
         if config.remote_plugins.is_some() && sources.takes_config_servers() {
-            let registrations = config.path.with_added_extension("registrations");
+            let registrations = toolbind_remote::registrations_file(&config.path);
             trust::check_write(&registrations, &sources.folders)?;
             let config = UserConfig(config.path.clone());
             let remote = RemoteHost::new(

@@ -35,7 +35,10 @@ pub use link::{
 pub use lookup::{
     Alias, Exactness, Lookup, Meaning, Reading, ServerMatch, ServerRecord, ToolMatch,
 };
-pub use names::{BROKER_NAME, BUILTIN_SERVER, McpBinding, ToolNaming, packaged_server};
+pub use names::{
+    ACTIVATE_SKILL, BROKER_NAME, BUILTIN_SERVER, McpBinding, READ_SKILL_FILE, ToolNaming,
+    packaged_server,
+};
 pub use policy::{Call, Decision, Permitter, Reason};
 pub use registry::{Registry, WeakRegistry};
 pub use result::{Content, FailureKind, Result, ToolError, ToolOutput, ToolResult};

@@ -1,6 +1,5 @@
 //! Tells the user which servers and tools a command had to do without.
 
-use toolbind::bridge::Bridge;
 use toolbind::host::Admission;
 use toolbind::text::quoted;
 use toolbind::{Diagnostic, Host, Severity};
@@ -10,17 +9,14 @@ use crate::terminal::{diagnose, note};
 /// The command goes on with the other servers, so these are only warnings.
 pub(super) fn warn_of_left_out(host: &Host, failed_servers: Vec<Diagnostic>) {
     let mut problems = failed_servers;
-    problems.extend(left_out_tools(host.bridge()));
+    for server in host.bridge().list() {
+        problems.extend(server.diagnostics);
+    }
     for mut problem in problems {
         problem.severity = Severity::Warning;
         diagnose(&problem);
     }
     note_unapproved(host);
-}
-
-fn left_out_tools(bridge: &Bridge) -> Vec<Diagnostic> {
-    let servers = bridge.list().into_iter();
-    servers.flat_map(|server| server.diagnostics).collect()
 }
 
 pub(super) fn note_unapproved(host: &Host) {

@@ -148,10 +148,10 @@ pub(super) fn advice_anywhere(
         .as_array()
         .map_or(std::slice::from_ref(value), Vec::as_slice);
     let lists_ours = items.iter().filter_map(Value::as_str).any(&is_ours);
-    let forbids = kind_of(key).is_some_and(|kind| kind.sense == Sense::Forbids);
+    let forbids_ours = lists_ours && kind_of(key).is_some_and(|kind| kind.sense == Sense::Forbids);
     // As in `"tools": {"git_push": false}`.
     let is_switched_off = *value == false || value.as_str().is_some_and(is_effect);
-    ((forbids && lists_ours) || (is_switched_off && is_ours(key))).then_some(PERMISSIONS)
+    (forbids_ours || (is_switched_off && is_ours(key))).then_some(PERMISSIONS)
 }
 
 /// For a key of `permissions`. Hosts keep settings there too.

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::is_config_name;
-use crate::plugin_folder::{PluginFolder, sorted_children};
+use crate::plugin_folder::{PluginFolder, plugins_in};
 use crate::project::{PROJECT_CONFIG, folders_up_from, is_same_file};
 use crate::sources::{Purpose, Sources};
 
@@ -64,8 +64,7 @@ fn add_folder(path: &Path, trusted: &[PathBuf], sources: &mut Sources) {
 
 /// Takes the skills and the config of a path that is no plugin, and gives the plugins in it.
 fn look_into(path: &Path, sources: &mut Sources) -> Vec<PathBuf> {
-    let mut plugins = sorted_children(path);
-    plugins.retain(|child| PluginFolder::is_at(child));
+    let plugins = plugins_in(path);
     let config = path.join(PROJECT_CONFIG);
     if config.exists() {
         sources.checked.project_configs.push(config);

@@ -36,7 +36,7 @@ impl Listed {
         if locked == Some(&self.record) {
             return Vec::new();
         }
-        let rewritten = locked.map(|locked| self.tools.rewritten(locked));
+        let rewritten = locked.map(|locked| self.tools.rewritten(locked, &self.record.tools));
         let mut changes = server_changes(&self.name, rewritten.as_ref(), &self.record);
         if changes.is_empty() {
             let name = quoted(&self.name);

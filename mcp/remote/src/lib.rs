@@ -18,7 +18,7 @@ mod joining;
 pub use config::PluginConfig;
 pub use error::PluginError;
 #[cfg(feature = "host")]
-pub use hosting::{AdminConfig, Audience, RemoteEntry, RemoteHost};
+pub use hosting::{AdminConfig, Audience, RemoteEntry, RemoteHost, registrations_file};
 #[cfg(feature = "plugin")]
 pub use joining::{
     HostLink, HttpHost, Registration, RegistrationError, RegistrationErrorKind, Trust,

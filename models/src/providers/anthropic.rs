@@ -68,15 +68,15 @@ impl Provider for Anthropic {
             if block["type"] == "fallback"
                 && let Some(last) = calls.last_mut()
             {
-                last.end_with(&block["type"]);
+                last.end_with("fallback");
             }
             calls.extend(ToolCall::read(block, &block["id"], "input"));
         }
         calls
     }
 
-    fn stop_reason<'a>(&self, response: &'a Value) -> &'a Value {
-        &response["stop_reason"]
+    fn stop_reason<'a>(&self, response: &'a Value) -> Option<&'a str> {
+        response["stop_reason"].as_str()
     }
 
     fn messages(&self, answers: &[Answer]) -> Vec<Value> {

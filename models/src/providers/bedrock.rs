@@ -36,8 +36,8 @@ impl Provider for Bedrock {
             .collect()
     }
 
-    fn stop_reason<'a>(&self, response: &'a Value) -> &'a Value {
-        &response["stopReason"]
+    fn stop_reason<'a>(&self, response: &'a Value) -> Option<&'a str> {
+        response["stopReason"].as_str()
     }
 
     fn messages(&self, answers: &[Answer]) -> Vec<Value> {

@@ -97,8 +97,9 @@ impl Format {
     pub fn calls(self, response: &Value) -> Vec<ToolCall> {
         let provider = self.provider();
         let mut calls = provider.calls(response);
+        let reason = provider.stop_reason(response).unwrap_or_default();
         for call in &mut calls {
-            call.end_with(provider.stop_reason(response));
+            call.end_with(reason);
         }
         calls
     }

@@ -50,8 +50,8 @@ impl Provider for Gemini {
             .collect()
     }
 
-    fn stop_reason<'a>(&self, response: &'a Value) -> &'a Value {
-        &response["candidates"][0]["finishReason"]
+    fn stop_reason<'a>(&self, response: &'a Value) -> Option<&'a str> {
+        response["candidates"][0]["finishReason"].as_str()
     }
 
     fn messages(&self, answers: &[Answer]) -> Vec<Value> {

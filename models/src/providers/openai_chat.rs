@@ -31,22 +31,18 @@ impl Provider for OpenAiChat {
     }
 
     fn calls(&self, response: &Value) -> Vec<ToolCall> {
-        let message = &response["choices"][0]["message"];
-        let is_refused = message["refusal"].as_str().is_some_and(|it| !it.is_empty());
-        let mut calls: Vec<_> = list(message, "tool_calls")
+        list(&response["choices"][0]["message"], "tool_calls")
             .iter()
             .filter_map(|call| ToolCall::read(&call["function"], &call["id"], "arguments"))
-            .collect();
-        if is_refused {
-            for call in &mut calls {
-                call.end_with(&json!("refusal"));
-            }
-        }
-        calls
+            .collect()
     }
 
-    fn stop_reason<'a>(&self, response: &'a Value) -> &'a Value {
-        &response["choices"][0]["finish_reason"]
+    fn stop_reason<'a>(&self, response: &'a Value) -> Option<&'a str> {
+        let choice = &response["choices"][0];
+        match choice["message"]["refusal"].as_str() {
+            None | Some("") => choice["finish_reason"].as_str(),
+            Some(_) => Some("refusal"),
+        }
     }
 
     /// A tool message holds only text, so images follow in a message of their own.

@@ -38,8 +38,8 @@ impl Provider for OpenAiResponses {
             .collect()
     }
 
-    fn stop_reason<'a>(&self, response: &'a Value) -> &'a Value {
-        &response["status"]
+    fn stop_reason<'a>(&self, response: &'a Value) -> Option<&'a str> {
+        response["status"].as_str()
     }
 
     fn messages(&self, answers: &[Answer]) -> Vec<Value> {

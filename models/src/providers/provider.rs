@@ -52,7 +52,7 @@ pub(crate) trait Provider {
     fn calls(&self, response: &Value) -> Vec<ToolCall>;
 
     /// Why the model stopped, in the provider's word.
-    fn stop_reason<'a>(&self, response: &'a Value) -> &'a Value;
+    fn stop_reason<'a>(&self, response: &'a Value) -> Option<&'a str>;
 
     /// The messages that carry these answers. There is at least one answer.
     fn messages(&self, answers: &[Answer]) -> Vec<Value>;
@@ -119,14 +119,13 @@ impl ToolCall {
             cut_off: None,
         };
         if block["status"] == "incomplete" {
-            call.end_with(&block["status"]);
+            call.end_with("incomplete");
         }
         Some(call)
     }
 
     /// Takes in why the call, or its response, ended.
-    pub(super) fn end_with(&mut self, reason: &Value) {
-        let reason = reason.as_str().unwrap_or_default();
+    pub(super) fn end_with(&mut self, reason: &str) {
         let is_plain = PLAIN_STOPS.iter().any(|it| it.eq_ignore_ascii_case(reason));
         if !is_plain && self.cut_off.is_none() {
             self.arguments.insert_str(0, "(cut off) ");

@@ -14,7 +14,11 @@ pub const BROKER_NAME: &str = "use_capability";
 
 /// The server of toolbind's own tools, which are in no catalog.
 pub const BUILTIN_SERVER: &str = "toolbind";
-pub(crate) const BUILTIN_NAMES: [&str; 3] = [BROKER_NAME, "activate_skill", "read_skill_file"];
+#[doc(hidden)]
+pub const ACTIVATE_SKILL: &str = "activate_skill";
+#[doc(hidden)]
+pub const READ_SKILL_FILE: &str = "read_skill_file";
+pub(crate) const BUILTIN_NAMES: [&str; 3] = [BROKER_NAME, ACTIVATE_SKILL, READ_SKILL_FILE];
 
 /// Gives the name under which a tool is offered, or `None` if it is not.
 pub type ToolNaming<'a> = dyn Fn(&McpBinding) -> Option<String> + Send + Sync + 'a;

@@ -3,6 +3,9 @@
 mod binding;
 mod parts;
 
-pub use binding::{BROKER_NAME, BUILTIN_SERVER, McpBinding, ToolNaming, packaged_server};
+pub use binding::{
+    ACTIVATE_SKILL, BROKER_NAME, BUILTIN_SERVER, McpBinding, READ_SKILL_FILE, ToolNaming,
+    packaged_server,
+};
 pub(crate) use binding::{BUILTIN_NAMES, MAX_CALLABLE};
 pub(crate) use parts::{is_name_byte, server_part, tool_part};

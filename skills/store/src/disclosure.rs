@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use toolbind_registry::text::{one_line, quoted, quoted_list, shortened};
-use toolbind_registry::{Annotations, BUILTIN_SERVER, Content, Context, Result, Tool};
+use toolbind_registry::{
+    ACTIVATE_SKILL, Annotations, BUILTIN_SERVER, Content, Context, READ_SKILL_FILE, Result, Tool,
+};
 
 use crate::bundle::media_type;
 use crate::skill::Skill;
@@ -54,7 +56,7 @@ impl SkillStore {
         });
         let tool = Tool::from_fn(
             BUILTIN_SERVER,
-            "activate_skill",
+            ACTIVATE_SKILL,
             schema,
             move |arguments, context| self.activate(&arguments, context),
         );
@@ -79,7 +81,7 @@ impl SkillStore {
         });
         let tool = Tool::from_fn(
             BUILTIN_SERVER,
-            "read_skill_file",
+            READ_SKILL_FILE,
             schema,
             move |arguments, _| self.read_bundled(&arguments),
         );

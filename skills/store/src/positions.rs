@@ -55,6 +55,10 @@ enum Place {
 /// Every `$N` of a text, in order. `takes_arguments` says whether the
 /// frontmatter speaks of any.
 pub(crate) fn positions(text: &str, takes_arguments: bool) -> Vec<Position> {
+    // Most skills have none, and need not be cut into pieces.
+    if !text.contains('$') {
+        return Vec::new();
+    }
     let mut found = Vec::new();
     for (offset, piece, place) in pieces(text) {
         if piece.contains('$') {

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
-use toolbind_registry::text::loose_key;
-use toolbind_registry::text::shortened;
+use toolbind_registry::text::{loose_key, shortened};
 use toolbind_registry::{Diagnostic, Plugin};
 use toolbind_skill_file::{MAX_FILE_BYTES, MAX_FILES, entries};
 

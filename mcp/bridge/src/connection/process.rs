@@ -69,7 +69,7 @@ impl Process {
     }
 
     pub(super) fn has_exited(&self) -> bool {
-        self.shared.status.get().is_some()
+        self.status().is_some()
     }
 
     pub(super) async fn has_exited_within(&self, limit: Duration) -> bool {

@@ -35,8 +35,8 @@ impl LiveTools {
     }
 
     /// A record as it would be written today. An older one may show more.
-    pub(crate) fn rewritten(&self, locked: &Record) -> Record {
-        let live = self.hidden(&self.definitions);
+    /// `live` is what today's record has of these tools.
+    pub(crate) fn rewritten(&self, locked: &Record, live: &Definitions) -> Record {
         let mut tools = locked.tools.clone();
         let differs = |name: &String, it: &mut Value| live.get(name) != Some(it);
         let mut others: Definitions = tools.extract_if(.., differs).collect();
@@ -56,7 +56,7 @@ impl LiveTools {
             return BTreeMap::new();
         }
         let live = self.hidden(&self.definitions);
-        let mut changes = tool_changes(server, &self.rewritten(locked).tools, &live);
+        let mut changes = tool_changes(server, &self.rewritten(locked, &live).tools, &live);
         for name in self.definitions.keys() {
             if let Some(hidden) = self.secrets.hide_for_lock(name)
                 && let Some(change) = changes.remove(&hidden)

@@ -9,3 +9,4 @@ mod spec;
 
 pub use entry::{AdminConfig, RemoteEntry};
 pub use host::{Audience, RemoteHost};
+pub use registrations::registrations_file;

@@ -1,7 +1,7 @@
 //! The file of registrations, `CONFIG.registrations`.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -22,9 +22,15 @@ pub(super) struct Registered {
     at_micros: u64,
 }
 
+/// The file in which a host keeps the registrations for this config.
+#[doc(hidden)]
+pub fn registrations_file(config: &Path) -> PathBuf {
+    config.with_added_extension("registrations")
+}
+
 impl Registrations {
     pub(super) fn beside(config: &Path) -> VersionedFile<Self> {
-        VersionedFile::at(config.with_added_extension("registrations"))
+        VersionedFile::at(registrations_file(config))
     }
 
     pub(super) fn add(&mut self, plugin: PluginConfig) {

@@ -50,7 +50,8 @@ pub(crate) struct Listing {
 
 impl Listing {
     pub(crate) fn skills(&self) -> &ServedSkills {
-        self.skills.get_or_init(|| ServedSkills::new(&self.store))
+        self.skills
+            .get_or_init(|| ServedSkills::new(self.store.clone()))
     }
 
     /// The names that served skills are bound to.

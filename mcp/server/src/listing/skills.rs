@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Map, Value, json};
@@ -25,8 +26,11 @@ const ENCODED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'~');
 
-/// The names of the skills that are not blocked, by the URI of their folder.
-pub(crate) struct ServedSkills(BTreeMap<String, String>);
+/// The skills of a store that are not blocked.
+pub(crate) struct ServedSkills {
+    store: Arc<SkillStore>,
+    names_by_folder_uri: BTreeMap<String, String>,
+}
 
 /// One of them, with the store that has it.
 pub(crate) struct ServedSkill<'a> {
@@ -36,42 +40,36 @@ pub(crate) struct ServedSkill<'a> {
 }
 
 impl ServedSkills {
-    pub(super) fn new(store: &SkillStore) -> Self {
+    pub(super) fn new(store: Arc<SkillStore>) -> Self {
         let usable = store.skills().filter(|skill| !store.is_blocked(skill));
-        Self(
-            usable
-                .map(|skill| (folder_uri(skill), skill.name().into()))
-                .collect(),
-        )
+        let names_by_folder_uri = usable
+            .map(|skill| (folder_uri(skill), skill.name().into()))
+            .collect();
+        Self {
+            store,
+            names_by_folder_uri,
+        }
     }
 
     /// All of them, sorted by URI.
-    pub(crate) fn iter<'a>(
-        &'a self,
-        store: &'a SkillStore,
-    ) -> impl Iterator<Item = ServedSkill<'a>> {
-        self.0
+    pub(crate) fn iter(&self) -> impl Iterator<Item = ServedSkill<'_>> {
+        self.names_by_folder_uri
             .keys()
-            .filter_map(|folder_uri| self.in_folder(store, folder_uri))
+            .filter_map(|folder_uri| self.in_folder(folder_uri))
     }
 
     /// The skill whose `SKILL.md` has this URI.
-    pub(crate) fn at<'a>(&'a self, store: &'a SkillStore, uri: &str) -> Option<ServedSkill<'a>> {
-        self.in_folder(store, uri.strip_suffix(MAIN_FILE)?)
+    pub(crate) fn at(&self, uri: &str) -> Option<ServedSkill<'_>> {
+        self.in_folder(uri.strip_suffix(MAIN_FILE)?)
     }
 
     /// The content of any skill's file.
-    pub(crate) fn read(
-        &self,
-        store: &SkillStore,
-        uri: &str,
-        naming: &ToolNaming,
-    ) -> Option<Cow<'static, [u8]>> {
+    pub(crate) fn read(&self, uri: &str, naming: &ToolNaming) -> Option<Cow<'static, [u8]>> {
         // The folder is `skill://name/` or `skill://package/name/`.
         let mut folder_ends = uri.match_indices('/').skip(2).take(2);
         folder_ends.find_map(|(slash, _)| {
             let (folder_uri, encoded_path) = uri.split_at(slash + 1);
-            let served = self.in_folder(store, folder_uri)?;
+            let served = self.in_folder(folder_uri)?;
             let path = percent_decode_str(encoded_path).decode_utf8().ok()?;
             if !served.paths().iter().any(|listed| *listed == path) {
                 return None;
@@ -80,11 +78,11 @@ impl ServedSkills {
         })
     }
 
-    fn in_folder<'a>(&'a self, store: &'a SkillStore, folder_uri: &str) -> Option<ServedSkill<'a>> {
-        let (folder_uri, name) = self.0.get_key_value(folder_uri)?;
-        let skill = store.get(name).ok()?;
+    fn in_folder(&self, folder_uri: &str) -> Option<ServedSkill<'_>> {
+        let (folder_uri, name) = self.names_by_folder_uri.get_key_value(folder_uri)?;
+        let skill = self.store.get(name).ok()?;
         Some(ServedSkill {
-            store,
+            store: &self.store,
             skill,
             folder_uri,
         })

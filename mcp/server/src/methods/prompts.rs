@@ -20,10 +20,7 @@ use crate::wire::{RpcError, to_value};
 pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let start = start_of_page(request)?;
     Ok(core.list_from_skills(request, move |core, listing| {
-        let skills = listing
-            .skills()
-            .iter(&listing.store)
-            .map(|served| served.skill);
+        let skills = listing.skills().iter().map(|served| served.skill);
         let of_skills = skills
             .filter(|skill| skill.is_for_users())
             .map(skill_definition);

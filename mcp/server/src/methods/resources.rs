@@ -22,7 +22,7 @@ pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
             .resources
             .iter()
             .filter(|resource| !resource.is_template());
-        let skills = listing.skills().iter(&listing.store);
+        let skills = listing.skills().iter();
         let resources = own
             .map(Resource::definition)
             .chain(skills.map(|skill| skill.as_resource()));
@@ -70,10 +70,7 @@ fn read_skill_file(core: &Arc<Core>, request: &Request, uri: String) -> Action {
         ErrorCode::ResourceNotFound
     };
     core.reply_from_skills(request, move |_, listing| {
-        match listing
-            .skills()
-            .read(&listing.store, &uri, &listing.naming_in_skills())
-        {
+        match listing.skills().read(&uri, &listing.naming_in_skills()) {
             Some(bytes) => Ok(contents(&uri, media_type(&uri), &bytes)),
             None => {
                 Err(RpcError::new(not_found, "resource not found").with_data(json!({"uri": uri})))

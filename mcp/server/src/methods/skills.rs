@@ -15,7 +15,7 @@ pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
     let start = start_of_page(request)?;
     Ok(core.list_from_skills(request, move |_, listing| {
         let naming = listing.naming_in_skills();
-        let skills = listing.skills().iter(&listing.store);
+        let skills = listing.skills().iter();
         Ok(page("skills", start, skills, |skill| {
             skill.as_entry(&naming)
         }))
@@ -25,7 +25,7 @@ pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
 pub(super) fn get(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let uri = request.params.required_uri()?.to_owned();
     Ok(core.reply_from_skills(request, move |_, listing| {
-        let Some(skill) = listing.skills().at(&listing.store, &uri) else {
+        let Some(skill) = listing.skills().at(&uri) else {
             return Err(RpcError::invalid_params("unknown skill"));
         };
         Ok(Output::Cacheable(
