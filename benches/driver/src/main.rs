@@ -4,6 +4,8 @@
 
 mod case;
 mod groups;
+mod home;
+mod http_client;
 mod measure;
 mod process;
 mod session;

@@ -7,9 +7,6 @@ use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::Command;
-use std::time::Duration;
-
-use serde_json::{Value, json};
 
 use crate::measure::{median, timed};
 use crate::process::Running;
@@ -93,20 +90,6 @@ impl Session {
         self.send(request);
         self.receive(&mut reply);
         reply
-    }
-
-    /// Lists the tools, as a host does first, and skips a gateway's news that its servers are up.
-    pub(crate) fn settled(mut self) -> Self {
-        for id in self.take_ids(2) {
-            let request = self.generation.request(id, "tools/list", json!({}));
-            let mut line = self.exchange(&request);
-            while serde_json::from_slice::<Value>(&line).unwrap()["id"] != id {
-                line.clear();
-                self.receive(&mut line);
-            }
-            std::thread::sleep(Duration::from_millis(200));
-        }
-        self
     }
 
     pub(crate) fn take_ids(&mut self, count: u64) -> Range<u64> {

@@ -16,6 +16,8 @@ pub(crate) enum Unit {
     PerSecond,
     Bytes,
     Count,
+    /// A multiple of what the row names.
+    Times,
 }
 
 impl Unit {
@@ -25,6 +27,7 @@ impl Unit {
             Self::Seconds => &[(1.0, " s"), (1e-3, " ms"), (1e-6, " µs"), (1e-9, " ns")],
             Self::PerSecond => &[(1e3, "k/s"), (1.0, "/s")],
             Self::Bytes => &[(1e6, " MB"), (1e3, " kB")],
+            Self::Times => &[(1.0, "×")],
             Self::Count => return value.to_string(),
         };
         let fitting = scales.iter().find(|(scale, _)| value >= *scale);

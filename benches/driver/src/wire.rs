@@ -101,9 +101,14 @@ pub(crate) fn result(reply: &[u8]) -> Value {
 
 /// Checks that each of these additions was answered once and rightly, in any order.
 pub(crate) fn check_additions(replies: &[u8], ids: Range<u64>) {
+    check_answers(replies, ids, |id| (id + ADDEND).to_string());
+}
+
+/// Checks that each of these calls was answered once, with the text that belongs to its id.
+pub(crate) fn check_answers(replies: &[u8], ids: Range<u64>, answer: impl Fn(u64) -> String) {
     let mut answered = Vec::new();
     for reply in parse(replies) {
-        assert_eq!(text(&reply.result), (reply.id + ADDEND).to_string());
+        assert_eq!(text(&reply.result), answer(reply.id));
         answered.push(reply.id);
     }
     answered.sort_unstable();

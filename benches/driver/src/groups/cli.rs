@@ -1,19 +1,18 @@
-//! The `toolbind` binary from start to exit, and as a gateway.
+//! The `toolbind` binary from start to exit.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use serde_json::{Map, Value, json};
-use tempfile::TempDir;
 
+use crate::home::Home;
 use crate::measure::{race, timed};
-use crate::process::{in_benches, output, sibling};
-use crate::session::{Channel, Session};
+use crate::process::{output, sibling};
 use crate::synthetic::{self, Skills};
-use crate::table::Unit::{PerSecond, Seconds};
+use crate::table::Unit::Seconds;
 use crate::table::{LINEAR, SAME, compare, single, skipped};
-use crate::wire::{self, Generation};
+use crate::wire;
 
 /// What the binary lists without any config.
 const LINKED_TOOLS: usize = 2;
@@ -27,46 +26,16 @@ pub(crate) fn run() {
     small_servers();
     let Some(interop) = env::var_os("TOOLBIND_INTEROP").map(PathBuf::from) else {
         let reason = "TOOLBIND_INTEROP is not set";
-        skipped("Real servers and the gateway", reason);
+        skipped("Real servers", reason);
         return;
     };
     real_servers(&interop);
-    gateway(&interop);
 }
 
-/// An empty home and project, with one config that is only read when it is named.
-struct Home(TempDir);
-
-impl Home {
-    fn new(servers: &Value) -> Self {
-        let home = TempDir::new().unwrap();
-        let config = json!({"mcpServers": servers, "permissions": {"allow": ["mcp__up__*"]}});
-        fs::write(home.path().join("servers.json"), config.to_string()).unwrap();
-        Self(home)
-    }
-
-    fn command(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(program.as_ref());
-        command
-            .current_dir(&self.0)
-            .env_clear()
-            .env("HOME", self.0.path())
-            .env("PATH", env::var_os("PATH").unwrap_or_default());
-        command
-    }
-
-    fn toolbind(&self, arguments: &str) -> Command {
-        let binary = env::var_os("TOOLBIND_BIN").expect("`benches/run` sets it");
-        let mut command = self.command(binary);
-        command.args(arguments.split(' '));
-        command
-    }
-
-    fn toolbind_with_skills(&self, arguments: &str, skills: &Skills) -> Command {
-        let mut command = self.toolbind(arguments);
-        command.arg("--skills").arg(skills.path());
-        command
-    }
+fn with_skills(home: &Home, arguments: &str, skills: &Skills) -> Command {
+    let mut command = home.toolbind(arguments);
+    command.arg("--skills").arg(skills.path());
+    command
 }
 
 /// The time of a command that must list this many things.
@@ -88,7 +57,7 @@ fn start_up() {
     let [one, _, thousand, ten_thousand] = &folders;
     let times = race([ten_thousand, one], |skills| {
         let arguments = r#"tool call word_count {"text":"tea"}"#;
-        let mut command = home.toolbind_with_skills(arguments, skills);
+        let mut command = with_skills(&home, arguments, skills);
         let (seconds, printed) = timed(|| output(&mut command));
         assert!(printed.starts_with("words: 1\n"), "{printed}");
         seconds
@@ -97,7 +66,7 @@ fn start_up() {
     compare(measure, Seconds, times, SAME);
 
     let times = race(folders.each_ref(), |skills| {
-        let mut command = home.toolbind_with_skills("skill list --json", skills);
+        let mut command = with_skills(&home, "skill list --json", skills);
         listing(&mut command, skills.count + LINKED_SKILLS)
     });
     for (skills, time) in folders.iter().zip(times) {
@@ -115,7 +84,7 @@ fn start_up() {
 
 fn large_arguments() {
     let home = Home::new(&json!({}));
-    let file = home.0.path().join("arguments.json");
+    let file = home.path().join("arguments.json");
     for (size, bytes) in wire::SIZES {
         let text = wire::prose(bytes);
         fs::write(&file, json!({"text": text}).to_string()).unwrap();
@@ -180,39 +149,4 @@ fn real_servers(interop: &Path) {
     }
     let count = tools.len() - LINKED_TOOLS;
     with_and_without_lock("five real servers", &servers, count, Some(50.0));
-}
-
-/// A program that passes calls on to the small plugin.
-struct Gateway {
-    session: Session,
-    /// What it calls the plugin's `add`.
-    tool: &'static str,
-    calls_each_round: u64,
-}
-
-fn gateway(interop: &Path) {
-    let home = Home::new(&json!({"up": {"command": sibling("ours-plugin")}}));
-    for generation in Generation::BOTH {
-        let open = |command| Session::open(command, Channel::Pipes, generation).settled();
-        let ours = Gateway {
-            session: open(home.toolbind("serve --config servers.json")),
-            tool: "up__add",
-            calls_each_round: 3000,
-        };
-        let mut proxy = home.command(interop.join("fastmcp/bin/python"));
-        proxy
-            .arg(in_benches("driver/fastmcp_proxy.py"))
-            .arg(sibling("ours-plugin"));
-        let fastmcp = Gateway {
-            session: open(proxy),
-            tool: "add",
-            calls_each_round: 256,
-        };
-        let rates = race([ours, fastmcp], |side| {
-            side.session.throughput(side.tool, side.calls_each_round)
-        });
-        let revision = generation.revision();
-        let measure = format!("{revision}: gateway calls, 64 in flight, against FastMCP");
-        compare(measure, PerSecond, rates, Some(5.0));
-    }
 }

@@ -3,13 +3,14 @@
 mod bridge;
 mod build;
 mod cli;
+mod gateway;
 mod http;
 mod library;
 mod search;
 mod skills;
 mod stdio;
 
-pub(crate) const ALL: [(&str, fn()); 8] = [
+pub(crate) const ALL: [(&str, fn()); 9] = [
     ("library", library::run),
     ("skills", skills::run),
     ("search", search::run),
@@ -17,5 +18,6 @@ pub(crate) const ALL: [(&str, fn()); 8] = [
     ("http", http::run),
     ("bridge", bridge::run),
     ("cli", cli::run),
+    ("gateway", gateway::run),
     ("build", build::run),
 ];
