@@ -80,7 +80,9 @@ pub mod models {
 pub mod server {
     #[cfg(feature = "http")]
     pub use toolbind_server::{Http, HttpService, Refusal, has_bearer};
-    pub use toolbind_server::{MAX_MESSAGE_BYTES, Prompt, Resource, Server, WeakKeyError};
+    pub use toolbind_server::{
+        MAX_MESSAGE_BYTES, Prompt, Resource, ResourceUpdates, Server, Typing, WeakKeyError,
+    };
 }
 
 /// The files that a [`Host`] reads, and what it makes of them.
@@ -96,8 +98,8 @@ pub mod host {
 #[cfg(feature = "bridge")]
 pub mod bridge {
     pub use toolbind_bridge::{
-        Bridge, BridgeError, LoginError, ServerError, ServerFailure, ServerReport, Status,
-        http_client,
+        Bridge, BridgeError, LoginError, OutsideServer, ServerError, ServerFailure, ServerReport,
+        Status, http_client,
     };
 }
 

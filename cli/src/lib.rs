@@ -24,6 +24,8 @@ use crate::terminal::report_failure;
 /// The exit code is 0 for success, 1 for a failure and 2 for wrong usage.
 pub fn main(plugins: impl Into<Builder>) -> ExitCode {
     let (command, global) = args::parse();
+    #[cfg(unix)]
+    raise_limit_on_open_files();
     let Err(failure) = commands::run(command, global, plugins.into()) else {
         return ExitCode::SUCCESS;
     };
@@ -32,5 +34,20 @@ pub fn main(plugins: impl Into<Builder>) -> ExitCode {
         Failure::ClosedPipe => ExitCode::SUCCESS,
         Failure::Usage(_) => ExitCode::from(2),
         Failure::Message(_) | Failure::Diagnostic(_) | Failure::Reported => ExitCode::FAILURE,
+    }
+}
+
+/// Each server takes several, and many systems start a program with 256.
+#[cfg(unix)]
+fn raise_limit_on_open_files() {
+    use rustix::process::{Resource, getrlimit, setrlimit};
+
+    /// macOS refuses more.
+    const WANTED: u64 = 10_240;
+    let mut limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < WANTED) {
+        limit.current = Some(limit.maximum.map_or(WANTED, |most| most.min(WANTED)));
+        // If this fails, a server that cannot start says why.
+        let _ = setrlimit(Resource::Nofile, limit);
     }
 }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
+use toolbind_registry::json::{Object, indented, to_raw};
 use toolbind_registry::text::hex;
 
 use crate::error::FileError;
@@ -55,9 +56,9 @@ impl<T: Default + Serialize + DeserializeOwned> VersionedFile<T> {
         update(&self.path, |text| {
             let mut content = self.parse(text)?;
             change(&mut content);
-            let mut document = json!(content);
-            document["version"] = VERSION.into();
-            let text = sorted_json(document);
+            // A lock keeps each schema's order of keys, so this goes by way of text.
+            let document = Object::parse(to_raw(content).get()).unwrap_or_default();
+            let text = indented(&document.with("version", VERSION).to_string()) + "\n";
             match serde_json::from_str::<T>(&text) {
                 Ok(_) => Ok(text),
                 Err(error) => {

@@ -21,7 +21,8 @@ impl Host {
     /// and of each edit that is broken.
     ///
     /// Only a server whose entry has changed is restarted. A file that is
-    /// broken keeps what it last said.
+    /// broken keeps what it last said. A server that is down is tried again,
+    /// after a second at first and once a minute at last.
     pub async fn watch(&self, report: impl Fn(&Diagnostic)) {
         let watcher = Watcher {
             host: self,
@@ -44,6 +45,7 @@ impl Follower for Watcher<'_> {
     async fn look(&mut self) -> Vec<Diagnostic> {
         self.follow_files().await;
         let mut problems = self.host.problems();
+        self.host.bridge().revive();
         problems.extend(self.failure.clone());
         #[cfg(feature = "remote")]
         for remote in self.host.remotes() {

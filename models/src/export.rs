@@ -1,9 +1,10 @@
 //! Tool definitions for one request, and the way back from them.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use toolbind_registry::json::overlay;
 use toolbind_registry::{Code, Diagnostic, Tool};
 
 use crate::providers::{Definition, Format};
@@ -49,6 +50,8 @@ pub struct Export {
     pub diagnostics: Vec<Diagnostic>,
     /// By callable name.
     renames: BTreeMap<String, Renames>,
+    /// The callable names of the tools whose optional fields became nullable.
+    with_added_nulls: BTreeSet<String>,
 }
 
 impl Export {
@@ -62,6 +65,7 @@ impl Export {
             definitions: Vec::new(),
             diagnostics: Vec::new(),
             renames: BTreeMap::new(),
+            with_added_nulls: BTreeSet::new(),
         };
         let mut strict_mode = None;
         if strictness.into() == Strictness::Strict {
@@ -93,7 +97,12 @@ impl Export {
         let schema = tool.input_schema();
         if let Some(strict_mode) = strict_mode {
             match strict_mode.convert(&schema) {
-                Ok(converted) => return self.define(tool, format, converted, Strictness::Strict),
+                Ok(converted) => {
+                    if strict_mode.adds_nulls() {
+                        self.with_added_nulls.insert(name.clone());
+                    }
+                    return self.define(tool, format, converted, Strictness::Strict);
+                }
                 Err(why) => self.warn(Code::NotStrict, format!("`{name}` is not strict: {why}")),
             }
         }
@@ -146,16 +155,27 @@ impl Export {
         bytes.div_ceil(4)
     }
 
-    /// Gives renamed keys their names back. The nulls that strict mode adds
-    /// are dropped by the call itself.
+    /// Gives renamed keys their names back, and drops the nulls that strict
+    /// mode made the model write.
     pub fn restore<'a>(&self, tool: &Tool, arguments: &'a str) -> Cow<'a, str> {
-        if let Some(renames) = self.renames.get(&tool.binding().callable_name)
-            && let Ok(mut value) = serde_json::from_str(arguments)
-        {
-            restore_keys(&mut value, renames);
-            return value.to_string().into();
+        let name = &tool.binding().callable_name;
+        let renames = self.renames.get(name);
+        // The call would drop them too, but for an outside tool it would say so.
+        let drops_nulls =
+            self.with_added_nulls.contains(name) && tool.outside_definition().is_some();
+        if renames.is_none() && !drops_nulls {
+            return arguments.into();
         }
-        arguments.into()
+        let Ok(mut value) = serde_json::from_str(arguments) else {
+            return arguments.into();
+        };
+        if let Some(renames) = renames {
+            restore_keys(&mut value, renames);
+        }
+        if drops_nulls {
+            tool.repair(&mut value);
+        }
+        overlay(arguments, &value).text.into()
     }
 }
 
@@ -188,6 +208,11 @@ impl StrictMode {
             dialect,
             spent: Cost::default(),
         }
+    }
+
+    fn adds_nulls(&self) -> bool {
+        let strict = self.dialect.strict.as_ref();
+        strict.is_some_and(|strict| strict.requires_all)
     }
 
     /// Converts a schema, if the request still has room for it.

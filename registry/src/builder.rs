@@ -11,6 +11,7 @@ use crate::context::States;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::link::{Entry, Linked};
 use crate::lookup::{Alias, ServerRecord};
+use crate::outside::Frontage;
 use crate::policy::{Call, CodeRule, Decision, Hooks};
 use crate::registry::{Registry, Shared};
 use crate::result::{Result, ToolResult};
@@ -275,6 +276,7 @@ impl Builder {
             hooks: self.hooks,
             time_limit: self.time_limit,
             traces_arguments: self.traces_arguments,
+            frontage: Arc::new(Frontage::new()),
         })))
     }
 }

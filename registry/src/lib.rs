@@ -10,9 +10,11 @@ mod call;
 mod catalog;
 mod context;
 mod diagnostic;
+pub mod json;
 mod link;
 mod lookup;
 mod names;
+pub mod outside;
 mod policy;
 mod registry;
 mod result;
@@ -25,7 +27,8 @@ mod tool;
 pub use builder::{BuildProblem, Builder, RegistryError};
 pub use catalog::{Catalog, FileSettings, NameClash, ResolveError, Update};
 pub use context::{
-    Approval, Caller, Cancellation, Client, Context, LogLevel, Need, Person, Question, State,
+    Approval, Caller, Cancellation, Client, Context, LogLevel, LogWish, Need, Person, Question,
+    State,
 };
 pub use diagnostic::{Code, Diagnostic, Severity};
 pub use link::{
@@ -41,10 +44,10 @@ pub use names::{
 };
 pub use policy::{Call, Decision, Permitter, Reason};
 pub use registry::{Registry, WeakRegistry};
-pub use result::{Content, FailureKind, Result, ToolError, ToolOutput, ToolResult};
+pub use result::{Content, FailureKind, RelayError, Result, ToolError, ToolOutput, ToolResult};
 pub use rule::{Effect, Rule};
 pub use sync::{BoxFuture, Signal, lock};
-pub use tool::{Asks, Tool};
+pub use tool::{Arguments, Asks, Tool};
 
 /// What the macros expand to.
 #[doc(hidden)]

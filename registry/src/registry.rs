@@ -13,6 +13,7 @@ use crate::context::States;
 use crate::diagnostic::Diagnostic;
 use crate::link::{Linked, Plugin};
 use crate::lookup::{ServerRecord, Starting};
+use crate::outside::Frontage;
 use crate::policy::Hooks;
 use crate::sync::lock;
 use crate::tool::Tool;
@@ -43,6 +44,7 @@ pub(crate) struct Shared {
     pub(crate) hooks: Hooks,
     pub(crate) time_limit: Option<Duration>,
     pub(crate) traces_arguments: bool,
+    pub(crate) frontage: Arc<Frontage>,
 }
 
 impl Registry {
@@ -142,6 +144,11 @@ impl Registry {
     #[doc(hidden)]
     pub fn has_own_server(&self, name: &str) -> bool {
         self.catalog().contents.has_own_server(name)
+    }
+
+    #[doc(hidden)]
+    pub fn frontage(&self) -> &Arc<Frontage> {
+        &self.0.frontage
     }
 
     #[doc(hidden)]

@@ -18,6 +18,8 @@ use crate::args::{self, Command, GlobalOptions, PluginCommand};
 use crate::failure::Failure;
 use crate::terminal::{Output, diagnose_all, print};
 
+const MAX_BLOCKING_THREADS: usize = 1024;
+
 pub(crate) fn run(
     command: Command,
     global: GlobalOptions,
@@ -83,7 +85,9 @@ fn with_host(
     command: impl FnOnce(&Arc<Host>, &Runtime) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(1)
+        .worker_threads(workers(&sources))
+        // A sync tool that is served over HTTP has a thread of its own.
+        .max_blocking_threads(MAX_BLOCKING_THREADS)
         .enable_all()
         .build()?;
     // The servers run on the runtime in which their host is loaded.
@@ -96,6 +100,13 @@ fn with_host(
     runtime.block_on(host.bridge().shutdown());
     runtime.shutdown_background();
     outcome
+}
+
+fn workers(sources: &Sources) -> usize {
+    match std::env::var("W") {
+        Ok(n) if sources.address.is_some() => n.parse().unwrap(),
+        _ => 1,
+    }
 }
 
 /// Whether a rule matches may show only when the command has started a server.

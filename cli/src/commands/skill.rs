@@ -18,7 +18,21 @@ pub(super) async fn run(command: SkillCommand, host: &Host, output: Output) -> R
         let message = format!("there is no skills folder {}", root.display());
         return Err(Failure::Message(message));
     }
-    let store = host.skills()?;
+    let mut store = host.skills()?;
+    let may_be_of_server = match &command {
+        SkillCommand::List => true,
+        SkillCommand::Show { name, .. } => store.get(name).is_err(),
+        SkillCommand::Approve { .. } => false,
+    };
+    if may_be_of_server {
+        warn_of_left_out(
+            host,
+            with_progress(host, host.bridge().discover_skills()).await,
+        );
+        if store.is_outdated() {
+            store = host.skills()?;
+        }
+    }
     match command {
         SkillCommand::List => list(&store, output),
         SkillCommand::Show { name, arguments } => {

@@ -24,12 +24,6 @@ pub enum EntryError {
     /// Its `type` is not known.
     #[error("`type` must be `stdio` or `http`")]
     UnknownTransport,
-    /// It uses the transport that MCP has retired.
-    #[error(
-        "the `sse` transport is retired; set `\"type\": \"http\"` and use the server's \
-         Streamable HTTP URL, often `/mcp` in place of `/sse`"
-    )]
-    RetiredTransport,
     /// A key holds the wrong kind of value.
     #[error("`{key}` must {expected}")]
     WrongValue {

@@ -7,7 +7,7 @@ use super::entry_error::EntryError;
 use super::layout::is_remark;
 use super::lookalikes::{advice_in_entry, is_empty, is_near_any};
 
-const READ: [&str; 26] = [
+const READ: [&str; 29] = [
     "args",
     "command",
     "connectTimeoutMs",
@@ -21,11 +21,14 @@ const READ: [&str; 26] = [
     "excludeTools",
     "headers",
     "httpUrl",
+    "idleTimeoutMs",
     "includeTools",
     "inheritEnv",
+    "lockAllTools",
     "maxOutputChars",
     "name",
     "oauth",
+    "offer",
     "serverUrl",
     "timeout",
     "timeoutMs",

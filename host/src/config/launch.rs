@@ -94,6 +94,7 @@ impl Filler<'_> {
         Ok(Endpoint {
             url,
             headers,
+            prefers_sse: recipe.prefers_sse,
             oauth,
         })
     }

@@ -15,7 +15,7 @@ pub enum Transport {
     Stdio,
     /// Streamable HTTP.
     Http,
-    /// The retired HTTP+SSE transport.
+    /// The older HTTP+SSE transport.
     Sse,
     /// The entry does not say.
     Unknown,
@@ -71,6 +71,7 @@ pub(crate) struct ProgramRecipe {
 pub(crate) struct EndpointRecipe {
     pub(crate) url: String,
     pub(super) headers: BTreeMap<String, String>,
+    pub(super) prefers_sse: bool,
     pub(super) oauth: BTreeMap<String, String>,
 }
 
@@ -83,9 +84,10 @@ impl Recipe {
             (_, Some(_), Some(_)) => Err(EntryError::TwoTargets),
             (Transport::Stdio, Some(command), _) => program(fields, command).map(Self::Program),
             (Transport::Stdio, None, _) => Err(EntryError::Missing("command")),
-            (Transport::Http, _, Some(url)) => endpoint(fields, url).map(Self::Endpoint),
-            (Transport::Http, _, None) => Err(EntryError::Missing("url")),
-            (Transport::Sse, _, _) => Err(EntryError::RetiredTransport),
+            (Transport::Http | Transport::Sse, _, Some(url)) => {
+                endpoint(fields, url).map(Self::Endpoint)
+            }
+            (Transport::Http | Transport::Sse, _, None) => Err(EntryError::Missing("url")),
             (Transport::Unknown, None, None) => Err(EntryError::NoTarget),
             (Transport::Unknown, _, _) => Err(EntryError::UnknownTransport),
         }
@@ -125,6 +127,7 @@ fn endpoint(fields: Fields, url: &Value) -> Result<EndpointRecipe, EntryError> {
     let mut recipe = EndpointRecipe {
         url: text("url", url)?,
         headers: BTreeMap::new(),
+        prefers_sse: Transport::of(fields) == Transport::Sse,
         oauth: BTreeMap::new(),
     };
     for (name, value) in object(fields, "headers")? {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use toolbind_bridge::Settings;
+use toolbind_bridge::{Offer, Settings};
 
 use super::entry_error::EntryError;
 use super::fields::Fields;
@@ -20,6 +20,10 @@ pub(super) fn parse(fields: Fields) -> Result<Settings, EntryError> {
     if let Some(milliseconds) = fields.count("connectTimeoutMs")? {
         settings.connect_time = Duration::from_millis(milliseconds.into());
     }
+    if let Some(milliseconds) = fields.count("idleTimeoutMs")? {
+        settings.idle_time = Some(Duration::from_millis(milliseconds.into()));
+    }
+    settings.locks_all_tools = fields.flag("lockAllTools")?.unwrap_or(false);
     settings.max_output_chars = fields.count("maxOutputChars")?.map(|count| count as usize);
     settings.trusts_annotations = fields.flag("trustAnnotations")?.unwrap_or(false);
 
@@ -36,7 +40,30 @@ pub(super) fn parse(fields: Fields) -> Result<Settings, EntryError> {
         settings.exclude.extend(names.unwrap_or_default());
     }
     settings.pin = tool_names(fields, "tools.pin")?.unwrap_or_default();
+    settings.offer = offer(fields, &settings)?;
     Ok(settings)
+}
+
+/// Whoever lists the tools to include has asked for nothing else.
+fn offer(fields: Fields, settings: &Settings) -> Result<Offer, EntryError> {
+    const EXPECTED: &str = "be a list of `instructions`, `prompts`, `resources` and `skills`";
+    let names: Option<Vec<String>> = fields.get("offer", EXPECTED)?;
+    if names.is_none() && settings.includes.is_empty() {
+        return Ok(Offer::ALL);
+    }
+    let mut offer = Offer::default();
+    for name in names.unwrap_or_default() {
+        match name.as_str() {
+            "instructions" => offer.instructions = true,
+            "prompts" => offer.prompts = true,
+            "resources" => offer.resources = true,
+            "skills" => offer.skills = true,
+            // They are offered in any case.
+            "tools" => {}
+            _ => return Err(EntryError::wrong("offer", EXPECTED)),
+        }
+    }
+    Ok(offer)
 }
 
 /// Checks the shape of `tools`, and says which key lists the tools to offer.

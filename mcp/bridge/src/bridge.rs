@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
 use toolbind_files::{FileError, Folders};
+use toolbind_registry::outside::Audience;
 use toolbind_registry::text::{nearest, quoted};
-use toolbind_registry::{Diagnostic, Registry, Update, lock};
+use toolbind_registry::{Client, Diagnostic, Registry, Update, lock};
 
-use crate::attempt::Attempts;
 use crate::error::BridgeError;
 use crate::oauth;
 use crate::prepared::PreparedServer;
-use crate::upstream::{Shared, Status, Upstream};
+use crate::upstream::{Attempts, Shared, Status, Upstream};
 
 /// How one server is doing. See [`Bridge::list`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub struct ServerReport {
     pub tools: Option<usize>,
     /// Whether they are still those of the server that it replaced.
     pub is_stale: bool,
-    /// Tools that were left out or held back, and why.
+    /// What was left out or held back, and why.
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -52,8 +52,8 @@ pub struct ServerReport {
 /// ```
 #[derive(Clone)]
 pub struct Bridge {
-    registry: Registry,
-    shared: Arc<Shared>,
+    pub(crate) registry: Registry,
+    pub(crate) shared: Arc<Shared>,
     upstreams: Arc<Mutex<BTreeMap<String, Arc<Upstream>>>>,
 }
 
@@ -62,10 +62,13 @@ pub struct Bridge {
 impl Bridge {
     /// Makes a bridge with no servers.
     pub fn new(registry: &Registry, folders: Folders) -> Self {
+        registry.frontage().note_bridge();
         let shared = Shared {
             registry: registry.downgrade(),
             folders,
+            frontage: registry.frontage().clone(),
             attempts: Attempts::new(),
+            is_locking: false.into(),
         };
         Self {
             registry: registry.clone(),
@@ -91,11 +94,12 @@ impl Bridge {
             let upstream = Upstream::new(spec, locked.into_record(), self.shared.clone());
             let spec = &upstream.spec;
             if let Some(replaced) = upstreams.remove(&spec.name) {
-                replaced.retire();
-                // A remote plugin that registers again must not vanish from listings meanwhile.
+                // A remote plugin that registers again must not vanish or fail meanwhile.
                 if spec.adapter.is_some() && replaced.spec.adapter.is_some() {
                     upstream.inherit_tools(&replaced);
+                    replaced.hand_over_to(&upstream);
                 }
+                replaced.retire();
             }
             update.set.push(upstream.view());
             if spec.may_start {
@@ -121,6 +125,13 @@ impl Bridge {
     pub fn keep_last_good_record(&self, server: &mut PreparedServer) -> Option<FileError> {
         let running = self.upstream(&server.spec.name).ok()?;
         server.fall_back_on(|| running.record())
+    }
+
+    /// Starts each server that is down, unless it was tried too lately.
+    pub fn revive(&self) {
+        for upstream in self.upstreams() {
+            upstream.revive();
+        }
     }
 
     /// Disconnects these servers at once. The future ends each process when its
@@ -152,6 +163,13 @@ impl Bridge {
             });
         }
         reports
+    }
+
+    /// Says that this client is the only one. Servers that start from now on are
+    /// told what it [supports](Client::supports), and it gets the logs and the
+    /// questions that belong to no call, such as the one for its roots.
+    pub fn set_client(&self, client: Arc<dyn Client>) {
+        self.shared.frontage.set_audience(Audience::One(client));
     }
 
     /// Starts one server, unless it runs already.

@@ -29,6 +29,17 @@ pub enum BridgeError {
         /// The cause.
         source: ServerError,
     },
+    /// The server lacks that, or its entry, a rule or its lock keeps it back.
+    #[error("the server {} does not offer {what}", quoted(.server))]
+    NotOffered {
+        /// The server's name.
+        server: String,
+        /// What was asked for.
+        what: String,
+    },
+    /// A request failed, as this text tells with all secrets taken out.
+    #[error("{0}")]
+    Request(String),
     /// Signing in failed.
     #[error("cannot sign in to {}: {source}", quoted(.server))]
     Login {
@@ -45,6 +56,9 @@ impl From<BridgeError> for Diagnostic {
             BridgeError::UnknownServer { .. } => Self::error(Code::UnknownServer, error),
             BridgeError::Start { file, .. } => {
                 Self::error(Code::ServerFailed, &error).in_file(file)
+            }
+            BridgeError::NotOffered { .. } | BridgeError::Request(_) => {
+                Self::error(Code::ServerFailed, error)
             }
             BridgeError::Login { .. } => Self::error(Code::Login, error),
         }

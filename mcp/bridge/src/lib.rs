@@ -1,14 +1,15 @@
-//! Makes the tools of third-party MCP servers ordinary toolbind tools.
+//! Takes third-party MCP servers into a registry: their tools as ordinary tools,
+//! and all else that they offer.
 //!
 //! A [`Bridge`] takes a [`ServerSpec`] for each server, and knows nothing of
-//! config files. It keeps an `Upstream` for each, which opens a `Connection`
-//! when the server is first needed. rmcp is the client; none of its types shows
-//! here. Depend on `toolbind` with the feature `bridge`, and use its `Host`.
+//! config files. It keeps an `Upstream` for each, which opens a `Connection` over
+//! one of the `transports` when the server is first needed. rmcp signs in; none of
+//! its types shows here. Depend on `toolbind` with the feature `bridge`, and use its `Host`.
 
-mod attempt;
+mod backoff;
+mod beyond_tools;
 mod bridge;
 mod connection;
-mod definitions;
 mod error;
 mod follow;
 mod http_client;
@@ -20,8 +21,10 @@ mod relock;
 mod secret_names;
 mod secrets;
 mod spec;
+mod transports;
 mod upstream;
 
+pub use beyond_tools::OutsideServer;
 pub use bridge::{Bridge, ServerReport};
 pub use error::{BridgeError, LoginError, ServerError, ServerFailure};
 pub use follow::{Follower, follow};
@@ -31,7 +34,7 @@ pub use relock::{LockMode, LockScope};
 pub use secret_names::secret_variables;
 pub use secrets::Secrets;
 pub use spec::{
-    Adapter, Endpoint, Launch, Launcher, LockSpec, OAuthSettings, Program, ServerSpec, Settings,
-    Target,
+    Adapter, Endpoint, Launch, Launcher, LockSpec, OAuthSettings, Offer, Program, ServerSpec,
+    Settings, Target,
 };
 pub use upstream::Status;

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
 
-use serde_json::json;
 use toolbind_files::FileError;
+use toolbind_registry::json::to_raw;
 use toolbind_registry::text::{quoted, quoted_list};
 use toolbind_registry::{Code, Diagnostic};
 
 use crate::bridge::Bridge;
-use crate::lock::{LiveTools, LockFile, Record, server_changes};
+use crate::lock::{Live, LockFile, Record, Records, server_changes};
+use crate::spec::LockSpec;
 
 /// Whether lock files are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,26 +26,43 @@ pub enum LockMode {
 /// running or not. A record under any other name is of a server that is gone.
 pub type LockScope = BTreeMap<PathBuf, Vec<String>>;
 
-/// A server that has listed its tools, and the record that they make.
+/// A server that has given its lists.
 struct Listed {
     name: String,
-    tools: LiveTools,
-    record: Record,
+    live: Live,
+    lock_spec: LockSpec,
 }
 
 impl Listed {
-    fn changes(&self, locked: Option<&Record>) -> Vec<String> {
-        if locked == Some(&self.record) {
-            return Vec::new();
-        }
-        let rewritten = locked.map(|locked| self.tools.rewritten(locked, &self.record.tools));
-        let mut changes = server_changes(&self.name, rewritten.as_ref(), &self.record);
-        if changes.is_empty() {
-            let name = quoted(&self.name);
-            let text = json!(locked).to_string();
-            let shown = quoted_list(self.tools.secrets.shown_in(&text));
+    /// Today's record or, with `like`, as much of it as that one can speak for.
+    fn record(&self, like: Option<&Record>) -> Record {
+        self.live
+            .record(&self.live.covered_by(like), &self.lock_spec)
+    }
+
+    /// What an older record did not hold is no drift. It shows when it is recorded.
+    fn changes(&self, locked: Option<&Record>, mode: LockMode) -> Vec<String> {
+        let record = self.record(locked);
+        let rewritten = locked.map(|locked| self.live.rewritten(locked, &record));
+        let mut changes = server_changes(&self.name, rewritten.as_ref(), &record);
+        let Some(locked) = locked else {
+            return changes;
+        };
+        let text = to_raw(locked);
+        let shown = self.live.secrets.shown_in(text.get());
+        let differs = locked.tools != record.tools || locked.others != record.others;
+        if changes.is_empty() && differs && !shown.is_empty() {
             changes.push(format!(
-                "the record of the server {name} shows what must stay private: {shown}"
+                "the record of the server {} shows what must stay private: {}",
+                quoted(&self.name),
+                quoted_list(shown)
+            ));
+        }
+        if mode == LockMode::Write && locked.others.is_none() {
+            changes.extend(server_changes(
+                &self.name,
+                Some(&record),
+                &self.record(None),
             ));
         }
         changes
@@ -51,7 +70,7 @@ impl Listed {
 }
 
 impl Bridge {
-    /// Starts every server, and compares its tools with its lock file.
+    /// Starts every server, and compares what it lists with its lock file.
     ///
     /// Gives each difference as a warning, and each server that failed as an
     /// error. The record of that one stays.
@@ -61,19 +80,21 @@ impl Bridge {
         scope: &LockScope,
         mode: LockMode,
     ) -> Result<Vec<Diagnostic>, FileError> {
+        self.shared.is_locking.store(true, Relaxed);
         let mut found = self.connect_where(|_| true).await;
+        self.shared.is_locking.store(false, Relaxed);
         let mut live_by_file: BTreeMap<PathBuf, Vec<Listed>> = scope
             .keys()
             .map(|file| (file.clone(), Vec::new()))
             .collect();
         for upstream in self.upstreams() {
             if let Some(lock_spec) = &upstream.spec.lock
-                && let Some(tools) = upstream.live_tools()
+                && let Some(live) = upstream.live()
             {
                 let listed = Listed {
                     name: upstream.spec.name.clone(),
-                    record: tools.record(lock_spec),
-                    tools,
+                    live,
+                    lock_spec: lock_spec.clone(),
                 };
                 live_by_file
                     .entry(lock_spec.file.clone())
@@ -104,24 +125,25 @@ impl Bridge {
             changes.push(format!("the server {} is gone", quoted(name)));
         }
         for server in &live {
-            changes.extend(server.changes(locked.get(&server.name)));
+            changes.extend(server.changes(locked.get(&server.name), mode));
         }
         if mode == LockMode::Check {
             return Ok(changes);
         }
 
-        if !changes.is_empty() {
+        let records = live.iter().map(|it| (it.name.clone(), it.record(None)));
+        let records: Records = records.collect();
+        // A new order of keys is no change, and is recorded all the same.
+        let is_rewritten = |(name, it)| to_raw(locked.get(name)).get() != to_raw(it).get();
+        if !changes.is_empty() || records.iter().any(is_rewritten) {
             file.update(|lock| {
                 lock.servers.retain(|name, _| !is_gone(name));
-                for server in &live {
-                    lock.servers
-                        .insert(server.name.clone(), server.record.clone());
-                }
+                lock.servers.extend(records.clone());
             })?;
         }
-        for server in live {
-            if let Ok(upstream) = self.upstream(&server.name) {
-                upstream.set_locked(Some(server.record));
+        for (name, record) in records {
+            if let Ok(upstream) = self.upstream(&name) {
+                upstream.set_locked(Some(record));
             }
         }
         Ok(changes)

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use serde_json::{Map, Value};
+use toolbind_registry::json::{Object, replace_texts};
 
 use crate::secret_names::{is_surely_secret, password_in_url};
 
@@ -86,22 +87,22 @@ impl Secrets {
         has_any.then(|| replace(&self.for_lock, MIN_BYTES_IN_DEFINITIONS, text))
     }
 
-    /// Redacts every text in a result, except the `type` of its blocks.
-    pub(crate) fn redact_result(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => *text = self.redact(text),
-            Value::Array(items) => {
-                for item in items {
-                    self.redact_result(item);
-                }
-            }
-            Value::Object(fields) => {
-                for (_, field) in fields.iter_mut().filter(|(key, _)| *key != "type") {
-                    self.redact_result(field);
-                }
-            }
-            _ => {}
+    pub(crate) fn is_empty(&self) -> bool {
+        self.for_lock.is_empty()
+    }
+
+    /// Redacts every text in a failed result, an error or a log message, except
+    /// those that say what kind of thing it is.
+    pub(crate) fn redact_message(&self, message: Object) -> Object {
+        if self.secrets.is_empty() {
+            return message;
         }
+        let json = message.to_string();
+        let redacted = replace_texts(&json, |key, text| {
+            let redacted = self.redact(text);
+            (key != "type" && key != "level" && redacted != text).then_some(redacted)
+        });
+        Object::parse(&redacted).unwrap_or_default()
     }
 
     /// How many bytes of a stream can be redacted now. The rest may be the

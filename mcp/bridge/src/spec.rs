@@ -87,7 +87,7 @@ pub struct Launch {
 pub enum Target {
     /// A child process, over its stdin and stdout.
     Program(Program),
-    /// Streamable HTTP.
+    /// HTTP.
     Endpoint(Endpoint),
 }
 
@@ -117,6 +117,8 @@ pub struct Endpoint {
     pub url: String,
     /// Headers for every request.
     pub headers: BTreeMap<String, String>,
+    /// Whether the older HTTP+SSE transport is tried before Streamable HTTP.
+    pub prefers_sse: bool,
     /// How to sign in, if it asks for that.
     pub oauth: OAuthSettings,
 }
@@ -143,9 +145,12 @@ pub struct OAuthSettings {
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The limit for a call, not counting the wait for a user's answer.
+    /// Progress restarts it.
     pub call_time: Duration,
     /// The limit for starting and listing.
     pub connect_time: Duration,
+    /// How long it may go unused before it is stopped.
+    pub idle_time: Option<Duration>,
     /// Where a result's text is cut.
     pub max_output_chars: Option<usize>,
     /// Whether the server's hints about its tools are believed.
@@ -156,18 +161,45 @@ pub struct Settings {
     pub exclude: Vec<String>,
     /// Globs of the tools that a budget always offers.
     pub pin: Vec<String>,
+    /// What it offers besides tools.
+    pub offer: Offer,
+    /// Whether `lock` tells it that its client can do everything.
+    pub locks_all_tools: bool,
+}
+
+/// Which of a server's other things are taken in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names are the protocol's")]
+pub struct Offer {
+    pub instructions: bool,
+    pub prompts: bool,
+    pub resources: bool,
+    pub skills: bool,
+}
+
+impl Offer {
+    /// All of them.
+    pub const ALL: Self = Self {
+        instructions: true,
+        prompts: true,
+        resources: true,
+        skills: true,
+    };
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            call_time: Duration::from_secs(30),
+            call_time: Duration::from_secs(600),
             connect_time: Duration::from_secs(120),
+            idle_time: None,
             max_output_chars: None,
             trusts_annotations: false,
             includes: Vec::new(),
             exclude: Vec::new(),
             pin: Vec::new(),
+            offer: Offer::ALL,
+            locks_all_tools: false,
         }
     }
 }

@@ -1,9 +1,13 @@
 //! A running server's state, which every transport and method shares.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+use toolbind_registry::outside::Wanted;
 use toolbind_registry::{Registry, Signal};
+use toolbind_wire::{Reply, RpcError};
 
 use crate::job::{Action, Job};
 use crate::listing::{Lister, Listing, SkillSource};
@@ -11,18 +15,27 @@ use crate::prompt::Prompt;
 use crate::questions::Calls;
 use crate::replies::{Output, Replies};
 use crate::resource::Resource;
+use crate::routes::{Links, Routes};
 use crate::session::Request;
-use crate::wire::{Reply, RpcError};
+use crate::updates::ResourceUpdates;
 
 /// How many requests may read skills at once. Each may hold a file of
 /// 16 MiB several times over.
 pub(crate) const MAX_SKILL_READERS: usize = 4;
+/// Of all clients together.
+pub(crate) const MAX_SUBSCRIPTIONS: usize = 16_384;
 
 pub(crate) struct Core {
     pub(crate) registry: Registry,
     pub(crate) skills: SkillSource,
+    pub(crate) instructions: Option<String>,
     pub(crate) prompts: Vec<Prompt>,
     pub(crate) resources: Vec<Resource>,
+    pub(crate) updates: Option<ResourceUpdates>,
+    pub(crate) links: Links,
+    pub(crate) room_for_subscriptions: Arc<Semaphore>,
+    /// Whether outside servers have been told of a stdio client.
+    pub(crate) has_sole_client: AtomicBool,
     pub(crate) lister: Lister,
     pub(crate) replies: Replies,
     pub(crate) calls: Arc<Calls>,
@@ -43,53 +56,64 @@ impl Core {
         Action::Reply(self.replies.write(request.id, &request.profile, output))
     }
 
-    /// Replies with the outcome of `work`, which may read skills' files. It is
-    /// a job, so that the disk holds up no other request.
-    pub(crate) fn reply_from_skills(
+    /// Replies with the outcome of `work`, which must not keep its thread busy.
+    pub(crate) fn reply_soon<F>(
         self: &Arc<Self>,
         request: &Request,
-        work: impl SkillWork,
-    ) -> Action {
-        Action::Run(Job::blocking(self.skill_job(request, work)))
+        work: impl FnOnce(Arc<Self>) -> F,
+    ) -> Action
+    where
+        F: Future<Output = Result<Output, RpcError>> + Send + 'static,
+    {
+        Action::Run(Job::new(self.reply_with(request, work(self.clone()))))
     }
 
-    /// Like [`reply_from_skills`](Self::reply_from_skills), once the server is
-    /// ready to list.
-    pub(crate) fn list_from_skills(
+    /// Replies with the outcome of `work`, which may read skills' files. The disk
+    /// then holds up no other request.
+    pub(crate) fn reply_later<F>(
         self: &Arc<Self>,
         request: &Request,
-        work: impl SkillWork,
-    ) -> Action {
-        let ready = self.ready.clone();
-        let job = self.skill_job(request, work);
-        Action::Run(Job::blocking(async move {
-            ready.raised().await;
-            job.await
-        }))
+        work: impl FnOnce(Arc<Self>) -> F,
+    ) -> Action
+    where
+        F: Future<Output = Result<Output, RpcError>> + Send + 'static,
+    {
+        Action::Run(Job::blocking(self.reply_with(request, work(self.clone()))))
     }
 
-    fn skill_job<W: SkillWork>(
+    fn reply_with<F: Future<Output = Result<Output, RpcError>>>(
         self: &Arc<Self>,
         request: &Request,
-        work: W,
-    ) -> impl Future<Output = Option<Reply>> + use<W> {
+        work: F,
+    ) -> impl Future<Output = Option<Reply>> + use<F> {
         let core = self.clone();
         let id = request.id.to_owned();
         let profile = request.profile.clone();
         async move {
-            let _turn = core.skill_readers.acquire().await;
-            Some(match work(&core, &core.listing()) {
+            Some(match work.await {
                 Ok(output) => core.replies.write(&id, &profile, output),
                 Err(error) => error.reply(Some(&id)),
             })
         }
     }
-}
 
-/// A closure that answers a request from the skills.
-pub(crate) trait SkillWork:
-    FnOnce(&Core, &Listing) -> Result<Output, RpcError> + Send + 'static
-{
-}
+    /// Waits until outside servers have started, and have given what they have now.
+    pub(crate) async fn prepare_to_list(&self, wanted: Wanted) {
+        self.ready.raised().await;
+        let mut refreshing = JoinSet::new();
+        for offering in self.registry.catalog().offerings().values() {
+            if let Some(refresh) = offering.relay.clone().refresh(wanted) {
+                refreshing.spawn(refresh);
+            }
+        }
+        refreshing.join_all().await;
+    }
 
-impl<F: FnOnce(&Core, &Listing) -> Result<Output, RpcError> + Send + 'static> SkillWork for F {}
+    pub(crate) fn routes(&self) -> Routes<'_> {
+        Routes {
+            listing: self.listing(),
+            own: &self.resources,
+            links: &self.links,
+        }
+    }
+}

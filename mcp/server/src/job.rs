@@ -4,8 +4,7 @@ use std::task::{Context, Poll, Waker};
 
 use tokio::runtime::Handle;
 use toolbind_registry::{BoxFuture, Cancellation};
-
-use crate::wire::Reply;
+use toolbind_wire::Reply;
 
 pub(crate) enum Action {
     /// The message needs no reply.

@@ -7,6 +7,7 @@
 //! A transport hands each message to `methods`, and gets back a reply or a
 //! job that will give one. `questions` lets a job pause for the user's answer.
 
+mod completion;
 mod core;
 mod job;
 mod limits;
@@ -17,13 +18,15 @@ mod prompt;
 mod questions;
 mod replies;
 mod resource;
+mod routes;
 mod server;
 mod session;
 mod signer;
 mod transports;
+mod updates;
 mod warn;
-mod wire;
 
+pub use completion::Typing;
 pub use limits::MAX_MESSAGE_BYTES;
 pub use prompt::Prompt;
 pub use resource::Resource;
@@ -31,3 +34,4 @@ pub use server::{Server, WeakKeyError};
 pub use signer::random_id;
 #[cfg(feature = "http")]
 pub use transports::http::{Http, HttpService, Refusal, has_bearer};
+pub use updates::ResourceUpdates;

@@ -2,37 +2,11 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
-use toolbind_registry::LogLevel;
-
-use crate::wire::{ErrorCode, Meta, RpcError};
-
-/// A revision of MCP. They are dates, so they compare as text.
-pub(crate) type Revision = &'static str;
-
-pub(crate) const STATELESS: Revision = "2026-07-28";
-pub(crate) const LAST_HANDSHAKE: Revision = "2025-11-25";
-pub(crate) const REVISIONS: [Revision; 5] = [
-    STATELESS,
-    LAST_HANDSHAKE,
-    "2025-06-18",
-    "2025-03-26",
-    "2024-11-05",
-];
-
-pub(crate) fn parse_revision(version: &str) -> Result<Revision, RpcError> {
-    REVISIONS
-        .into_iter()
-        .find(|known| *known == version)
-        .ok_or_else(|| {
-            RpcError::new(
-                ErrorCode::UnsupportedVersion,
-                "unsupported protocol version",
-            )
-            .with_data(json!({"supported": REVISIONS, "requested": version}))
-        })
-}
+use toolbind_registry::{LogLevel, LogWish, Question};
+use toolbind_wire::meta::{self, Meta};
+use toolbind_wire::{Revision, RpcError, STATELESS, parse_revision};
 
 pub(crate) fn parse_log_level(level: &RawValue) -> Result<LogLevel, RpcError> {
     serde_json::from_str(level.get())
@@ -40,8 +14,8 @@ pub(crate) fn parse_log_level(level: &RawValue) -> Result<LogLevel, RpcError> {
 }
 
 /// The capability that a request to the client needs.
-pub(crate) fn capability_for(method: &str) -> &str {
-    method.split('/').next().unwrap_or(method)
+pub(crate) fn capability_for(need: &str) -> &str {
+    need.split('/').next().unwrap_or(need)
 }
 
 /// It comes from the handshake, or from a stateless request's own `_meta`.
@@ -49,9 +23,8 @@ pub(crate) fn capability_for(method: &str) -> &str {
 pub(crate) struct ClientProfile {
     pub(crate) revision: Revision,
     /// Left as text, since few calls look at them.
-    capabilities: Option<Arc<str>>,
-    /// The least level that the client wants to hear, if it wants any.
-    pub(crate) log_level: Option<LogLevel>,
+    pub(crate) capabilities: Option<Arc<str>>,
+    pub(crate) log_wish: LogWish,
 }
 
 impl ClientProfile {
@@ -61,26 +34,27 @@ impl ClientProfile {
         Self {
             revision,
             capabilities: capabilities.map(Arc::from),
-            log_level: Some(LogLevel::Info),
+            log_wish: LogWish::Unsaid,
         }
     }
 
-    pub(crate) fn from_meta(meta: &Meta) -> Result<Self, RpcError> {
-        let missing = |key| {
-            RpcError::invalid_params(format!("`_meta` lacks `io.modelcontextprotocol/{key}`"))
-        };
-        let Some(version) = &meta.version else {
-            return Err(missing("protocolVersion"));
+    pub(crate) fn from_meta(given: &Meta) -> Result<Self, RpcError> {
+        let missing = |key| RpcError::invalid_params(format!("`_meta` lacks `{key}`"));
+        let Some(version) = &given.version else {
+            return Err(missing(meta::VERSION));
         };
         let revision = parse_revision(version)?;
-        if !meta
+        if !given
             .capabilities
             .is_some_and(|raw| raw.get().starts_with('{'))
         {
-            return Err(missing("clientCapabilities"));
+            return Err(missing(meta::CAPABILITIES));
         }
-        let mut profile = Self::new(revision, meta.capabilities);
-        profile.log_level = meta.log_level.map(parse_log_level).transpose()?;
+        let mut profile = Self::new(revision, given.capabilities);
+        profile.log_wish = match given.log_level {
+            Some(level) => LogWish::AtLeast(parse_log_level(level)?),
+            None => LogWish::Nothing,
+        };
         Ok(profile)
     }
 
@@ -88,14 +62,18 @@ impl ClientProfile {
         self.revision == STATELESS
     }
 
-    /// Whether the client takes requests of this method.
-    pub(crate) fn supports(&self, method: &str) -> bool {
+    /// Whether the client takes what a question [needs](Question::needs).
+    pub(crate) fn supports(&self, need: &str) -> bool {
         let Some(Ok(capabilities)) = self.capabilities.as_deref().map(str::parse::<Value>) else {
             return false;
         };
-        let declared = &capabilities[capability_for(method)];
-        // We ask with forms, and a client may say that it takes only URLs.
-        let takes_only_urls = declared.get("url").is_some() && declared.get("form").is_none();
-        declared.is_object() && !takes_only_urls
+        let declared = &capabilities[capability_for(need)];
+        let takes_urls = declared.get("url").is_some();
+        match need {
+            Question::URL_ELICITATION => takes_urls,
+            // One that names no mode takes forms.
+            Question::ELICITATION if takes_urls => declared.get("form").is_some(),
+            _ => declared.is_object(),
+        }
     }
 }

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use toolbind_registry::{BoxFuture, Content, Context, Result};
 
+use crate::completion::{Completer, Typing, completer};
+
 /// The values of a prompt's arguments, by name.
 type Values = BTreeMap<String, String>;
 type Handler =
@@ -27,6 +29,7 @@ pub struct Prompt {
     description: String,
     pub(crate) arguments: Vec<String>,
     pub(crate) get: Handler,
+    pub(crate) complete: Option<Completer>,
 }
 
 impl Prompt {
@@ -46,7 +49,21 @@ impl Prompt {
             description: description.into(),
             arguments: arguments.iter().map(ToString::to_string).collect(),
             get: Arc::new(move |values, context| Box::pin(get(values, context))),
+            complete: None,
         }
+    }
+
+    /// Suggests values for an argument while the user types it.
+    #[must_use]
+    pub fn with_completion<F>(
+        mut self,
+        complete: impl Fn(Typing, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Vec<String>>> + Send + 'static,
+    {
+        self.complete = Some(completer(complete));
+        self
     }
 
     pub(crate) fn definition(&self) -> Value {

@@ -1,34 +1,38 @@
 //! Wraps a result in what its revision wants around it.
 
 use serde_json::{Value, json};
+use toolbind_registry::json::{Object, to_raw};
 use toolbind_registry::{Content, ToolResult};
+use toolbind_wire::write::{self, ENVELOPE_BYTES};
+use toolbind_wire::{Reply, Revision, RpcError, meta};
 
 use crate::profile::ClientProfile;
-use crate::wire::Reply;
 
-/// Room for all of a reply but its result.
-const ENVELOPE_BYTES: usize = 384;
+/// Earlier revisions lack some kinds of content.
+const FIRST_WITH_ALL_BLOCKS: Revision = "2025-06-18";
 
 /// The result of a method.
 pub(crate) enum Output {
     Plain(Value),
-    /// One whose revision wants it to say how long it may be cached.
-    Cacheable(Value),
+    /// One that keeps its order of keys, such as an outside server's.
+    Written(Object),
+    /// The same, where the revision wants it to say how long it may be cached.
+    Cacheable(Object),
     Tool(ToolResult),
 }
 
 #[derive(Clone)]
 pub(crate) struct Replies {
     pub(crate) server_info: Value,
-    /// The same, as JSON text.
-    server_info_json: String,
+    /// A `_meta` with only that, as JSON text.
+    own_meta: String,
 }
 
 impl Replies {
     pub(crate) fn new(name: &str, version: &str) -> Self {
         let server_info = json!({"name": name, "version": version});
         Self {
-            server_info_json: server_info.to_string(),
+            own_meta: json!({meta::SERVER_INFO: server_info}).to_string(),
             server_info,
         }
     }
@@ -36,21 +40,33 @@ impl Replies {
     pub(crate) fn write(&self, id: &str, client: &ClientProfile, output: Output) -> Reply {
         match output {
             Output::Tool(result) => self.write_tool_result(id, client, result),
-            Output::Plain(result) => self.write_value(id, client, result),
+            Output::Plain(mut result) => {
+                result.sort_all_objects();
+                let result = Object::parse(&result.to_string()).unwrap_or_default();
+                self.write_object(id, client, result)
+            }
+            Output::Written(result) => self.write_object(id, client, result),
             Output::Cacheable(mut result) => {
                 // The catalog can change at any time, and may differ by caller.
-                if client.is_stateless() {
-                    result["ttlMs"] = 0.into();
-                    result["cacheScope"] = "private".into();
+                if !client.is_stateless() {
+                    result.retain(|key| key != "ttlMs" && key != "cacheScope");
+                } else if result.get("ttlMs").is_none() || result.get("cacheScope").is_none() {
+                    result = result.with("ttlMs", 0).with("cacheScope", "private");
                 }
-                self.write_value(id, client, result)
+                self.write_object(id, client, result)
             }
         }
     }
 
     /// `tools` is a JSON array, which is copied as it is.
-    pub(crate) fn write_tool_list(&self, id: &str, client: &ClientProfile, tools: &[u8]) -> Reply {
-        self.write_directly(id, client, tools.len(), |out| {
+    pub(crate) fn write_tool_list(
+        &self,
+        id: &str,
+        client: &ClientProfile,
+        tools: &[u8],
+        meta: Object,
+    ) -> Reply {
+        self.write_directly(id, client, tools.len(), meta, |out| {
             out.extend_from_slice(br#"{"tools":"#);
             out.extend_from_slice(tools);
             if client.is_stateless() {
@@ -60,29 +76,55 @@ impl Replies {
         })
     }
 
-    fn write_value(&self, id: &str, client: &ClientProfile, mut result: Value) -> Reply {
-        if client.is_stateless() {
+    fn write_object(&self, id: &str, client: &ClientProfile, mut result: Object) -> Reply {
+        // A result that asks questions has its own type, and an empty one has no room for a comma.
+        if client.is_stateless()
+            && (result.get("resultType").is_some()
+                || result.fields().all(|(key, _)| key == "_meta"))
+        {
             if result.get("resultType").is_none() {
-                result["resultType"] = "complete".into();
+                result.set("resultType", "complete");
             }
-            if !result["_meta"].is_object() {
-                result["_meta"] = json!({});
-            }
-            result["_meta"]["io.modelcontextprotocol/serverInfo"] = self.server_info.clone();
+            let meta = result
+                .object("_meta")
+                .with(meta::SERVER_INFO, &self.server_info);
+            let result = result.with("_meta", meta);
+            return Reply::success(write::result(id, &result.to_string()));
         }
-        result.sort_all_objects();
-        Reply::success(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#).into())
+        let mut meta = Object::default();
+        if client.is_stateless() {
+            meta = result.object("_meta");
+            result.remove("_meta");
+        }
+        self.write_directly(id, client, result.size(), meta, |out| result.write(out))
     }
 
     fn write_tool_result(&self, id: &str, client: &ClientProfile, mut result: ToolResult) -> Reply {
+        if client.revision < FIRST_WITH_ALL_BLOCKS && result.peek_unread().is_some() {
+            result.read();
+        }
+        match result.take_unread() {
+            Some(Err(error)) => return RpcError::from(error).reply(Some(id)),
+            Some(Ok(mut relayed)) => {
+                if relayed
+                    .get("structuredContent")
+                    .is_some_and(|json| !takes_structured(client, json))
+                {
+                    relayed.remove("structuredContent");
+                }
+                return self.write_object(id, client, relayed);
+            }
+            None => {}
+        }
         fit_to_revision(&mut result, client);
         // `_meta` must be merged with ours, and JSON that a tool laid out over
         // several lines would break the framing.
         let structured = result.structured_content.as_deref();
-        if result.meta.is_some() || structured.is_some_and(|json| json.get().contains(['\n', '\r']))
+        let has_lines = structured.is_some_and(|json| json.get().contains(['\n', '\r']));
+        if result.meta.is_some() || has_lines || result.content.iter().any(|it| !it.is_plain_text())
         {
-            let parsed = serde_json::to_string(&result).and_then(|json| json.parse());
-            return self.write_value(id, client, parsed.unwrap_or_default());
+            let fields = Object::parse(to_raw(&result).get()).unwrap_or_default();
+            return self.write_object(id, client, fields);
         }
         let text_bytes: usize = result
             .content
@@ -91,16 +133,19 @@ impl Replies {
             .map(str::len)
             .sum();
         let with_escapes = text_bytes + text_bytes / 16;
-        self.write_directly(id, client, with_escapes, |out| result.write_json(out))
+        self.write_directly(id, client, with_escapes, Object::default(), |out| {
+            result.write_json(out)
+        })
     }
 
-    /// Like [`write_value`](Self::write_value), but builds no `Value`. The
-    /// result must be an object that has fields, and no `_meta`.
+    /// `write_result` must write an object that has fields. What goes into its
+    /// `_meta` is in `meta`.
     fn write_directly(
         &self,
         id: &str,
         client: &ClientProfile,
         expected_bytes: usize,
+        mut meta: Object,
         write_result: impl FnOnce(&mut Vec<u8>),
     ) -> Reply {
         let mut out = Vec::with_capacity(expected_bytes + ENVELOPE_BYTES);
@@ -108,13 +153,22 @@ impl Replies {
         out.extend_from_slice(id.as_bytes());
         out.extend_from_slice(br#","result":"#);
         write_result(&mut out);
-        if client.is_stateless() {
-            // Opens the result again, to add two fields.
+        if client.is_stateless() || !meta.is_empty() {
+            // Opens the result again, to add fields.
             out.pop();
-            out.extend_from_slice(br#","resultType":"complete""#);
-            out.extend_from_slice(br#","_meta":{"io.modelcontextprotocol/serverInfo":"#);
-            out.extend_from_slice(self.server_info_json.as_bytes());
-            out.extend_from_slice(b"}}");
+            if client.is_stateless() {
+                out.extend_from_slice(br#","resultType":"complete""#);
+            }
+            out.extend_from_slice(br#","_meta":"#);
+            if meta.is_empty() {
+                out.extend_from_slice(self.own_meta.as_bytes());
+            } else {
+                if client.is_stateless() {
+                    meta.set(meta::SERVER_INFO, &self.server_info);
+                }
+                meta.write(&mut out);
+            }
+            out.push(b'}');
         }
         out.push(b'}');
         Reply::success(out)
@@ -126,18 +180,19 @@ fn fit_to_revision(result: &mut ToolResult, client: &ClientProfile) {
     for block in &mut result.content {
         let first_revision = match block.kind() {
             "audio" => "2025-03-26",
-            "resource_link" => "2025-06-18",
+            "resource_link" => FIRST_WITH_ALL_BLOCKS,
             _ => continue,
         };
         if client.revision < first_revision {
             *block = Content::text(block.to_text());
         }
     }
-    // Before 2026-07-28, structured content is always an object.
-    if let Some(json) = &result.structured_content
-        && !json.get().starts_with('{')
-        && !client.is_stateless()
-    {
-        result.structured_content = None;
-    }
+    result
+        .structured_content
+        .take_if(|json| !takes_structured(client, json.get()));
+}
+
+/// Before 2026-07-28, structured content is always an object.
+fn takes_structured(client: &ClientProfile, json: &str) -> bool {
+    client.is_stateless() || json.starts_with('{')
 }

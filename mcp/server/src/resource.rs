@@ -8,6 +8,8 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use toolbind_registry::{BoxFuture, Context, Result};
 
+use crate::completion::{Completer, Typing, completer};
+
 /// The values of a template's `{variables}`, by name.
 type Values = BTreeMap<String, String>;
 type Handler = Arc<dyn Fn(Values, Context) -> BoxFuture<'static, Result<Vec<u8>>> + Send + Sync>;
@@ -23,10 +25,11 @@ type Handler = Arc<dyn Fn(Values, Context) -> BoxFuture<'static, Result<Vec<u8>>
 /// });
 /// ```
 pub struct Resource {
-    uri: String,
+    pub(crate) uri: String,
     description: String,
     pub(crate) mime_type: String,
     pub(crate) read: Handler,
+    pub(crate) complete: Option<Completer>,
 }
 
 impl Resource {
@@ -45,7 +48,21 @@ impl Resource {
             description: description.into(),
             mime_type: mime_type.into(),
             read: Arc::new(move |values, context| Box::pin(read(values, context))),
+            complete: None,
         }
+    }
+
+    /// Suggests values for a template's variable while the user types it.
+    #[must_use]
+    pub fn with_completion<F>(
+        mut self,
+        complete: impl Fn(Typing, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Vec<String>>> + Send + 'static,
+    {
+        self.complete = Some(completer(complete));
+        self
     }
 
     pub(crate) fn is_template(&self) -> bool {

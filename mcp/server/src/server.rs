@@ -10,17 +10,19 @@ use toolbind_reference::CALLABLE_PREFIX;
 use toolbind_registry::{Code, Diagnostic, McpBinding, Plugin, Registry, Signal, Tool, ToolNaming};
 use toolbind_skills::SkillStore;
 
-use crate::core::{Core, MAX_SKILL_READERS};
+use crate::core::{Core, MAX_SKILL_READERS, MAX_SUBSCRIPTIONS};
 use crate::listing::{Lister, Selection, SkillSource};
 use crate::prompt::Prompt;
 use crate::questions::Calls;
 use crate::replies::Replies;
 use crate::resource::Resource;
 use crate::signer::Signer;
+use crate::updates::ResourceUpdates;
 
 const MIN_KEY_BYTES: usize = 16;
 
-/// An MCP server for a registry and the skills that its plugins embed.
+/// An MCP server for a registry and the skills that its plugins embed. All that
+/// the registry's outside servers offer is served too.
 ///
 /// ```no_run
 /// use toolbind::{Registry, link, server::Server};
@@ -38,8 +40,10 @@ pub struct Server {
     selection: Option<Selection>,
     name: String,
     version: String,
+    instructions: Option<String>,
     prompts: Vec<Prompt>,
     resources: Vec<Resource>,
+    updates: Option<ResourceUpdates>,
     /// Without one, no other process can read our states.
     signer: Option<Signer>,
     spent_folder: Option<PathBuf>,
@@ -69,7 +73,7 @@ impl Server {
         let ready = Signal::default();
         ready.raise();
         Self {
-            skills: SkillSource::Fixed(SkillStore::new(&registry).into()),
+            skills: SkillSource::of(&registry),
             registry,
             naming: Arc::new(move |tool| default_name(tool, only_plugin)),
             selection: None,
@@ -79,8 +83,10 @@ impl Server {
             version: only_plugin
                 .map_or(env!("CARGO_PKG_VERSION"), |plugin| plugin.version)
                 .into(),
+            instructions: None,
             prompts: Vec::new(),
             resources: Vec::new(),
+            updates: None,
             signer: None,
             spent_folder: None,
             ready,
@@ -91,6 +97,13 @@ impl Server {
     pub fn identity(mut self, name: &str, version: &str) -> Self {
         self.name = name.into();
         self.version = version.into();
+        self
+    }
+
+    /// Sets what a client tells its model about this server. The instructions
+    /// of outside servers follow it.
+    pub fn instructions(mut self, text: &str) -> Self {
+        self.instructions = Some(text.into());
         self
     }
 
@@ -141,6 +154,13 @@ impl Server {
         self
     }
 
+    /// Lets clients subscribe to the resources that were added here. They hear
+    /// of each change that `updates` is told of.
+    pub fn resource_updates(mut self, updates: ResourceUpdates) -> Self {
+        self.updates = Some(updates);
+        self
+    }
+
     /// Sets the key that signs the state that clients hold. Replicas must
     /// share it. By default it is random.
     pub fn signing_key(mut self, key: &[u8]) -> Result<Self, WeakKeyError> {
@@ -159,8 +179,8 @@ impl Server {
         self
     }
 
-    /// Makes listings wait for this signal, while outside servers start. Calls
-    /// do not wait.
+    /// Makes listings wait for this signal, while outside servers start. A
+    /// handshake waits for it too, but only for 5 seconds. Calls do not wait.
     pub fn list_after(mut self, ready: impl Into<Signal>) -> Self {
         self.ready = ready.into();
         self
@@ -178,8 +198,13 @@ impl Server {
         Arc::new(Core {
             registry: self.registry,
             skills: self.skills,
+            instructions: self.instructions,
             prompts: self.prompts,
             resources: self.resources,
+            updates: self.updates,
+            links: Default::default(),
+            room_for_subscriptions: Arc::new(Semaphore::new(MAX_SUBSCRIPTIONS)),
+            has_sole_client: false.into(),
             lister: Lister::new(self.naming, self.selection),
             calls: Arc::new(Calls::new(
                 signer,

@@ -1,16 +1,19 @@
 //! What is open with a client, and the way by which its messages come and go.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
-use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::sync::oneshot;
-use toolbind_registry::{Caller, Cancellation, Signal, ToolError, lock};
+use toolbind_registry::{Caller, Cancellation, RelayError, Signal, lock};
+use toolbind_wire::{LAST_HANDSHAKE, Params, Reply, Revision, Unreadable};
 
-use crate::profile::{ClientProfile, LAST_HANDSHAKE, Revision};
-use crate::wire::{Params, Reply, Unreadable};
+use crate::profile::ClientProfile;
+use crate::updates::{Background, Unsent};
+
+type Answer = Result<Box<RawValue>, RelayError>;
 
 /// One client's stdio connection, or its HTTP session.
 #[derive(Default)]
@@ -20,9 +23,12 @@ pub(crate) struct Session {
     /// The requests in flight, by ID.
     pub(crate) running: Mutex<HashMap<Arc<str>, Cancellation>>,
     /// Our questions that await the client's response, by ID.
-    pub(crate) questions: Mutex<HashMap<String, oneshot::Sender<Result<Value, ToolError>>>>,
-    /// The URIs of resources.
-    pub(crate) subscriptions: Mutex<BTreeSet<String>>,
+    pub(crate) questions: Mutex<HashMap<String, oneshot::Sender<Answer>>>,
+    /// By the resource's URI.
+    pub(crate) subscriptions: Mutex<BTreeMap<String, Background>>,
+    pub(crate) unsent: Arc<Unsent>,
+    /// Raised when the client has ended its handshake.
+    pub(crate) initialized: Signal,
     /// Raised when the client can send nothing more.
     pub(crate) ended: Signal,
     number: OnceLock<u64>,
@@ -74,8 +80,8 @@ pub(crate) struct Peer {
     /// `None` where a reply must be a single JSON object.
     pub(crate) outlet: Option<Arc<dyn Outlet>>,
     pub(crate) caller: Caller,
-    /// Whether it is a host that shows its user each tool that it calls.
-    pub(crate) approves_calls: bool,
+    /// Whether it is the only client, and a host that shows its user each tool that it calls.
+    pub(crate) is_sole_host: bool,
 }
 
 /// A message that wants a reply.

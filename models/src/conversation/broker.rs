@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use toolbind_reference::{SERVER_PREFIX, capability_id};
+use toolbind_registry::json::Object;
 use toolbind_registry::text::{quoted, shortened, suggestion};
 use toolbind_registry::{
-    BROKER_NAME, BUILTIN_SERVER, Context, FailureKind, Registry, ResolveError, Result, Tool,
-    ToolError, ToolOutput, ToolResult,
+    Arguments, BROKER_NAME, BUILTIN_SERVER, Context, FailureKind, Registry, ResolveError, Result,
+    Tool, ToolError, ToolOutput, ToolResult,
 };
 
 use crate::search::Search;
@@ -53,8 +54,8 @@ pub(super) fn broker(search: &Search) -> Tool {
         "additionalProperties": false,
     });
     let search = search.clone();
-    let run = move |arguments, context| respond(search.clone(), Request(arguments), context);
-    Tool::new(BUILTIN_SERVER, BROKER_NAME, schema, run)
+    let run = move |arguments, context| respond(search.clone(), arguments, context);
+    Tool::relaying(BUILTIN_SERVER, BROKER_NAME, schema, run)
         .with_description(DESCRIPTION)
         .builtin()
 }
@@ -80,13 +81,15 @@ impl Request {
     }
 }
 
-async fn respond(search: Search, request: Request, context: Context) -> Result<ToolResult> {
+async fn respond(search: Search, arguments: Arguments, context: Context) -> Result<ToolResult> {
+    let request = Request(arguments.value);
     let registry = &search.registry;
     let mut answer = match request.action() {
         "call" => {
             let target = request.text("capability_id")?;
-            let arguments = request.0["arguments"].to_string();
-            return Ok(registry.call_with(target, &arguments, context).await);
+            let written = Object::parse(&arguments.text).unwrap_or_default();
+            let inner = written.get("arguments").unwrap_or_default();
+            return Ok(registry.call_with(target, inner, context).await);
         }
         "inspect" => inspect(registry, request.text("capability_id")?).await?,
         "search" => {

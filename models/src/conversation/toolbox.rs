@@ -145,7 +145,7 @@ impl Offer<'_> {
             registry.find(&call.name).await?
         };
         let arguments =
-            Export::new([&*tool], *format, Strictness::Plain).restore(&tool, &call.arguments);
+            Export::new([&*tool], *format, self.toolbox.strictness).restore(&tool, &call.arguments);
         Ok(registry.call_tool(&tool, &arguments, context.clone()).await)
     }
 

@@ -12,7 +12,7 @@ use crate::registry::Registry;
 use crate::result::Result;
 use crate::rule::Effect;
 use crate::sync::lock;
-use crate::tool::Tool;
+use crate::tool::{Arguments, Tool};
 
 pub(super) enum Authorized {
     Yes,
@@ -57,12 +57,12 @@ impl Registry {
     pub(super) async fn authorize(
         &self,
         target: &Arc<ToolWithRules>,
-        arguments: &Value,
+        arguments: &Arguments,
         approval: Approval,
         context: &Context,
     ) -> Result<Authorized> {
         let tool = &target.tool;
-        let call = Call::new(tool, arguments, context);
+        let call = Call::of(tool, arguments, context);
         let decision = target.decide(&call, &self.0.hooks.rules);
         tracing::debug!(effect = %decision.effect, reason = %decision.reason, "policy");
         if decision.effect == Effect::Deny {

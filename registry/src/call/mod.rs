@@ -93,8 +93,9 @@ impl Registry {
         if self.0.traces_arguments {
             span.record("arguments", text);
         }
-        // It is taken out, so that it does not extend to calls that the tool makes.
+        // These are taken out, so that they do not extend to calls that the tool makes.
         let approval = std::mem::take(&mut context.approval);
+        let takes_unread = std::mem::take(&mut context.takes_unread);
         context.states.clone_from(&self.0.states);
 
         let shortcut = span.in_scope(|| {
@@ -111,7 +112,11 @@ impl Registry {
             }
             Ok(None) => {
                 let stages = self.call_in_stages(target.clone(), text, approval, context.clone());
-                run::catch_failure(tool, Box::pin(stages), &span).await
+                let mut result = run::catch_failure(tool, Box::pin(stages), &span).await;
+                if !takes_unread {
+                    result.read();
+                }
+                result
             }
         };
         span.record("is_error", result.is_error);
@@ -144,7 +149,7 @@ impl Registry {
         let tool = &*target.tool;
         let hooks = &self.0.hooks;
         for hook in &hooks.before {
-            hook(&Call::new(tool, &arguments, &context))?;
+            hook(&Call::of(tool, &arguments, &context))?;
         }
 
         // 5. Run. Even a panic becomes a result here, for the hooks to see.
@@ -155,8 +160,9 @@ impl Registry {
             return Ok(run::run(tool, arguments, &context).await);
         }
         let mut result = run::run(tool, arguments.clone(), &context).await;
+        result.read();
         for hook in &hooks.after {
-            hook(&Call::new(tool, &arguments, &context), &mut result);
+            hook(&Call::of(tool, &arguments, &context), &mut result);
         }
         Ok(result)
     }

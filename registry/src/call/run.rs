@@ -7,7 +7,6 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use futures_timer::Delay;
-use serde_json::Value;
 use tracing::Span;
 
 use super::failures;
@@ -15,7 +14,8 @@ use crate::context::Context;
 use crate::link::Run;
 use crate::result::{Result, ToolResult};
 use crate::sync::BoxFuture;
-use crate::tool::Tool;
+use crate::text::quoted_list;
+use crate::tool::{Arguments, Tool};
 
 /// Starts the clock. A call inside another keeps the earlier of the two deadlines.
 pub(super) fn limit_time(context: &mut Context, limit: Duration) {
@@ -26,10 +26,19 @@ pub(super) fn limit_time(context: &mut Context, limit: Duration) {
     }
 }
 
-pub(super) async fn run(tool: &Tool, arguments: Value, context: &Context) -> ToolResult {
+pub(super) async fn run(tool: &Tool, mut arguments: Arguments, context: &Context) -> ToolResult {
+    let left_out = std::mem::take(&mut arguments.left_out);
     // A sync tool runs inside `start`, so that too must be inside the future.
     let running = async { finish(tool, tool.start(arguments, context), context).await };
-    catch_failure(tool, running, &Span::none()).await
+    let mut result = catch_failure(tool, running, &Span::none()).await;
+    if !left_out.is_empty() {
+        result.add_note(&format!(
+            "toolbind left {} out of this call, since the tool's schema allows no null or empty \
+             value there. Nothing was cleared",
+            quoted_list(&left_out)
+        ));
+    }
+    result
 }
 
 /// Waits for a tool that has started.

@@ -42,8 +42,16 @@ pub(super) struct LoneTool {
 
 impl LoneTool {
     pub(super) fn new<'a>(tool: Arc<Tool>, aliases: impl Iterator<Item = &'a Alias>) -> Self {
-        let mut server = ServerRecord::new(&tool.binding.server, None);
-        server.tools.push(tool);
+        Self::of(ServerRecord::new(&tool.binding.server, None), tool, aliases)
+    }
+
+    /// The server keeps all its names, and loses its other tools.
+    pub(super) fn of<'a>(
+        mut server: ServerRecord,
+        tool: Arc<Tool>,
+        aliases: impl Iterator<Item = &'a Alias>,
+    ) -> Self {
+        server.tools = vec![tool];
         let mut servers = Servers::new();
         servers.insert(server.name.clone(), server);
         let spellings = Spellings::new(&servers, aliases);

@@ -1,12 +1,16 @@
 //! A catalog never changes. The registry replaces it whole.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock, RwLock};
+
+use serde_json::Value;
 
 use super::contents::Contents;
 use super::rule_table::{LoneTool, ToolsByName, attach, tools_by_name};
 use crate::diagnostic::Diagnostic;
 use crate::lookup::{Lookup, ServerRecord, Spellings};
+use crate::outside::Offering;
 use crate::policy::{Decision, ToolWithRules};
 use crate::rule::{Effect, Rule};
 use crate::sync::Signal;
@@ -31,6 +35,7 @@ pub struct Catalog {
     spellings: OnceLock<Spellings>,
     /// A gateway asks for them twice a second.
     pub(super) idle_rules: OnceLock<Vec<Diagnostic>>,
+    offerings: OnceLock<BTreeMap<String, Arc<Offering>>>,
     pub(crate) replaced: Signal,
 }
 
@@ -42,6 +47,7 @@ impl Catalog {
             by_spelling: RwLock::default(),
             spellings: OnceLock::new(),
             idle_rules: OnceLock::new(),
+            offerings: OnceLock::new(),
             replaced: Signal::default(),
         }
     }
@@ -122,6 +128,37 @@ impl Catalog {
     /// Whether a rule forbids every call of this tool.
     pub fn is_denied(&self, tool: &Tool) -> bool {
         self.has_rules() && self.decision(tool).effect == Effect::Deny
+    }
+
+    /// Whether a rule forbids every tool that this server has or could have.
+    #[doc(hidden)]
+    pub fn denies_server(&self, server: &ServerRecord) -> bool {
+        if !self.has_rules() {
+            return false;
+        }
+        // Only a rule for any name at all can match this one.
+        let mut unnamed = Tool::from_fn(&server.name, "\u{a4}", Value::Null, |_, _| Ok(()));
+        unnamed.binding.package.clone_from(&server.package);
+        let mut target = ToolWithRules::new(Arc::new(unnamed));
+        let lone = LoneTool::of(server.clone(), target.tool.clone(), self.contents.aliases());
+        lone.attach(self.contents.rules(), &mut target);
+        target.decision_for_any_call().effect == Effect::Deny
+    }
+
+    /// What outside servers have besides tools. One that is denied outright offers nothing.
+    #[doc(hidden)]
+    pub fn offerings(&self) -> &BTreeMap<String, Arc<Offering>> {
+        self.offerings.get_or_init(|| {
+            let mut offerings = BTreeMap::new();
+            for server in self.servers() {
+                if let Some(offering) = &server.offering
+                    && !self.denies_server(server)
+                {
+                    offerings.insert(server.name.clone(), offering.clone());
+                }
+            }
+            offerings
+        })
     }
 
     /// Waits until the registry has a newer catalog.

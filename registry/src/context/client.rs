@@ -1,9 +1,13 @@
 //! The far end of a call, which hears progress and answers questions.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::result::{Result, ToolError};
+use crate::json::{Object, overlay, to_raw};
+use crate::result::{RelayError, Result, ToolError};
 use crate::sync::BoxFuture;
 
 /// How serious a log message is, as MCP ranks them.
@@ -21,6 +25,17 @@ pub enum LogLevel {
     Emergency,
 }
 
+/// Which log messages a client wants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LogWish {
+    /// None.
+    Nothing,
+    /// It has not said, so it takes what comes.
+    Unsaid,
+    /// Those of this level and above.
+    AtLeast(LogLevel),
+}
+
 /// A request from a running tool to the client.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -34,6 +49,8 @@ pub struct Question {
     /// Whether another replica may run the tool again from its start, to
     /// deliver the answer.
     pub replayable: bool,
+    /// The parameters as an outside server wrote them.
+    written: Option<Arc<str>>,
 }
 
 impl Question {
@@ -41,6 +58,13 @@ impl Question {
     pub const APPROVAL: &str = "toolbind_approval";
     /// The method of a question to the user.
     pub const ELICITATION: &str = "elicitation/create";
+    /// What [`Client::supports`] is asked about a question that sends the user
+    /// to a web page. Its method is [`ELICITATION`](Self::ELICITATION) too.
+    pub const URL_ELICITATION: &str = "elicitation/url";
+    /// The method of a request to the client's model.
+    pub const SAMPLING: &str = "sampling/createMessage";
+    /// The method that asks for the folders which the user works in.
+    pub const ROOTS: &str = "roots/list";
 
     /// Any request to the client.
     pub fn new(key: &str, method: &str, params: Value) -> Self {
@@ -49,7 +73,30 @@ impl Question {
             method: method.into(),
             params,
             replayable: true,
+            written: None,
         }
+    }
+
+    /// An outside server's request, whose parameters are JSON text.
+    #[doc(hidden)]
+    pub fn relayed(key: &str, method: &str, params: &str) -> serde_json::Result<Self> {
+        let mut question = Self::new(key, method, params.parse()?);
+        question.written = Some(params.into());
+        Ok(question)
+    }
+
+    /// The parameters as text. A form shows its fields in the order written.
+    #[doc(hidden)]
+    pub fn params_json(&self) -> String {
+        overlay(self.written.as_deref().unwrap_or("null"), &self.params).text
+    }
+
+    /// What a client must [support](Client::supports) to be asked this.
+    pub fn needs(&self) -> &str {
+        if self.method == Self::ELICITATION && self.params["mode"] == "url" {
+            return Self::URL_ELICITATION;
+        }
+        &self.method
     }
 
     /// A form for the user, with the fields of a flat JSON Schema object.
@@ -58,7 +105,25 @@ impl Question {
         Self::new(key, Self::ELICITATION, params)
     }
 
-    pub(super) fn unanswerable(&self) -> ToolError {
+    /// The capabilities of a client that supports what `supports` says.
+    #[doc(hidden)]
+    pub fn capabilities(supports: impl Fn(&str) -> bool) -> Value {
+        let mut capabilities = json!({});
+        for (need, mode) in [(Self::ELICITATION, "form"), (Self::URL_ELICITATION, "url")] {
+            if supports(need) {
+                capabilities["elicitation"][mode] = json!({});
+            }
+        }
+        for (need, name) in [(Self::SAMPLING, "sampling"), (Self::ROOTS, "roots")] {
+            if supports(need) {
+                capabilities[name] = json!({});
+            }
+        }
+        capabilities
+    }
+
+    #[doc(hidden)]
+    pub fn unanswerable(&self) -> ToolError {
         let method = &self.method;
         format!("the tool has a question ({method}), and this client cannot answer it").into()
     }
@@ -107,5 +172,53 @@ pub trait Client: Send + Sync {
     /// Answers a question, with the result that MCP defines for its method.
     fn request(&self, question: Question) -> BoxFuture<'_, Result<Value>> {
         Box::pin(std::future::ready(Err(question.unanswerable())))
+    }
+
+    /// What it can do, as MCP writes that. `None` stands for nothing.
+    #[doc(hidden)]
+    fn capabilities(&self) -> Option<Arc<str>> {
+        Some(
+            Question::capabilities(|need| self.supports(need))
+                .to_string()
+                .into(),
+        )
+    }
+
+    /// Which log messages it wants.
+    #[doc(hidden)]
+    fn log_wish(&self) -> LogWish {
+        LogWish::Unsaid
+    }
+
+    /// What its request has in `_meta` that is meant for the far end.
+    #[doc(hidden)]
+    fn request_meta(&self) -> Object {
+        Object::default()
+    }
+
+    /// Hears an outside server's notification.
+    #[doc(hidden)]
+    fn relay_notification(&self, method: &str, params: Object) {
+        if method == "notifications/progress"
+            && let Some(done) = params.read("progress")
+        {
+            self.progress(
+                done,
+                params.read("total"),
+                params.text("message").as_deref(),
+            );
+        } else if method == "notifications/message" {
+            let level = params.read("level").unwrap_or(LogLevel::Info);
+            self.log(level, params.read("data").unwrap_or_default());
+        }
+    }
+
+    /// Like [`request`](Self::request), but the answer stays as it was written.
+    #[doc(hidden)]
+    fn relay_request(
+        &self,
+        question: Question,
+    ) -> BoxFuture<'_, Result<Box<RawValue>, RelayError>> {
+        Box::pin(async { Ok(to_raw(self.request(question).await?)) })
     }
 }

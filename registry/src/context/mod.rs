@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 pub use self::caller::{Approval, Caller};
 pub use self::cancellation::Cancellation;
-pub use self::client::{Client, LogLevel, Question};
+pub use self::client::{Client, LogLevel, LogWish, Question};
 pub(crate) use self::state::States;
 pub use self::state::{Need, State};
 use crate::names::McpBinding;
@@ -57,6 +57,8 @@ pub struct Context {
     pub(crate) cancellation: Option<Cancellation>,
     pub(crate) deadline: Option<Instant>,
     pub(crate) approval: Approval,
+    /// Whether the caller passes an outside server's result on without reading it.
+    pub(crate) takes_unread: bool,
     pub(crate) states: Option<Arc<States>>,
 }
 
@@ -227,6 +229,19 @@ impl Context {
             Some(client) => client.is_operator(),
             None => self.caller.user.is_none(),
         }
+    }
+
+    /// Leaves an outside server's result unread, where nothing needs to see it.
+    /// Like an approval, this does not extend to calls that the tool makes.
+    #[doc(hidden)]
+    pub fn with_unread_result(mut self) -> Self {
+        self.takes_unread = true;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn client(&self) -> Option<&Arc<dyn Client>> {
+        self.client.as_ref()
     }
 
     /// Who is at the far end.

@@ -106,6 +106,8 @@ pub enum Code {
     Login,
     /// Part of a server's list of tools was left out.
     BadToolList,
+    /// A server's tool runs only as one of MCP's tasks.
+    NeedsTasks,
     /// An entry excludes a tool that its server does not have.
     IdleExclude,
     /// A server differs from its record in the lock file.

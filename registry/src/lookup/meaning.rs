@@ -39,11 +39,8 @@ impl<'a> Lookup<'a> {
     /// before all others.
     pub fn interpret(self, reference: &'a str, package: Option<&str>) -> Meaning<'a> {
         let is_outside_package = |server: &str| {
-            let owner = self
-                .servers
-                .get(server)
-                .and_then(|server| server.package.as_deref());
-            package.is_none() || owner != package
+            let server = self.servers.get(server);
+            !server.is_some_and(|server| server.is_in_package(package))
         };
         let mut readings = self.readings(reference);
         drop_diverting_aliases(&mut readings);

@@ -5,7 +5,10 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
+use toolbind_reference::SERVER_PREFIX;
+
 use crate::link::Plugin;
+use crate::outside::Offering;
 use crate::sync::BoxFuture;
 use crate::tool::Tool;
 
@@ -27,6 +30,9 @@ pub struct ServerRecord {
     /// Whether `allow` rules apply. A project's server does not inherit those
     /// of the one that it replaces.
     pub takes_allow_rules: bool,
+    /// What an outside server has besides its tools, once that is known.
+    #[doc(hidden)]
+    pub offering: Option<Arc<Offering>>,
     pub(crate) tools: Vec<Arc<Tool>>,
     /// Whether it is linked or made of run-time tools. Such a server comes
     /// back when the one that replaced it is withdrawn.
@@ -44,6 +50,7 @@ impl ServerRecord {
             package: package.map(Into::into),
             original_name: None,
             takes_allow_rules: true,
+            offering: None,
             tools: Vec::new(),
             is_own: false,
             plugin: None,
@@ -67,6 +74,16 @@ impl ServerRecord {
     /// Starts the server, if its tools are not known.
     pub(crate) fn start(&self) -> Option<Starting> {
         self.start.as_ref().map(|start| start())
+    }
+
+    /// Whether it belongs to a skill's package. The package of an outside
+    /// server's own skill is `mcp-server:NAME`.
+    #[doc(hidden)]
+    pub fn is_in_package(&self, package: Option<&str>) -> bool {
+        package.is_some_and(|package| {
+            self.package.as_deref() == Some(package)
+                || package.strip_prefix(SERVER_PREFIX) == Some(&self.name)
+        })
     }
 
     /// Whether the server's tools are known.

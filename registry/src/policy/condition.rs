@@ -139,11 +139,20 @@ impl Condition {
             // `100`, `100.0` and `1e2` are one number.
             Value::Number(written) if let Some(number) = written.as_f64() => {
                 self.loose_pattern.parse() == Ok(number)
+                    || (written.is_f64() && self.may_match_lost_digits(number))
                     || self.matches_text(&written.to_string())
                     || self.matches_text(&number.to_string())
             }
             other => self.matches_text(&other.to_string()),
         }
+    }
+
+    /// An outside server gets every digit of a number, and a float has only the first ones.
+    fn may_match_lost_digits(&self, number: f64) -> bool {
+        const EXACT_DIGITS: usize = 15;
+        let pattern = &self.loose_pattern;
+        let is_long = number.abs() >= 1e15 || pattern.len() > EXACT_DIGITS;
+        is_long && pattern.contains('*') && pattern.chars().all(is_in_number)
     }
 
     fn matches_text(&self, text: &str) -> bool {

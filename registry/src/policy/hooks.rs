@@ -10,7 +10,7 @@ use crate::result::{Result, ToolResult};
 use crate::rule::Effect;
 use crate::sync::BoxFuture;
 use crate::text::one_line;
-use crate::tool::Tool;
+use crate::tool::{Arguments, Tool};
 
 /// A call as rules, hooks and the approver see it.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +22,8 @@ pub struct Call<'a> {
     pub arguments: &'a Value,
     /// Who calls.
     pub context: &'a Context,
+    /// The arguments as a tool passes them on, or else empty.
+    text: &'a str,
 }
 
 impl<'a> Call<'a> {
@@ -30,16 +32,24 @@ impl<'a> Call<'a> {
             tool,
             arguments,
             context,
+            text: "",
+        }
+    }
+
+    pub(crate) fn of(tool: &'a Tool, arguments: &'a Arguments, context: &'a Context) -> Self {
+        Self {
+            text: &arguments.text,
+            ..Self::new(tool, &arguments.value, context)
         }
     }
 
     /// The question to put to a user: the tool and all its arguments, safe to print.
     pub fn prompt(&self) -> String {
-        one_line(&format!(
-            "Allow {} with {}?",
-            self.tool.binding.path(),
-            self.arguments
-        ))
+        let path = self.tool.binding.path();
+        one_line(&match self.text {
+            "" => format!("Allow {path} with {}?", self.arguments),
+            text => format!("Allow {path} with {text}?"),
+        })
     }
 }
 

@@ -1,9 +1,14 @@
 //! One block of a tool's result.
 
+use std::sync::OnceLock;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
+
+use crate::json::{Object, to_raw};
 
 /// An MCP content block: text, an image, audio, a resource or a link to one.
 ///
@@ -21,7 +26,28 @@ pub struct Content(Block);
 enum Block {
     Text(String),
     /// Kept as JSON, so that unknown fields and kinds pass through whole.
-    Other(Box<Value>),
+    Other(Box<Written>),
+}
+
+#[derive(Clone, Debug)]
+struct Written {
+    json: Box<RawValue>,
+    /// Its strings and those of its `resource`, read on first use.
+    texts: OnceLock<Value>,
+}
+
+impl PartialEq for Written {
+    fn eq(&self, other: &Self) -> bool {
+        let value = |block: &Self| block.json.get().parse::<Value>().ok();
+        self.json.get() == other.json.get()
+            || value(self).is_some_and(|it| Some(it) == value(other))
+    }
+}
+
+fn texts_of(object: &Object) -> Value {
+    let keys = object.fields().map(|(key, _)| key);
+    keys.filter_map(|key| Some((key, object.text(key)?)))
+        .collect()
 }
 
 impl Content {
@@ -57,12 +83,40 @@ impl Content {
         json!({"type": "resource_link", "uri": uri, "name": name}).into()
     }
 
+    /// A block that an outside server wrote, unless it has no type.
+    pub(super) fn as_written(json: &RawValue) -> Option<Self> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Plain {
+            r#type: String,
+            text: String,
+        }
+
+        if let Ok(plain) = serde_json::from_str::<Plain>(json.get())
+            && plain.r#type == "text"
+        {
+            return Some(Self::text(plain.text));
+        }
+        Object::parse(json.get())?.text("type")?;
+        Some(Self::other(json.to_owned()))
+    }
+
+    fn other(json: Box<RawValue>) -> Self {
+        let texts = OnceLock::new();
+        Self(Block::Other(Box::new(Written { json, texts })))
+    }
+
     /// The block's MCP `type`.
     pub fn kind(&self) -> &str {
         match &self.0 {
             Block::Text(_) => "text",
             Block::Other(_) => self.field("/type").unwrap_or_default(),
         }
+    }
+
+    #[doc(hidden)]
+    pub fn is_plain_text(&self) -> bool {
+        self.plain_text().is_some()
     }
 
     /// The text of a block that holds nothing else.
@@ -114,10 +168,16 @@ impl Content {
     }
 
     fn field(&self, pointer: &str) -> Option<&str> {
-        match &self.0 {
-            Block::Text(_) => None,
-            Block::Other(block) => block.pointer(pointer)?.as_str(),
-        }
+        let Block::Other(block) = &self.0 else {
+            return None;
+        };
+        let texts = block.texts.get_or_init(|| {
+            let object = Object::parse(block.json.get()).unwrap_or_default();
+            let mut texts = texts_of(&object);
+            texts["resource"] = texts_of(&object.object("resource"));
+            texts
+        });
+        texts.pointer(pointer)?.as_str()
     }
 }
 
@@ -125,14 +185,14 @@ impl Content {
 impl From<Value> for Content {
     fn from(mut block: Value) -> Self {
         block.sort_all_objects();
-        Self(Block::Other(Box::new(block)))
+        Self::other(to_raw(block))
     }
 }
 
 impl Serialize for Content {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match &self.0 {
-            Block::Other(block) => block.serialize(serializer),
+            Block::Other(block) => block.json.serialize(serializer),
             Block::Text(text) => {
                 let mut block = serializer.serialize_struct("Content", 2)?;
                 block.serialize_field("type", "text")?;

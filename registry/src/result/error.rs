@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use crate::json::Object;
+
 /// What a fallible tool returns. Any error converts through `?`.
 pub type Result<T, E = ToolError> = std::result::Result<T, E>;
 
@@ -71,5 +73,34 @@ impl<E: Display> From<E> for ToolError {
     fn from(error: E) -> Self {
         // The alternate form makes `anyhow` and its kin print their causes.
         Self::new(FailureKind::Failed, format!("{error:#}"))
+    }
+}
+
+/// Why a request that was passed on has no result.
+#[derive(Clone, Debug, PartialEq)]
+pub enum RelayError {
+    /// The far end answered with a JSON-RPC error.
+    Refused {
+        /// That error: `code`, `message` and perhaps `data`.
+        error: Object,
+        /// The same in words, for where no error can be passed on.
+        summary: String,
+    },
+    /// It did not get there, or no answer came back.
+    Failed(ToolError),
+}
+
+impl From<ToolError> for RelayError {
+    fn from(error: ToolError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<RelayError> for ToolError {
+    fn from(error: RelayError) -> Self {
+        match error {
+            RelayError::Refused { summary, .. } => summary.into(),
+            RelayError::Failed(error) => error,
+        }
     }
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::content::Content;
-use super::error::{FailureKind, ToolError};
+use super::error::{FailureKind, RelayError, ToolError};
+use crate::json::Object;
 
 /// The outcome of a call. It serialises as MCP's `CallToolResult`.
 ///
@@ -32,6 +33,9 @@ pub struct ToolResult {
     /// Counts only with `is_error`. MCP has no field for it.
     #[serde(skip)]
     kind: FailureKind,
+    /// An outside server's answer. While it is here, the content is empty.
+    #[serde(skip)]
+    pub(super) unread: Option<Box<Result<Object, RelayError>>>,
 }
 
 impl ToolResult {
@@ -93,6 +97,7 @@ impl ToolResult {
     /// dropped. Structured content cannot be cut, so it goes when it is over
     /// the limit.
     pub fn capped(mut self, max_chars: usize) -> Self {
+        self.read();
         if let Some(structured) = &self.structured_content {
             if self.content.is_empty() {
                 self.content.push(Content::text(structured.get()));

@@ -5,6 +5,18 @@ use serde_json::{Map, Value};
 use crate::schema::SchemaError;
 use crate::text::{quoted, shortened};
 
+/// A call's arguments, after repair.
+#[derive(Clone, Debug)]
+pub struct Arguments {
+    /// What rules and hooks see.
+    pub value: Value,
+    /// The same, with the caller's order of keys and digits. It is empty
+    /// unless the tool passes its arguments on.
+    pub text: String,
+    /// The optional fields that were left out, if the caller must hear of that.
+    pub(crate) left_out: Vec<String>,
+}
+
 /// Why a call's arguments are refused. It displays as a list, a problem a line.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ArgumentError {

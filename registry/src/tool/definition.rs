@@ -5,13 +5,15 @@ use std::fmt;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::arguments::Arguments;
 use super::skim::CompiledSchema;
 use crate::context::Context;
+use crate::json::Object;
 use crate::link::{Annotations, Entry, Run};
 use crate::names::{BROKER_NAME, McpBinding};
-use crate::result::{Result, ToolOutput, from_outcome};
+use crate::result::{Result, ToolOutput, ToolResult, from_outcome};
 use crate::schema::{Direction, input_schema, make_object_root, portable};
 
 /// A tool, with its names, schemas and code.
@@ -69,13 +71,15 @@ pub(super) enum Body {
     RunTime(Box<RunTimeBody>),
 }
 
-type Start = Box<dyn Fn(Value, &Context) -> Run<'static> + Send + Sync>;
+type Start = Box<dyn Fn(Arguments, &Context) -> Run<'static> + Send + Sync>;
 
 pub(super) struct RunTimeBody {
     pub(super) input: Value,
     pub(super) output: Option<Value>,
-    /// The rest of an outside tool's definition, such as `icons` and `_meta`.
-    extra: Map<String, Value>,
+    /// An outside tool's definition, as its server wrote it.
+    definition: Option<Object>,
+    /// Whether it passes its arguments on, and so needs their text.
+    pub(super) is_relaying: bool,
     is_async: bool,
     pub(super) start: Start,
 }
@@ -113,12 +117,8 @@ impl Tool {
         F: Future<Output = Result<T>> + Send + 'static,
         T: ToolOutput,
     {
-        let start: Start = Box::new(move |arguments, context| {
-            let running = run(arguments, context.clone());
-            Run::Pending(Box::pin(async { from_outcome(running.await) }))
-        });
-        let mut body = RunTimeBody::new(input_schema, start);
-        body.is_async = true;
+        let run = move |arguments: Arguments, context| run(arguments.value, context);
+        let body = RunTimeBody::of_async(input_schema, run);
         Self::with_body(McpBinding::new(server, name), Body::RunTime(body))
     }
 
@@ -129,8 +129,9 @@ impl Tool {
         input_schema: Value,
         run: impl Fn(Value, &Context) -> Result<T> + Send + Sync + 'static,
     ) -> Self {
-        let start: Start =
-            Box::new(move |arguments, context| Run::Done(from_outcome(run(arguments, context))));
+        let start: Start = Box::new(move |arguments, context| {
+            Run::Done(from_outcome(run(arguments.value, context)))
+        });
         let body = RunTimeBody::new(input_schema, start);
         Self::with_body(McpBinding::new(server, name), Body::RunTime(body))
     }
@@ -275,21 +276,35 @@ impl Tool {
 // What the bridge, the server and the models crate need.
 #[doc(hidden)]
 impl Tool {
-    /// Marks the tool as an outside server's. `extra` holds the further fields
-    /// of its MCP definition.
-    pub fn outside(mut self, extra: Map<String, Value>) -> Self {
+    /// Like [`new`](Self::new), for a tool that passes its arguments on as text.
+    pub fn relaying<F>(
+        server: &str,
+        name: &str,
+        input_schema: Value,
+        run: impl Fn(Arguments, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<ToolResult>> + Send + 'static,
+    {
+        let mut body = RunTimeBody::of_async(input_schema, run);
+        body.is_relaying = true;
+        Self::with_body(McpBinding::new(server, name), Body::RunTime(body))
+    }
+
+    /// Marks the tool as an outside server's, which has defined it so.
+    pub fn outside(mut self, definition: Object) -> Self {
         if let Body::RunTime(body) = &mut self.body {
-            body.extra = extra;
+            body.definition = Some(definition);
         }
         self.kind = Kind::Outside;
         self
     }
 
-    /// The further fields of an outside tool's MCP definition.
-    pub fn extra(&self) -> Option<&Map<String, Value>> {
+    /// An outside tool's MCP definition.
+    pub fn outside_definition(&self) -> Option<&Object> {
         match &self.body {
             Body::Linked(_) => None,
-            Body::RunTime(body) => Some(&body.extra),
+            Body::RunTime(body) => body.definition.as_ref(),
         }
     }
 
@@ -335,9 +350,27 @@ impl RunTimeBody {
         Box::new(Self {
             input,
             output: None,
-            extra: Map::new(),
+            definition: None,
+            is_relaying: false,
             is_async: false,
             start,
         })
+    }
+
+    fn of_async<F, T>(
+        input: Value,
+        run: impl Fn(Arguments, Context) -> F + Send + Sync + 'static,
+    ) -> Box<Self>
+    where
+        F: Future<Output = Result<T>> + Send + 'static,
+        T: ToolOutput,
+    {
+        let start: Start = Box::new(move |arguments, context| {
+            let running = run(arguments, context.clone());
+            Run::Pending(Box::pin(async { from_outcome(running.await) }))
+        });
+        let mut body = Self::new(input, start);
+        body.is_async = true;
+        body
     }
 }

@@ -6,39 +6,58 @@ use std::sync::OnceLock;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::arguments::{self, ArgumentError};
+use super::arguments::{self, ArgumentError, Arguments};
 use super::definition::{Body, Kind, Prepared, Structured, Tool};
 use super::skim::CompiledSchema;
 use crate::context::Context;
+use crate::json::{Overlaid, overlay};
 use crate::link::{Entry, Run};
 use crate::result::{FailureKind, Result, ToolError, ToolResult};
 use crate::schema::{Validator, input_schema};
 
 impl Tool {
     /// Parses, repairs and validates the arguments.
-    pub(crate) fn read_arguments(&self, text: &str) -> Result<Value> {
+    pub(crate) fn read_arguments(&self, text: &str) -> Result<Arguments> {
         self.try_read_arguments(text)
             .map_err(|error| self.invalid(&error))
     }
 
-    fn try_read_arguments(&self, text: &str) -> Result<Value, ArgumentError> {
+    fn try_read_arguments(&self, text: &str) -> Result<Arguments, ArgumentError> {
         let mut value = arguments::parse(text)?;
         self.validator().repair(&mut value);
         if self.kind != Kind::Outside {
             self.validator().validate(&value)?;
         }
-        if let Body::RunTime(_) = self.body {
-            arguments::check_digits(text, &value)?;
+        let mut exact = Overlaid::default();
+        match &self.body {
+            Body::RunTime(body) if body.is_relaying => exact = overlay(text, &value),
+            Body::RunTime(_) => arguments::check_digits(text, &value)?,
+            Body::Linked(_) => {}
         }
-        Ok(value)
+        // To our own tools an empty field is an absent one. To others it may mean "clear it".
+        if self.kind != Kind::Outside {
+            exact.dropped.clear();
+        }
+        Ok(Arguments {
+            value,
+            text: exact.text,
+            left_out: exact.dropped,
+        })
+    }
+
+    /// Makes the repairs that a call would make.
+    #[doc(hidden)]
+    pub fn repair(&self, arguments: &mut Value) {
+        self.validator().repair(arguments);
     }
 
     /// Starts the tool with arguments that were read.
-    pub(crate) fn start<'a>(&self, arguments: Value, context: &'a Context) -> Run<'a> {
+    pub(crate) fn start<'a>(&self, arguments: Arguments, context: &'a Context) -> Run<'a> {
         let entry = match &self.body {
             Body::RunTime(body) => return (body.start)(arguments, context),
             Body::Linked(entry) => entry,
         };
+        let arguments = arguments.value;
         (entry.start)(&arguments.to_string(), context).unwrap_or_else(|error| {
             let error = find_wrong_argument(entry, &arguments, error, context);
             Run::Done(self.invalid(&error).into())

@@ -5,4 +5,5 @@ mod definition;
 mod invocation;
 mod skim;
 
+pub use arguments::Arguments;
 pub use definition::{Asks, Tool};

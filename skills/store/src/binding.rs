@@ -136,7 +136,8 @@ impl<'a> Evidence<'a> {
 
     /// Whether the tool came with the skill's plugin, or the skill surely names its server.
     fn uses_server_of(&self, tool: &McpBinding) -> bool {
-        let is_same_package = tool.package.is_some() && tool.package == self.skill.package;
+        let is_same_package = (tool.package.is_some() && tool.package == self.skill.package)
+            || self.skill.server() == Some(&tool.server);
         is_same_package || self.servers.contains(tool.server.as_str())
     }
 

@@ -1,9 +1,11 @@
-//! The files that come with a skill: in the binary, or in its folder.
+//! The files that come with a skill: in the binary, in its folder, or from its server.
 
 use std::borrow::Cow;
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use toolbind_registry::outside::OfferedSkill;
 use toolbind_skill_file::{bundled_files, bundled_path};
 
 #[derive(Debug)]
@@ -16,6 +18,7 @@ pub(crate) enum Bundle {
         expect(dead_code, reason = "no folder is loaded")
     )]
     Folder(PathBuf),
+    Outside(Arc<OfferedSkill>),
 }
 
 impl Bundle {
@@ -24,19 +27,20 @@ impl Bundle {
         match self {
             Self::Embedded(files) => files.iter().map(|(path, _)| (*path).into()).collect(),
             Self::Folder(folder) => bundled_files(folder),
+            Self::Outside(skill) => skill.files.keys().cloned().collect(),
         }
     }
 
     /// Reads a file. One on disk that is over `max_bytes` is refused unread.
     pub(crate) fn read(&self, path: &str, max_bytes: u64) -> io::Result<Cow<'static, [u8]>> {
+        let wanted = path.trim_start_matches("./");
+        let missing = || io::Error::new(ErrorKind::NotFound, "it has no such file");
         match self {
             Self::Embedded(files) => {
-                let wanted = path.trim_start_matches("./");
-                match files.iter().find(|(path, _)| *path == wanted) {
-                    Some((_, bytes)) => Ok(Cow::Borrowed(bytes)),
-                    None => Err(io::Error::new(ErrorKind::NotFound, "it has no such file")),
-                }
+                let file = files.iter().find(|(path, _)| *path == wanted);
+                Ok(Cow::Borrowed(file.ok_or_else(missing)?.1))
             }
+            Self::Outside(skill) => Ok(skill.files.get(wanted).ok_or_else(missing)?.clone().into()),
             Self::Folder(folder) => {
                 // "Missing" and "outside" get one answer, so that a model
                 // cannot find out which other files exist.

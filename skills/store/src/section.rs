@@ -55,7 +55,7 @@ impl<'a> Section<'a> {
     /// Adds the tools of the skill's own plugin.
     pub(crate) fn add_package(&mut self, package: &str) {
         let servers = self.catalog.servers();
-        let own = servers.filter(|server| server.package.as_deref() == Some(package));
+        let own = servers.filter(|server| server.is_in_package(Some(package)));
         let owner = format!("The package {}", quoted(package));
         for tool in self.first_offered(own.flat_map(|server| server.tools()), &owner) {
             self.line_for(tool.binding());

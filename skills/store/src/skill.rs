@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value};
+use toolbind_reference::SERVER_PREFIX;
+use toolbind_registry::outside::OfferedSkill;
 use toolbind_registry::text::{loose_key, shortened};
 use toolbind_registry::{Diagnostic, Plugin};
 use toolbind_skill_file::{MAX_FILE_BYTES, MAX_FILES, entries};
@@ -29,6 +31,8 @@ pub enum Scope {
     Project,
     /// The home folder.
     User,
+    /// An outside server. Such a skill is called `server:skill`, and grants nothing.
+    Server,
 }
 
 /// What `skill!` leaves in the binary.
@@ -98,7 +102,7 @@ impl Skill {
             frontmatter,
             bundle: Bundle::Embedded(&[]),
             scope,
-            is_approved: scope != Scope::Project,
+            is_approved: !matches!(scope, Scope::Project | Scope::Server),
             variables: BTreeMap::new(),
             words: OnceLock::new(),
             vocabulary: OnceLock::new(),
@@ -129,6 +133,27 @@ impl Skill {
         skill
     }
 
+    pub(crate) fn of_server(server: &str, offered: &Arc<OfferedSkill>) -> Self {
+        let mut fields = offered.frontmatter.clone();
+        // A host to which we serve it would act on these.
+        fields.retain(|key, _| !matches!(&*loose_key(key), "allowedtools" | "hooks"));
+        let path = format!("{}SKILL.md", offered.folder_uri);
+        let text = offered.text.clone().into();
+        let mut skill = Self::new(path.into(), text, offered.body_start, fields, Scope::Server);
+        skill.name = format!("{server}:{}", offered.name);
+        skill.package = Some(format!("{SERVER_PREFIX}{server}"));
+        skill.bundle = Bundle::Outside(offered.clone());
+        skill
+    }
+
+    /// The outside server that the skill comes from.
+    pub fn server(&self) -> Option<&str> {
+        match self.scope {
+            Scope::Server => self.package()?.strip_prefix(SERVER_PREFIX),
+            _ => None,
+        }
+    }
+
     /// The name. A plugin folder's skill is called `plugin:skill`.
     pub fn name(&self) -> &str {
         &self.name
@@ -144,7 +169,8 @@ impl Skill {
         self.package.as_deref()
     }
 
-    /// The skill's file. For an embedded skill it is relative to its crate.
+    /// The skill's file. For an embedded skill it is relative to its crate, and
+    /// for a server's it is a URI.
     pub fn path(&self) -> &Path {
         &self.path
     }

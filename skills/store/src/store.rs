@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::sync::Arc;
 
+use toolbind_registry::outside::OfferedSkill;
 use toolbind_registry::text::{nearest, quoted};
 use toolbind_registry::{Code, Diagnostic, McpBinding, Registry, ToolNaming};
 
@@ -15,6 +17,7 @@ use crate::section::Section;
 use crate::section_text::without_section;
 use crate::skill::{Embedded, Scope, Skill};
 
+type ServersSkill = (String, Arc<OfferedSkill>);
 type Chooser = Box<dyn Fn(&Skill) -> Vec<McpBinding> + Send + Sync>;
 
 /// A model that is offered the registry's tools calls them by their callable names.
@@ -65,13 +68,16 @@ pub struct SkillStore {
     pub(crate) diagnostics: Vec<Diagnostic>,
     variables: BTreeMap<String, String>,
     chooser: Option<Chooser>,
+    /// The outside servers' skills when it was made, if it takes them.
+    of_servers: Option<Vec<ServersSkill>>,
     /// The real paths of the folders and files that were loaded.
     #[cfg(feature = "folders")]
     pub(crate) visited: std::collections::HashSet<std::ffi::OsString>,
 }
 
 impl SkillStore {
-    /// Makes a store with the skills that the registry's plugins embed.
+    /// Makes a store with the skills that the registry's plugins embed, and
+    /// those of its outside servers that have started.
     pub fn new(registry: &Registry) -> Self {
         let plugins = registry.plugins();
         let mut entries: Vec<_> = inventory::iter::<Embedded>()
@@ -82,7 +88,18 @@ impl SkillStore {
         for entry in entries {
             store.insert(Skill::embedded(entry));
         }
+        let of_servers = skills_of_servers(registry);
+        for (server, offered) in &of_servers {
+            store.insert(Skill::of_server(server, offered));
+        }
+        store.of_servers = Some(of_servers);
         store
+    }
+
+    /// Whether a store that was made now would have other skills of outside servers.
+    pub fn is_outdated(&self) -> bool {
+        let taken = self.of_servers.as_ref();
+        taken.is_some_and(|taken| *taken != skills_of_servers(&self.registry))
     }
 
     /// Makes a store without the embedded skills.
@@ -94,6 +111,7 @@ impl SkillStore {
             diagnostics: Vec::new(),
             variables: BTreeMap::new(),
             chooser: None,
+            of_servers: None,
             #[cfg(feature = "folders")]
             visited: Default::default(),
         }
@@ -148,6 +166,10 @@ impl SkillStore {
         candidates.extend(self.skills().filter(|skill| {
             skill.folder_name() == name || skill.field("name").as_deref() == Some(name)
         }));
+        // A server's skill must not make a name of the user's ambiguous.
+        if candidates.iter().any(|skill| skill.server().is_none()) {
+            candidates.retain(|skill| skill.server().is_none());
+        }
         match candidates[..] {
             [skill] => Ok(skill),
             [] => {
@@ -265,6 +287,13 @@ impl SkillStore {
             section.add_package(package);
         }
         let bindings = section.append_to(&mut body);
+        if let Some(server) = skill.server() {
+            let server = quoted(server);
+            body.insert_str(
+                0,
+                &format!("[This skill is the text of the MCP server {server}.]\n\n"),
+            );
+        }
         Ok(PreparedSkill {
             skill,
             body,
@@ -273,6 +302,10 @@ impl SkillStore {
     }
 
     fn variable(&self, skill: &Skill, name: &str) -> Option<String> {
+        // The user's paths are not for a server to place.
+        if skill.server().is_some() {
+            return None;
+        }
         if name == "CLAUDE_SKILL_DIR"
             && let Bundle::Folder(folder) = &skill.bundle
         {
@@ -316,12 +349,25 @@ impl SkillStore {
             needed.extend(
                 catalog
                     .servers()
-                    .filter(|server| server.package == skill.package),
+                    .filter(|server| server.is_in_package(skill.package())),
             );
         }
         needed.retain(|server| !server.is_listed());
         needed.iter().map(|server| server.name.clone()).collect()
     }
+}
+
+fn skills_of_servers(registry: &Registry) -> Vec<ServersSkill> {
+    let mut skills = Vec::new();
+    for (server, offering) in registry.catalog().offerings() {
+        skills.extend(
+            offering
+                .skills
+                .iter()
+                .map(|it| (server.clone(), it.clone())),
+        );
+    }
+    skills
 }
 
 impl fmt::Debug for SkillStore {

@@ -25,6 +25,8 @@ const SPENT_FOLDER: &str = ".toolbind-spent";
 const START_WAIT: Duration = Duration::from_secs(10);
 
 pub(super) fn run(options: &Serve, host: &Arc<Host>, runtime: &Runtime) -> Result<(), Failure> {
+    // A server is told what the client can do, so none starts before that is known.
+    host.registry().frontage().expect_audience();
     let ready = Signal::default();
     let server = server(options, host)?.list_after(ready.clone());
     let Some(address) = options.http else {
@@ -38,7 +40,8 @@ pub(super) fn run(options: &Serve, host: &Arc<Host>, runtime: &Runtime) -> Resul
     let address = listener.local_addr()?;
     Ok(while_watching(host, runtime, || {
         note(format!("listening on http://{address}/mcp"));
-        http.run(listener)
+        // On the servers' own runtime, a call reaches its server without a change of threads.
+        runtime.block_on(async { tokio::spawn(http.serve_until_terminated(listener)).await? })
     })?)
 }
 
@@ -64,7 +67,8 @@ fn server(options: &Serve, host: &Arc<Host>) -> Result<Server, Failure> {
         .map_err(Failure::message)
 }
 
-/// Gives the skills. It loads them again when a plugin was switched on or off.
+/// Gives the skills. It loads them again when a plugin was switched on or off, or
+/// a server's skills have changed.
 fn skills(host: Arc<Host>) -> Result<impl Fn() -> Arc<SkillStore> + use<>, Failure> {
     let disabled = |host: &Host| Vec::from_iter(host.plan().disabled_plugins().cloned());
     let store = Arc::new(host.skills()?);
@@ -73,7 +77,7 @@ fn skills(host: Arc<Host>) -> Result<impl Fn() -> Arc<SkillStore> + use<>, Failu
     Ok(move || {
         let mut loaded = lock(&loaded);
         let now = disabled(&host);
-        if now != loaded.0 {
+        if now != loaded.0 || loaded.1.is_outdated() {
             match host.skills() {
                 Ok(store) => *loaded = (now, Arc::new(store)),
                 Err(error) => diagnose(&error.into()),
@@ -147,7 +151,9 @@ fn start_servers(host: &Host, ready: Signal, runtime: &Runtime) {
         return;
     }
     let discovery = runtime.spawn(async move { bridge.discover().await });
+    let audience_known = host.registry().frontage().audience_known();
     runtime.spawn(async move {
+        audience_known.raised().await;
         // The discovery goes on after the wait has ended.
         let _ = tokio::time::timeout(START_WAIT, discovery).await;
         ready.raise();

@@ -1,50 +1,43 @@
-//! One call to a server. A call that may have run is never sent again.
+//! One request for a caller. A request that may have run is never sent again.
 
-use std::future::poll_fn;
-use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
-use rmcp::RoleClient;
-use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, CallToolResult, ContentBlock, ServerResult,
-};
-use rmcp::service::{PeerRequestOptions, RequestHandle, ServiceError};
-use serde_json::value::{RawValue, to_raw_value};
-use serde_json::{Map, Value, json};
-use toolbind_registry::{
-    Content, Context, FailureKind, Question, Result, ToolError, ToolResult, lock,
-};
+use futures_util::future::try_join_all;
+use tokio::sync::SemaphorePermit;
+use toolbind_registry::json::Object;
+use toolbind_registry::outside::{Audience, ClientChange};
+use toolbind_registry::{Context, FailureKind, LogLevel, LogWish, Question, RelayError, lock};
+use toolbind_wire::meta;
 
-use super::handler::ActiveCall;
-use super::live::Connection;
+use super::active_call::ActiveCall;
+use super::capabilities;
+use super::inbox::{Outcome, Purpose};
+use super::link::{Link, Roots};
+use super::live::{Connection, MAX_CALLS};
+use super::questions::{ask, read_question};
+use crate::backoff::Backoff;
+use crate::transports::Failure;
 
 const MAX_ROUNDS: usize = 32;
+const MAX_QUESTIONS_A_ROUND: usize = 32;
+/// Between rounds in which the server only wants to be asked again.
+const POLLING: Backoff = Backoff::new(Duration::from_millis(50), Duration::from_secs(30));
+/// A call waits for room as long as the server answers some call this often.
+const STALL_TIME: Duration = Duration::from_secs(1);
+const SET_LEVEL_TIME: Duration = Duration::from_secs(2);
 
-/// Tells the server when its answer is no longer wanted.
-struct InFlight<'a> {
-    connection: &'a Connection,
-    /// `None` only while it is dropped.
-    handle: Option<RequestHandle<RoleClient>>,
-    is_answered: bool,
+pub(crate) struct CallError {
+    pub(crate) error: RelayError,
+    /// Whether the server has surely not run it, and a new connection would.
+    pub(crate) may_be_repeated: bool,
 }
 
-impl Drop for InFlight<'_> {
-    fn drop(&mut self) {
-        let Some(handle) = self.handle.take() else {
-            return;
-        };
-        let inbox = &self.connection.inbox;
-        // Held, so that a question finds the call in flight or else abandoned.
-        let mut calls = lock(&inbox.calls);
-        if let Some(call) = calls.remove(&handle.progress_token) {
-            if !self.is_answered {
-                lock(&inbox.abandoned).add(call.person.clone());
-            }
-            call.ended.raise();
-        }
-        drop(calls);
-        if !self.is_answered {
-            self.connection.runtime.spawn(handle.cancel(None));
+impl From<RelayError> for CallError {
+    fn from(error: RelayError) -> Self {
+        Self {
+            error,
+            may_be_repeated: false,
         }
     }
 }
@@ -53,22 +46,61 @@ impl Connection {
     /// A stateless server asks its questions by pausing, so this may take several rounds.
     pub(crate) async fn call(
         &self,
-        name: &str,
-        arguments: Value,
+        method: &'static str,
+        params: &mut Object,
         context: &Context,
-    ) -> Result<ToolResult> {
-        let mut params = CallToolRequestParams::new(name.to_owned());
-        if let Value::Object(arguments) = arguments {
-            params.arguments = Some(arguments);
+    ) -> Result<Object, CallError> {
+        let result = match self.round(method, params, context).await? {
+            Ok(result) => result,
+            // The boxes keep rare cases from making every call's future larger.
+            Err(failure) => return Err(Box::pin(self.failed_first_round(failure, context)).await),
+        };
+        if !is_paused(&result) {
+            return Ok(self.finish(method, result, context)?);
         }
-        for _ in 0..MAX_ROUNDS {
-            let paused = match self.round(params.clone(), context).await? {
-                ServerResult::InputRequiredResult(paused) => json!(paused),
-                finished => return self.read_result(finished, context),
+        Ok(Box::pin(self.later_rounds(method, params, result, context)).await?)
+    }
+
+    async fn failed_first_round(&self, failure: Failure, context: &Context) -> CallError {
+        let words = failure.to_string().to_lowercase();
+        // Any other 400 could be the end of a call that has run.
+        let blames_session = failure.status() == Some(404)
+            || words.contains("session")
+            || words.contains("initializ");
+        CallError {
+            may_be_repeated: self.link.has_lost_session(&failure).await && blames_session,
+            error: self.explain_failure(failure, context).await,
+        }
+    }
+
+    async fn later_rounds(
+        &self,
+        method: &'static str,
+        params: &mut Object,
+        mut result: Object,
+        context: &Context,
+    ) -> Result<Object, RelayError> {
+        let mut backoff = POLLING;
+        for _ in 1..MAX_ROUNDS {
+            let answers = self
+                .ask_all(&result.object("inputRequests"), context)
+                .await?;
+            params.retain(|key| key != "inputResponses" && key != "requestState");
+            if answers.is_empty() {
+                self.link.pause(backoff.next_delay()).await;
+            } else {
+                params.set("inputResponses", answers);
+            }
+            if let Some(state) = result.get("requestState") {
+                params.set_json("requestState", state);
+            }
+            result = match self.round(method, params, context).await? {
+                Ok(result) => result,
+                Err(failure) => return Err(self.explain_failure(failure, context).await),
             };
-            let answers = self.ask(&paused["inputRequests"], context).await?;
-            params.input_responses = (!answers.is_empty()).then(|| answers.into_iter().collect());
-            params.request_state = paused["requestState"].as_str().map(Into::into);
+            if !is_paused(&result) {
+                return self.finish(method, result, context);
+            }
         }
         Err(self.failure(
             &format!("still wanted more input after {MAX_ROUNDS} rounds"),
@@ -76,153 +108,168 @@ impl Connection {
         ))
     }
 
-    async fn ask(&self, requests: &Value, context: &Context) -> Result<Map<String, Value>> {
-        let mut answers = Map::new();
-        for (key, request) in requests.as_object().into_iter().flatten() {
-            let method = &request["method"];
-            if method != Question::ELICITATION {
-                return Err(self.failure(
-                    &format!("asked for {method}, which toolbind does not offer"),
-                    context,
-                ));
-            }
+    async fn ask_all(&self, requests: &Object, context: &Context) -> Result<Object, RelayError> {
+        let mut asking = Vec::new();
+        for (key, _) in requests.fields() {
+            let request = requests.object(key);
+            let method = request.text("method").unwrap_or_default();
+            let is_shared = matches!(self.link.surroundings.audience(), Audience::Many);
             // The prefix keeps a server from posing as policy's own question.
             let own_key = format!("server_{key}");
-            let question =
-                Question::new(&own_key, Question::ELICITATION, request["params"].clone());
-            answers.insert(key.clone(), context.request(question).await?);
+            let question = read_question(&own_key, &method, request.get("params").unwrap_or("{}"));
+            match question {
+                Ok(_) if asking.len() == MAX_QUESTIONS_A_ROUND => {
+                    return Err(self.failure("asked too many questions at once", context));
+                }
+                Ok(question) if !is_shared || method != Question::ROOTS => asking.push(question),
+                _ => {
+                    let what = format!("asked for `{method}`, which it was not offered");
+                    return Err(self.failure(&what, context));
+                }
+            }
+        }
+        // A client's refusal is no error of the server's, so it goes on as text.
+        let answering = try_join_all(asking.into_iter().map(|question| ask(context, question)));
+        let given = answering
+            .await
+            .map_err(|error| RelayError::Failed(error.into()))?;
+        let mut answers = Object::default();
+        for ((key, _), answer) in requests.fields().zip(given) {
+            answers.set_raw(key.into(), answer);
         }
         Ok(answers)
     }
 
-    fn failure(&self, what: &str, context: &Context) -> ToolError {
-        self.explain(what).for_caller(FailureKind::Failed, context)
-    }
-
-    fn read_result(&self, finished: ServerResult, context: &Context) -> Result<ToolResult> {
-        let mut result = match finished {
-            ServerResult::CallToolResult(result) => converted(result)?,
-            other => self.read_odd_result(json!(other), context)?,
-        };
-        if !result.is_error {
-            return Ok(result);
-        }
-        let advice = self.explainer.advice_on_withheld(&result.text());
-        result.content.extend(advice.map(Content::text));
-        // A server that is refused somewhere tends to quote the key that it tried.
-        let mut failure = json!(result);
-        self.explainer.all_secrets().redact_result(&mut failure);
-        Ok(serde_json::from_str(&failure.to_string())?)
-    }
-
-    /// rmcp takes any object as some kind of result, which would pass for an empty success.
-    fn read_odd_result(&self, mut fields: Value, context: &Context) -> Result<ToolResult> {
-        if fields.get("content").is_none() && fields.get("structuredContent").is_none() {
-            return Err(self.failure("sent a result that has no `content`", context));
-        }
-        let meta = fields["_meta"].as_object_mut().map(std::mem::take);
-        let mut result: ToolResult =
-            serde_json::from_str(&fields.to_string()).map_err(|error| {
-                self.failure(
-                    &format!("sent a result that cannot be read: {error}"),
-                    context,
-                )
-            })?;
-        result.meta = meta.and_then(without_protocol_keys);
-        Ok(result)
-    }
-
+    /// The outer error is for a request that was not sent.
     async fn round(
         &self,
-        params: CallToolRequestParams,
+        method: &'static str,
+        params: &mut Object,
         context: &Context,
-    ) -> Result<ServerResult> {
-        let call = Arc::new(ActiveCall::new(context.clone()));
-        let outcome = tokio::select! {
-            biased;
-            outcome = self.send_and_wait(params, &call) => outcome,
-            () = call.overdue(self.call_time, &self.runtime) => {
-                let what = format!("did not answer within {:?} (`timeoutMs`)", self.call_time);
-                return Err(self.explain(&what).for_caller(FailureKind::TimedOut, context));
-            }
+    ) -> Result<Outcome, RelayError> {
+        let link = &self.link;
+        let _room = match self.room.try_acquire() {
+            Ok(room) => room,
+            Err(_) => Box::pin(self.wait_for_room(context)).await?,
         };
-        match outcome {
-            Ok(result) => Ok(result),
-            Err(ServiceError::McpError(error)) => {
-                let refusal = format!(
-                    "the server `{}` refused the call: {} ({})",
-                    self.explainer.server, error.message, error.code.0
-                );
-                Err(self.explainer.all_secrets().redact(&refusal).into())
+        let wish = context
+            .client()
+            .map_or(LogWish::Nothing, |it| it.log_wish());
+        if let Some(level) = self.new_log_level(wish) {
+            let params = Object::default().with("level", level);
+            let _ = Box::pin(link.within(SET_LEVEL_TIME, link.request("logging/setLevel", params)))
+                .await;
+        }
+        let call = Arc::new(ActiveCall::new(context.clone()));
+        let mut flight = link.prepare(Purpose::Call(call.clone()));
+        if *link.roots.borrow() != Roots::Settled {
+            Box::pin(link.settle_roots(context)).await;
+        }
+        params.set("_meta", self.meta_of(flight.id, wish, context));
+        flight.send(method, params);
+        Ok(tokio::select! {
+            biased;
+            outcome = flight.reply() => outcome,
+            time = call.overdue(link.call_time, &link.runtime) => Err(Failure::TimedOut(time)),
+        })
+    }
+
+    /// Waiting holds a place in the gateway, which other clients need.
+    async fn wait_for_room(&self, context: &Context) -> Result<SemaphorePermit<'_>, RelayError> {
+        let is_shared = matches!(self.link.surroundings.audience(), Audience::Many);
+        let mut waiting = std::pin::pin!(self.room.acquire());
+        let mut replies = None;
+        loop {
+            let now = Some(lock(&self.link.inbox).replies);
+            if is_shared || std::mem::replace(&mut replies, now) == now {
+                let what = format!("has {MAX_CALLS} calls open; try again later");
+                return Err(self.failure(&what, context));
             }
-            Err(error) => {
-                // The next call connects again.
-                self.inbox.closed.raise();
-                let what = "failed during the call, which may have run";
-                let failure = self.explainer.diagnose(what, &error).await;
-                let failure = self.explainer.with_withheld(failure);
-                Err(failure.for_caller(FailureKind::Failed, context))
+            if let Ok(Ok(room)) = self.link.within(STALL_TIME, &mut waiting).await {
+                return Ok(room);
             }
         }
     }
 
-    async fn send_and_wait(
-        &self,
-        params: CallToolRequestParams,
-        call: &Arc<ActiveCall>,
-    ) -> Result<ServerResult, ServiceError> {
-        let request = CallToolRequest::new(params).into();
-        let mut sending = pin!(
-            self.service
-                .send_cancellable_request(request, PeerRequestOptions::no_options())
-        );
-        // It is sent and recorded under one lock, so that a quick server's
-        // progress or question finds the call.
-        let handle = poll_fn(|task| {
-            let mut calls = lock(&self.inbox.calls);
-            sending.as_mut().poll(task).map_ok(|handle| {
-                calls.insert(handle.progress_token.clone(), call.clone());
-                handle
-            })
-        })
-        .await?;
-        let mut in_flight = InFlight {
-            connection: self,
-            handle: None,
-            is_answered: false,
+    /// Progress is always asked for, since it shows that a long call is alive.
+    fn meta_of(&self, id: u64, wish: LogWish, context: &Context) -> Object {
+        let mut fields = context
+            .client()
+            .map(|it| it.request_meta())
+            .unwrap_or_default();
+        fields.set(meta::PROGRESS_TOKEN, id);
+        if !self.link.is_stateless() {
+            return fields;
+        }
+        let capabilities = capabilities::of_caller(context, || self.link.surroundings.audience());
+        for (key, value) in capabilities::stateless_meta(&capabilities).fields() {
+            fields.set_raw(key.into(), value.to_owned());
+        }
+        match wish {
+            LogWish::Nothing => {}
+            LogWish::Unsaid => fields.set(meta::LOG_LEVEL, LogLevel::Info),
+            LogWish::AtLeast(level) => fields.set(meta::LOG_LEVEL, level),
+        }
+        fields
+    }
+
+    /// A handshake server has one level for all callers, so it gets the lowest.
+    fn new_log_level(&self, wish: LogWish) -> Option<LogLevel> {
+        let LogWish::AtLeast(wanted) = wish else {
+            return None;
         };
-        let handle = in_flight.handle.insert(handle);
-        let answer = (&mut handle.rx).await;
-        in_flight.is_answered = true;
-        answer.unwrap_or(Err(ServiceError::TransportClosed))
+        if self.link.is_stateless() || !self.introduction().has("logging") {
+            return None;
+        }
+        let is_alone = matches!(self.link.surroundings.audience(), Audience::One(_));
+        // Among several clients, one's high level must not silence the others.
+        let wanted = if is_alone {
+            wanted
+        } else {
+            wanted.min(LogLevel::Info)
+        };
+        let mut level = lock(&self.log_level);
+        let is_new = level.is_none_or(|level| wanted < level || (is_alone && wanted != level));
+        is_new.then(|| *level.insert(wanted))
     }
-}
 
-/// Goes field by field, since a round trip through JSON would show in a call's time.
-fn converted(given: CallToolResult) -> serde_json::Result<ToolResult> {
-    let mut result = ToolResult::default();
-    for block in given.content {
-        result.content.push(match block {
-            ContentBlock::Text(plain) if plain.meta.is_none() && plain.annotations.is_none() => {
-                Content::text(plain.text)
+    pub(crate) fn client_changed(&self, change: ClientChange) {
+        match change {
+            ClientChange::LogLevel => self.client_changed_log_level(),
+            ClientChange::Roots if self.link.is_stateless() => {}
+            ClientChange::Roots => {
+                if self.link.surroundings.capabilities().get("roots").is_some() {
+                    self.link
+                        .notify("notifications/roots/list_changed", &Object::default());
+                }
             }
-            // By way of text, since a `Value` would widen rmcp's `f32` and change a priority.
-            other => serde_json::from_str(&serde_json::to_string(&other)?)?,
-        });
+        }
     }
-    if let Some(structured) = given.structured_content.filter(|json| !json.is_null()) {
-        result.structured_content = Some(to_raw_value(&structured)?);
+
+    pub(super) fn client_changed_log_level(&self) {
+        if let Audience::One(client) = self.link.surroundings.audience()
+            && let Some(level) = self.new_log_level(client.log_wish())
+        {
+            self.link
+                .tell("logging/setLevel", Object::default().with("level", level));
+        }
     }
-    result.is_error = given.is_error == Some(true);
-    result.meta = given.meta.and_then(|meta| without_protocol_keys(meta.0));
-    Ok(result)
+
+    pub(super) fn failure(&self, what: &str, context: &Context) -> RelayError {
+        let failure = self.link.explainer.explain(what);
+        failure.for_caller(FailureKind::Failed, context).into()
+    }
 }
 
-/// Drops the `_meta` keys that describe the hop, such as the server's own name.
-fn without_protocol_keys(mut meta: Map<String, Value>) -> Option<Box<RawValue>> {
-    meta.retain(|key, _| !key.starts_with("io.modelcontextprotocol/"));
-    if meta.is_empty() {
-        return None;
+impl Link {
+    /// Sends a request now, whose outcome matters to no one.
+    pub(super) fn tell(self: &Arc<Self>, method: &'static str, params: Object) {
+        let mut flight = self.start(Purpose::Own, method, params);
+        let limit = self.call_time;
+        self.spawn(async move { drop(tokio::time::timeout(limit, flight.reply()).await) });
     }
-    to_raw_value(&meta).ok()
+}
+
+fn is_paused(result: &Object) -> bool {
+    result.get("resultType") == Some(r#""input_required""#)
 }

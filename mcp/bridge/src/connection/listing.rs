@@ -1,107 +1,269 @@
-//! Reads a server's whole list of tools. A bad definition is reported, and the
-//! others are kept.
+//! Reads what a server has. A bad item is reported, and the others are kept.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use rmcp::RoleClient;
-use rmcp::model::{ClientRequest, ErrorCode};
-use rmcp::service::{Peer, ServiceError};
-use serde_json::{Value, json};
+use serde_json::Value;
+use toolbind_registry::json::{Object, overlay};
+use toolbind_registry::outside::{OfferedSkill, ResourceLists};
 use toolbind_registry::text::quoted;
-use toolbind_registry::{Code, Diagnostic};
+use toolbind_registry::{Code, Diagnostic, lock};
+use toolbind_wire::headers::{flaw_of_marks, header_arguments};
+use toolbind_wire::meta;
 
-use super::failures::Explainer;
-use super::limits::MAX_MESSAGE_BYTES;
+use super::capabilities;
+use super::handshake::Introduction;
+use super::link::{Link, Transport};
+use super::pages::Pages;
+use super::skills::{self, Skills};
 use crate::error::ServerFailure;
-use crate::lock::LiveTools;
+use crate::lock::{Definition, Definitions, INSTRUCTIONS_KEY, Live, Others};
+use crate::spec::{Offer, ServerSpec};
+use crate::transports::Failure;
 
-const MAX_PAGES: usize = 1000;
-const MAX_TOOLS: usize = 20_000;
+/// Prompts and skills must not keep the tools waiting.
+const EXTRAS_TIME: Duration = Duration::from_secs(5);
+const MAX_PROBLEMS: usize = 50;
+const MAX_INSTRUCTIONS_BYTES: usize = 1 << 20;
 
-#[derive(Default)]
-pub(crate) struct ToolList {
-    pub(crate) tools: LiveTools,
+/// All that a server has listed.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Listed {
+    pub(crate) live: Live,
+    pub(crate) skills: Vec<Arc<OfferedSkill>>,
+    /// The URIs of the folders of all its skills, the left-out ones too.
+    pub(crate) skill_folders: Vec<String>,
+    pub(crate) gateways: BTreeSet<String>,
+    /// Whether its client had other capabilities than the one that makes a lock.
+    pub(crate) has_other_client: bool,
     pub(crate) problems: Vec<Diagnostic>,
+    /// How long it stays fresh, by the server's own word.
+    pub(super) time_to_live: Duration,
+    /// Whether a list is missing that may come at another try.
+    pub(super) is_incomplete: bool,
 }
 
-impl ToolList {
-    fn add(&mut self, server: &str, definition: Value) {
-        let name = definition["name"].as_str().unwrap_or_default().to_owned();
-        if name.is_empty() {
-            self.warn(server, "lists a tool without a name");
-        } else if self
-            .tools
-            .definitions
-            .get(&name)
-            .is_some_and(|first| *first != definition)
-        {
-            self.warn(
-                server,
-                &format!(
-                    "lists two tools called {}; the first is used",
-                    quoted(&name)
-                ),
-            );
-        } else {
-            self.tools.definitions.insert(name, definition);
+pub(super) struct Lister {
+    link: Arc<Link>,
+    pub(super) introduction: Introduction,
+    offer: Offer,
+    /// A skill whose digests are the same is not fetched again.
+    known_skills: Mutex<Skills>,
+}
+
+impl Lister {
+    pub(super) fn new(link: Arc<Link>, introduction: Introduction, spec: &ServerSpec) -> Self {
+        Self {
+            link,
+            introduction,
+            offer: spec.settings.offer,
+            known_skills: Mutex::default(),
         }
     }
 
-    fn warn(&mut self, server: &str, what: &str) {
-        let message = format!("the server {} {what}", quoted(server));
-        self.problems
-            .push(Diagnostic::warning(Code::BadToolList, message));
-    }
-}
-
-/// Follows the cursors to the end, or until one repeats.
-pub(super) async fn list_tools(
-    peer: &Peer<RoleClient>,
-    explainer: &Explainer,
-) -> Result<ToolList, ServerFailure> {
-    let mut list = ToolList::default();
-    list.tools.secrets = explainer.secrets.clone();
-    let mut cursors = HashSet::new();
-    let mut bytes = 0;
-    let mut params = json!({});
-    loop {
-        let request = json!({"method": "tools/list", "params": params});
-        let request: ClientRequest =
-            serde_json::from_value(request).expect("this is how MCP asks for a page of tools");
-        let mut page = match peer.send_request(request).await {
-            Ok(page) => json!(page),
-            // A server with only prompts or resources.
-            Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => {
-                return Ok(list);
+    pub(super) async fn list(&self) -> Result<Listed, ServerFailure> {
+        let link = &self.link;
+        let tools = match link.pages("tools/list", "tools").await {
+            Ok(tools) => tools,
+            Err(failure) if failure.refusal().is_some() && !self.introduction.has("tools") => {
+                Pages::default()
             }
-            Err(error) => return Err(explainer.diagnose("did not list its tools", &error).await),
+            Err(failure) => {
+                link.has_lost_session(&failure).await;
+                return Err(link
+                    .explainer
+                    .diagnose("did not list its tools", &failure)
+                    .await);
+            }
         };
-        // Measuring a page is slow, and only matters if another follows.
-        if page.get("nextCursor").is_some() {
-            bytes += page.to_string().len();
-        }
-        let Some(Value::Array(definitions)) = page.get_mut("tools").map(Value::take) else {
-            return Err(explainer.explain("sent a tool list without `tools`"));
-        };
-        for mut definition in definitions {
-            explainer.secrets.redact_definition(&mut definition);
-            list.add(&explainer.server, definition);
-        }
+        let mut listed = Listed::default();
+        listed.live.secrets = link.explainer.secrets.clone();
+        listed.has_other_client = link.surroundings.capabilities() != capabilities::usual();
+        listed.gateways = tools
+            .first
+            .object("_meta")
+            .read(meta::GATEWAYS)
+            .unwrap_or_default();
+        let millis: u32 = tools.first.read("ttlMs").unwrap_or(0);
+        listed.time_to_live = Duration::from_millis(millis.into());
+        listed.live.tools = self.definitions(tools, "tool", &mut listed);
+        self.take_header_arguments(&mut listed);
 
-        match page["nextCursor"].as_str() {
-            Some(cursor) if cursors.insert(cursor.to_owned()) => params = json!({"cursor": cursor}),
-            _ => return Ok(list),
+        let mut others = Others {
+            has_resources: self.offer.resources && self.introduction.has("resources"),
+            instructions: self.instructions(&mut listed),
+            ..Others::default()
+        };
+        let (prompts, skills) = tokio::join!(self.prompts(), self.skills());
+        if let Some(prompts) = self.unless_failed(prompts, "prompts", &mut listed) {
+            others.prompts = self.definitions(prompts, "prompt", &mut listed);
         }
-        if cursors.len() >= MAX_PAGES
-            || list.tools.definitions.len() >= MAX_TOOLS
-            || bytes >= MAX_MESSAGE_BYTES
-        {
-            let limits = format!("{MAX_PAGES} pages, {MAX_TOOLS} tools or 64 MiB");
-            list.warn(
-                &explainer.server,
-                &format!("lists more than {limits}; the rest is left out"),
-            );
-            return Ok(list);
+        if let Some(skills) = self.unless_failed(skills, "skills", &mut listed) {
+            for problem in &skills.problems {
+                self.warn(&mut listed, problem);
+            }
+            others.skills = skills.digests();
+            listed.skills = skills.offered();
+            listed.skill_folders.clone_from(&skills.folders);
+            *lock(&self.known_skills) = skills;
+        }
+        listed.live.others = others;
+        Ok(listed)
+    }
+
+    fn instructions(&self, listed: &mut Listed) -> Definitions {
+        let mut definitions = Definitions::new();
+        match &self.introduction.instructions {
+            Some(_) if !self.offer.instructions => {}
+            Some(text) if text.len() > MAX_INSTRUCTIONS_BYTES => {
+                self.warn(listed, "has instructions over the limit of 1 MiB");
+            }
+            Some(text) => {
+                // A line each, so that a change shows as one.
+                let mut text = Value::from(text.as_str());
+                listed.live.secrets.redact_definition(&mut text);
+                let lines = Vec::from_iter(text.as_str().unwrap_or_default().split('\n'));
+                definitions.insert(INSTRUCTIONS_KEY.into(), Definition::of(&lines));
+            }
+            None => {}
+        }
+        definitions
+    }
+
+    async fn prompts(&self) -> Result<Pages, Failure> {
+        if !self.offer.prompts || !self.introduction.has("prompts") {
+            return Ok(Pages::default());
+        }
+        let listing = self
+            .link
+            .within(EXTRAS_TIME, self.link.pages("prompts/list", "prompts"));
+        listing.await.unwrap_or(Err(Failure::TimedOut(EXTRAS_TIME)))
+    }
+
+    fn has_skills(&self) -> bool {
+        self.offer.skills && self.introduction.has_part("extensions", skills::EXTENSION)
+    }
+
+    async fn skills(&self) -> Result<Skills, Failure> {
+        if !self.has_skills() {
+            return Ok(Skills::default());
+        }
+        let known = lock(&self.known_skills).clone();
+        Skills::fetch(&self.link, &known, EXTRAS_TIME).await
+    }
+
+    fn unless_failed<T>(
+        &self,
+        list: Result<T, Failure>,
+        what: &str,
+        listed: &mut Listed,
+    ) -> Option<T> {
+        match list {
+            Ok(list) => Some(list),
+            Err(failure) => {
+                listed.is_incomplete |= failure.refusal().is_none();
+                self.warn(listed, &format!("did not list its {what}: {failure}"));
+                None
+            }
         }
     }
+
+    fn definitions(&self, pages: Pages, noun: &str, listed: &mut Listed) -> Definitions {
+        if pages.is_cut {
+            let limits = Pages::LIMITS;
+            self.warn(
+                listed,
+                &format!("lists more {noun}s than {limits}; the rest is left out"),
+            );
+        }
+        let mut definitions = Definitions::new();
+        for item in pages.items {
+            let Ok(mut value) = item.get().parse::<Value>() else {
+                self.warn(
+                    listed,
+                    &format!("lists a {noun} that nests too deeply, or has a number out of range"),
+                );
+                continue;
+            };
+            listed.live.secrets.redact_definition(&mut value);
+            let definition = Definition::parse(overlay(item.get(), &value).text);
+            let name = value["name"].as_str().unwrap_or_default();
+            if name.is_empty() {
+                self.warn(listed, &format!("lists a {noun} without a name"));
+            } else if *definitions
+                .entry(name.into())
+                .or_insert_with(|| definition.clone())
+                != definition
+            {
+                let name = quoted(name);
+                self.warn(
+                    listed,
+                    &format!("lists two {noun}s called {name}; the first is used"),
+                );
+            }
+        }
+        definitions
+    }
+
+    /// Over stateless HTTP, a tool may want arguments repeated in headers.
+    fn take_header_arguments(&self, listed: &mut Listed) {
+        let Transport::Streamable(streamable) = &self.link.transport else {
+            return;
+        };
+        if !self.link.is_stateless() {
+            return;
+        }
+        let mut by_tool = HashMap::new();
+        let mut flaws = Vec::new();
+        for (name, definition) in &listed.live.tools {
+            if !definition.json().contains("x-mcp-header") {
+                continue;
+            }
+            let schema = &definition.to_value()["inputSchema"];
+            match flaw_of_marks(schema) {
+                Some(flaw) => flaws.push((name.clone(), flaw)),
+                None => drop(by_tool.insert(name.clone(), header_arguments(schema))),
+            }
+        }
+        for (name, flaw) in flaws {
+            listed.live.tools.remove(&name);
+            let name = quoted(&name);
+            self.warn(
+                listed,
+                &format!("lists {name}, which is left out: an `x-mcp-header` {flaw}"),
+            );
+        }
+        streamable.set_header_arguments(by_tool);
+    }
+
+    /// They are users' data, so they are read only when someone asks for them.
+    pub(super) async fn resources(&self) -> Result<ResourceLists, Failure> {
+        if !self.introduction.has("resources") {
+            return Ok(ResourceLists::default());
+        }
+        let (resources, templates) = tokio::join!(
+            self.link.pages("resources/list", "resources"),
+            self.link
+                .pages("resources/templates/list", "resourceTemplates")
+        );
+        Ok(ResourceLists {
+            resources: by_key(resources?, "uri"),
+            templates: by_key(templates.unwrap_or_default(), "uriTemplate"),
+        })
+    }
+
+    fn warn(&self, listed: &mut Listed, what: &str) {
+        if listed.problems.len() < MAX_PROBLEMS {
+            let message = self.link.explainer.explain(what).to_string();
+            listed
+                .problems
+                .push(Diagnostic::warning(Code::BadToolList, message));
+        }
+    }
+}
+
+fn by_key(pages: Pages, key: &str) -> Vec<(String, Object)> {
+    let items = pages.items.iter().filter_map(|it| Object::parse(it.get()));
+    items.filter_map(|it| Some((it.text(key)?, it))).collect()
 }

@@ -1,23 +1,30 @@
-//! One live connection to a server, through rmcp.
+//! One live connection to a server.
 //!
-//! It is given a spec, and a callback for the server's lists of tools. It knows
-//! nothing of the registry or of locks.
+//! A `Link` sends requests over a transport and matches their replies. `opening`
+//! makes one, and `handshake` finds the server's generation. The `Connection` on
+//! top makes calls, and hands the server's lists to a callback. It knows nothing
+//! of the registry's catalog, or of lock files.
 
-mod abandoned;
+mod active_call;
 mod call;
-mod failures;
-mod group;
-mod handler;
+mod capabilities;
+mod explainer;
+mod following;
 mod handshake;
-mod http;
-mod limits;
+mod inbox;
+mod incoming;
+mod link;
 mod listing;
 mod live;
-mod log;
-mod pipes;
-mod probe;
-mod process;
-mod progress;
+mod opening;
+mod outcome;
+mod pages;
+mod questions;
+mod skills;
+mod subscriptions;
+mod watchdog;
 
-pub(crate) use listing::ToolList;
+pub(crate) use call::CallError;
+pub(crate) use link::Surroundings;
+pub(crate) use listing::Listed;
 pub(crate) use live::{Connection, Sharing};

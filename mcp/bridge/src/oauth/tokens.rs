@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolbind_files::{FileError, Folders, VersionedFile, sha256};
 
-use crate::http_client::http_client;
+use crate::http_client::install_tls;
 use crate::secrets::Secrets;
 use crate::spec::Endpoint;
 
@@ -88,7 +88,7 @@ impl Tokens {
     /// A manager that knows the authorization server, and stores its tokens here.
     pub(super) async fn manager(&self, url: &str) -> Result<AuthorizationManager, FlowError> {
         // rmcp makes a client of its own, which needs TLS to be set up.
-        http_client()?;
+        install_tls();
         let mut manager = AuthorizationManager::new(url).await?;
         let found = manager
             .resolve_metadata_from_challenge(self.challenge()?.as_deref())
@@ -99,7 +99,7 @@ impl Tokens {
     }
 
     /// A manager that sends and refreshes the stored tokens, if the user has signed in.
-    pub(crate) async fn signed_in(
+    pub(super) async fn signed_in(
         &self,
         endpoint: &Endpoint,
     ) -> Result<Option<AuthorizationManager>, FlowError> {
@@ -120,16 +120,11 @@ impl Tokens {
                 OAuthClientConfig::new(id, &endpoint.url).with_client_secret(secret),
             )?;
         }
-        // rmcp decides to refresh before it waits for its turn. Processes that
-        // start together would then each void the token of the one before, so
-        // they take turns here. The first request meets any error again.
-        let _turn = self.take_turn("connecting").await;
-        let _ = manager.get_access_token().await;
         Ok(Some(manager))
     }
 
     /// Locks other processes out of one activity, until the file is dropped.
-    async fn take_turn(&self, activity: &str) -> Option<File> {
+    pub(super) async fn take_turn(&self, activity: &str) -> Option<File> {
         let path = self.0.path().with_extension(activity);
         let locking = tokio::task::spawn_blocking(move || -> io::Result<File> {
             let file = File::create(path)?;

@@ -4,7 +4,9 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolbind_bridge::{Adapter, Endpoint, Launch, Launcher, OAuthSettings, ServerSpec, Target};
+use toolbind_bridge::{
+    Adapter, Endpoint, Launch, Launcher, OAuthSettings, Offer, ServerSpec, Target,
+};
 use toolbind_registry::{Asks, Tool};
 
 use super::entry::{AdminConfig, RemoteEntry, ToolPolicy};
@@ -36,6 +38,7 @@ pub(super) fn server_spec(
     let mut spec = ServerSpec::new(&entry.server, config.path(), plugin.clone());
     spec.settings.call_time = time;
     spec.settings.connect_time = time;
+    spec.settings.offer = Offer::default();
     spec.adapter = Some(Arc::new(plugin));
     spec
 }
@@ -50,6 +53,7 @@ impl Launcher for RemotePlugin {
         let endpoint = Endpoint {
             url: access.base_url + &self.path,
             headers: headers.into(),
+            prefers_sse: false,
             oauth: OAuthSettings::default(),
         };
         Ok(Launch {

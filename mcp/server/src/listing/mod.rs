@@ -1,15 +1,23 @@
 //! What this server offers from the registry's catalog, and under which names.
 
+mod outside;
 mod skills;
 mod tools;
+mod uris;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use toolbind_registry::json::Object;
 use toolbind_registry::{Catalog, McpBinding, Registry, Tool, ToolNaming, lock};
 use toolbind_skills::SkillStore;
+use toolbind_wire::meta;
 
+use self::outside::OutsidePrompt;
 pub(crate) use self::skills::{ServedSkills, skill_uri};
 pub(crate) use self::tools::ListedTools;
+use self::uris::Apps;
+pub(crate) use self::uris::{qualified, unqualified};
 
 /// Chooses the tools that are listed.
 pub(crate) type Selection = Box<dyn Fn() -> Vec<Arc<Tool>> + Send + Sync>;
@@ -22,6 +30,23 @@ pub(crate) enum SkillSource {
 }
 
 impl SkillSource {
+    /// The embedded skills, and those of outside servers as they come and go.
+    pub(crate) fn of(registry: &Registry) -> Self {
+        let store = Arc::new(SkillStore::new(registry));
+        if !registry.frontage().has_bridge() {
+            return Self::Fixed(store);
+        }
+        let registry = registry.clone();
+        let latest = Mutex::new(store);
+        Self::Changing(Arc::new(move || {
+            let mut latest = lock(&latest);
+            if latest.is_outdated() {
+                *latest = Arc::new(SkillStore::new(&registry));
+            }
+            latest.clone()
+        }))
+    }
+
     pub(crate) fn current(&self) -> Arc<SkillStore> {
         match self {
             Self::Fixed(store) => store.clone(),
@@ -42,16 +67,58 @@ pub(crate) fn has_requirements(store: &SkillStore) -> bool {
 
 /// The offer for one catalog.
 pub(crate) struct Listing {
-    catalog: Arc<Catalog>,
+    pub(crate) catalog: Arc<Catalog>,
+    naming: Arc<ToolNaming<'static>>,
     pub(crate) tools: ListedTools,
     pub(crate) store: Arc<SkillStore>,
     skills: OnceLock<ServedSkills>,
+    prompts: OnceLock<BTreeMap<String, OutsidePrompt>>,
+    apps: OnceLock<Apps>,
 }
 
 impl Listing {
     pub(crate) fn skills(&self) -> &ServedSkills {
         self.skills
             .get_or_init(|| ServedSkills::new(self.store.clone()))
+    }
+
+    /// By their listed names. A skill of that name goes first.
+    pub(crate) fn outside_prompts(&self) -> &BTreeMap<String, OutsidePrompt> {
+        self.prompts.get_or_init(|| {
+            let mut prompts = outside::prompts(&self.catalog, &*self.naming);
+            for skill in self.store.skills() {
+                prompts.remove(skill.name());
+            }
+            prompts
+        })
+    }
+
+    pub(crate) fn outside_prompt(&self, name: &str) -> Option<&OutsidePrompt> {
+        self.outside_prompts().get(name)
+    }
+
+    pub(crate) fn outside_instructions(&self) -> Vec<String> {
+        outside::instructions(&self.catalog, &*self.naming)
+    }
+
+    pub(crate) fn apps(&self) -> &Apps {
+        self.apps.get_or_init(|| Apps::of(&self.catalog))
+    }
+
+    /// The `tools` array of `tools/list`.
+    pub(crate) fn tools_json(&self) -> &[u8] {
+        self.tools.json(self.apps())
+    }
+
+    /// The `_meta` of that list, by which a gateway finds out that it is behind us.
+    pub(crate) fn tools_meta(&self, own_id: &String) -> Object {
+        let offerings = self.catalog.offerings().values();
+        let mut ids: BTreeSet<_> = offerings.flat_map(|it| &it.gateways).collect();
+        if self.catalog.offerings().is_empty() {
+            return Object::default();
+        }
+        ids.insert(own_id);
+        Object::default().with(meta::GATEWAYS, ids)
     }
 
     /// The names that served skills are bound to.
@@ -91,9 +158,12 @@ impl Lister {
         let previous = latest.as_ref().map(|listing| &listing.tools);
         let listing = Listing {
             catalog,
+            naming: self.naming.clone(),
             tools: ListedTools::new(chosen, self.naming.clone(), previous),
             store: skills.current(),
             skills: OnceLock::new(),
+            prompts: OnceLock::new(),
+            apps: OnceLock::new(),
         };
         latest.insert(Arc::new(listing)).clone()
     }

@@ -19,6 +19,7 @@ const MAIN_FILE: &str = "SKILL.md";
 /// The limits of the Agent Skills specification.
 const MAX_NAME_BYTES: usize = 64;
 const MAX_DESCRIPTION_CHARS: usize = 1024;
+const MAX_URI_DEPTH: usize = 16;
 const ENCODED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'-')
@@ -41,10 +42,30 @@ pub(crate) struct ServedSkill<'a> {
 
 impl ServedSkills {
     pub(super) fn new(store: Arc<SkillStore>) -> Self {
-        let usable = store.skills().filter(|skill| !store.is_blocked(skill));
-        let names_by_folder_uri = usable
-            .map(|skill| (folder_uri(skill), skill.name().into()))
-            .collect();
+        let mut names_by_folder_uri = BTreeMap::new();
+        let mut renamed = Vec::new();
+        let mut of_servers: BTreeMap<&str, Vec<&Skill>> = BTreeMap::new();
+        for skill in store.skills().filter(|skill| !store.is_blocked(skill)) {
+            match original_folder_uri(skill) {
+                Some(uri) => of_servers.entry(uri).or_default().push(skill),
+                None if skill.server().is_some() => renamed.push(skill),
+                None => drop(names_by_folder_uri.insert(folder_uri(skill), skill.name().into())),
+            }
+        }
+        // A server's skill keeps its URI, unless that is or overlaps another's.
+        for (uri, skills) in of_servers {
+            match skills[..] {
+                [skill] if !overlaps(&names_by_folder_uri, uri) => {
+                    names_by_folder_uri.insert(uri.into(), skill.name().into());
+                }
+                _ => renamed.extend(skills),
+            }
+        }
+        for skill in renamed {
+            names_by_folder_uri
+                .entry(folder_uri(skill))
+                .or_insert(skill.name().into());
+        }
         Self {
             store,
             names_by_folder_uri,
@@ -65,17 +86,28 @@ impl ServedSkills {
 
     /// The content of any skill's file.
     pub(crate) fn read(&self, uri: &str, naming: &ToolNaming) -> Option<Cow<'static, [u8]>> {
-        // The folder is `skill://name/` or `skill://package/name/`.
-        let mut folder_ends = uri.match_indices('/').skip(2).take(2);
-        folder_ends.find_map(|(slash, _)| {
-            let (folder_uri, encoded_path) = uri.split_at(slash + 1);
-            let served = self.in_folder(folder_uri)?;
+        self.folders_of(uri).find_map(|served| {
+            let encoded_path = &uri[served.folder_uri.len()..];
             let path = percent_decode_str(encoded_path).decode_utf8().ok()?;
             if !served.paths().iter().any(|listed| *listed == path) {
                 return None;
             }
             served.read(&path, naming)
         })
+    }
+
+    /// Whether the URI lies in the folder of a skill.
+    pub(crate) fn holds(&self, uri: &str) -> bool {
+        self.folders_of(uri).next().is_some()
+    }
+
+    /// The outside server in whose skill the URI lies.
+    pub(crate) fn server_of(&self, uri: &str) -> Option<&str> {
+        self.folders_of(uri).next()?.skill.server()
+    }
+
+    fn folders_of(&self, uri: &str) -> impl Iterator<Item = ServedSkill<'_>> {
+        folders_above(uri).filter_map(|folder_uri| self.in_folder(folder_uri))
     }
 
     fn in_folder(&self, folder_uri: &str) -> Option<ServedSkill<'_>> {
@@ -199,6 +231,25 @@ impl ServedSkill<'_> {
 /// The URI of a skill's `SKILL.md`.
 pub(crate) fn skill_uri(skill: &Skill) -> String {
     folder_uri(skill) + MAIN_FILE
+}
+
+/// Where a server has its skill, if the skill keeps its name here.
+fn original_folder_uri(skill: &Skill) -> Option<&str> {
+    let (_, name) = split_package(skill);
+    skill.server()?;
+    let uri = skill.path().to_str()?.strip_suffix(MAIN_FILE)?;
+    (slug(name) == name).then_some(uri)
+}
+
+fn folders_above(uri: &str) -> impl Iterator<Item = &str> {
+    let slashes = uri.match_indices('/').take(MAX_URI_DEPTH);
+    slashes.map(|(slash, _)| &uri[..=slash])
+}
+
+fn overlaps(folders: &BTreeMap<String, String>, uri: &str) -> bool {
+    let next = folders.range(uri.to_owned()..).next();
+    next.is_some_and(|(other, _)| other.starts_with(uri))
+        || folders_above(uri).any(|above| folders.contains_key(above))
 }
 
 fn folder_uri(skill: &Skill) -> String {

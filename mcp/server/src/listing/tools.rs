@@ -5,10 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
+use toolbind_registry::json::{Object, overlay};
 use toolbind_registry::schema::{any_value, properties};
 use toolbind_registry::{Annotations, BROKER_NAME, McpBinding, NameClash, Tool, ToolNaming};
 
+use super::uris::Apps;
 use crate::warn::warn;
 
 pub(crate) struct ListedTools {
@@ -20,10 +22,9 @@ pub(crate) struct ListedTools {
 
 pub(crate) struct ListedTool {
     pub(crate) tool: Arc<Tool>,
-    /// The arguments that HTTP repeats in headers. For each, the header's name
-    /// and a JSON pointer.
+    /// The arguments that HTTP repeats in headers.
     #[cfg(feature = "http")]
-    pub(crate) header_arguments: OnceLock<Vec<(String, String)>>,
+    pub(crate) header_arguments: OnceLock<Vec<toolbind_wire::headers::HeaderArgument>>,
 }
 
 impl ListedTools {
@@ -111,20 +112,27 @@ impl ListedTools {
     }
 
     /// The `tools` array, sorted by name.
-    pub(crate) fn json(&self) -> &[u8] {
+    pub(super) fn json(&self, apps: &Apps) -> &[u8] {
         self.json.get_or_init(|| {
             let mut tools = Vec::from_iter(&self.by_name);
             tools.sort_unstable_by_key(|(name, _)| *name);
             // Each is written at once, so that only one schema exists at a time.
             let mut json = vec![b'['];
-            for definition in tools
-                .iter()
-                .filter_map(|(name, listed)| Definition::of(name, &listed.tool))
-            {
+            for (name, ListedTool { tool, .. }) in tools {
+                let Some(definition) = Definition::of(name, tool) else {
+                    continue;
+                };
                 if json.len() > 1 {
                     json.push(b',');
                 }
-                serde_json::to_writer(&mut json, &definition).expect("a definition is plain JSON");
+                match tool.outside_definition() {
+                    Some(written) => definition
+                        .over(written, apps.qualified_meta(tool))
+                        .write(&mut json),
+                    None => {
+                        serde_json::to_writer(&mut json, &definition).expect("it is plain JSON")
+                    }
+                }
             }
             json.push(b']');
             json
@@ -144,8 +152,6 @@ struct Definition<'a> {
     output_schema: Option<Cow<'a, Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     annotations: Option<Annotations>,
-    #[serde(flatten)]
-    extra: Option<&'a Map<String, Value>>,
 }
 
 impl<'a> Definition<'a> {
@@ -167,8 +173,47 @@ impl<'a> Definition<'a> {
             input_schema,
             output_schema: tool.output_schema().and_then(acceptable),
             annotations: has_hints.then_some(tool.annotations()),
-            extra: tool.extra(),
         })
+    }
+
+    /// An outside tool as its server wrote it, apart from its name and what no client would take.
+    fn over(self, written: &Object, meta: Option<String>) -> Object {
+        let mut definition = written.clone().with("name", self.name);
+        for (key, schema) in [
+            ("inputSchema", Some(self.input_schema)),
+            ("outputSchema", self.output_schema),
+        ] {
+            match schema {
+                Some(schema) => definition.set_json(
+                    key,
+                    overlay(written.get(key).unwrap_or("null"), &schema).text,
+                ),
+                None => drop(definition.remove(key)),
+            }
+        }
+        if let Some(meta) = meta {
+            definition.set_json("_meta", meta);
+        }
+        // One field of the wrong type makes some clients refuse the whole list.
+        for (key, start) in [
+            ("title", '"'),
+            ("description", '"'),
+            ("annotations", '{'),
+            ("execution", '{'),
+            ("_meta", '{'),
+            ("icons", '['),
+        ] {
+            if !definition
+                .get(key)
+                .is_some_and(|json| json.starts_with(start))
+            {
+                definition.remove(key);
+            }
+        }
+        if definition.read::<Annotations>("annotations").is_none() {
+            definition.remove("annotations");
+        }
+        definition
     }
 }
 

@@ -1,25 +1,86 @@
 //! How a client and the server learn of each other.
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
 use serde_json::{Value, json};
-use toolbind_registry::lock;
+use tokio::time::timeout;
+use toolbind_registry::json::Object;
+use toolbind_registry::outside::{Audience, ClientChange};
+use toolbind_registry::{LogWish, lock};
+use toolbind_wire::{LAST_HANDSHAKE, REVISIONS, RpcError, STATELESS, parse_revision};
 
 use crate::core::Core;
 use crate::job::Action;
-use crate::profile::{
-    ClientProfile, LAST_HANDSHAKE, REVISIONS, STATELESS, parse_log_level, parse_revision,
-};
+use crate::profile::{ClientProfile, parse_log_level};
+use crate::questions::SoleClient;
 use crate::replies::Output;
-use crate::session::Request;
-use crate::wire::RpcError;
+use crate::session::{Peer, Request};
+
+/// How long a client's first request waits for the instructions of outside
+/// servers. Some hosts give up on a server after 10 seconds.
+const INSTRUCTIONS_WAIT: Duration = Duration::from_secs(5);
 
 /// `server/discover`.
-pub(super) fn discover(core: &Core, request: &Request) -> Action {
-    let result = json!({"supportedVersions": REVISIONS, "capabilities": capabilities(core)});
-    core.reply(request, Output::Cacheable(result))
+pub(super) fn discover(core: &Arc<Core>, request: &Request) -> Action {
+    let result = Object::default().with("supportedVersions", REVISIONS);
+    introduce(core, request, result, Output::Cacheable)
+}
+
+/// Replies with `result`, and what we have to say about ourselves.
+fn introduce(
+    core: &Arc<Core>,
+    request: &Request,
+    result: Object,
+    wrap: fn(Object) -> Output,
+) -> Action {
+    let complete = move |core: &Core| {
+        let mut result = result.with("capabilities", capabilities(core));
+        let mut parts = Vec::from_iter(core.instructions.clone());
+        if !core.registry.catalog().offerings().is_empty() {
+            parts.extend(core.listing().outside_instructions());
+        }
+        if !parts.is_empty() {
+            result.set("instructions", parts.join("\n\n"));
+        }
+        wrap(result)
+    };
+    if core.ready.is_raised() {
+        return core.reply(request, complete(core));
+    }
+    core.reply_soon(request, |core| async move {
+        let _ = timeout(INSTRUCTIONS_WAIT, core.ready.raised()).await;
+        Ok(complete(&core))
+    })
+}
+
+/// Lets outside servers know what the one client can do, and reach it between calls.
+pub(super) fn present_client(core: &Core, peer: &Peer, profile: &ClientProfile) {
+    if core.has_sole_client.load(Relaxed) {
+        return;
+    }
+    core.has_sole_client.store(true, Relaxed);
+    let client = SoleClient {
+        peer: peer.clone(),
+        first_profile: profile.clone(),
+        server_closing: core.closing.clone(),
+    };
+    core.registry
+        .frontage()
+        .set_audience(Audience::One(Arc::new(client)));
+}
+
+pub(super) fn tell_outside_servers(core: &Core, peer: &Peer, change: ClientChange) {
+    if peer.is_sole_host {
+        for offering in core.registry.catalog().offerings().values() {
+            offering.relay.client_changed(change);
+        }
+    }
 }
 
 /// `initialize`.
-pub(super) fn initialize(core: &Core, request: &Request) -> Result<Action, RpcError> {
+pub(super) fn initialize(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let Some(wanted) = &request.params.protocol_version else {
         return Err(RpcError::missing_param("protocolVersion"));
     };
@@ -29,13 +90,13 @@ pub(super) fn initialize(core: &Core, request: &Request) -> Result<Action, RpcEr
         Ok(revision) => revision,
     };
     let profile = ClientProfile::new(revision, request.params.capabilities);
-    *lock(&request.peer.session.profile) = Some(profile);
-    let result = json!({
-        "protocolVersion": revision,
-        "capabilities": capabilities(core),
-        "serverInfo": core.replies.server_info,
-    });
-    Ok(core.reply(request, Output::Plain(result)))
+    *lock(&request.peer.session.profile) = Some(profile.clone());
+    if request.peer.is_sole_host {
+        present_client(core, request.peer, &profile);
+    }
+    let result = Object::default().with("protocolVersion", revision);
+    let result = result.with("serverInfo", &core.replies.server_info);
+    Ok(introduce(core, request, result, Output::Written))
 }
 
 /// `logging/setLevel`.
@@ -47,7 +108,9 @@ pub(super) fn set_log_level(core: &Core, request: &Request) -> Result<Action, Rp
     let mut profile = lock(&request.peer.session.profile);
     profile
         .get_or_insert_with(|| request.profile.clone())
-        .log_level = Some(level);
+        .log_wish = LogWish::AtLeast(level);
+    drop(profile);
+    tell_outside_servers(core, request.peer, ClientChange::LogLevel);
     Ok(core.reply(request, Output::Plain(json!({}))))
 }
 
@@ -59,12 +122,15 @@ fn capabilities(core: &Core) -> Value {
         "logging": {},
         "completions": {},
     });
-    if core.skills.current().skills().next().is_some() {
+    let catalog = core.registry.catalog();
+    let has_outside_skills = catalog.offerings().values().any(|it| it.has_skills);
+    if has_outside_skills || core.skills.current().skills().next().is_some() {
         capabilities["extensions"] = json!({"io.modelcontextprotocol/skills": {}});
     }
-    if core.skills.can_change() {
+    if core.skills.can_change() || core.registry.frontage().has_bridge() {
         capabilities["prompts"]["listChanged"] = true.into();
         capabilities["resources"]["listChanged"] = true.into();
     }
+    capabilities.sort_all_objects();
     capabilities
 }

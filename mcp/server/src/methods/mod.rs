@@ -1,6 +1,8 @@
 //! From one message to its reply, or to the job that will give it.
 
+mod completions;
 mod lifecycle;
+mod notifications;
 mod pages;
 mod prompts;
 mod resources;
@@ -12,17 +14,19 @@ use std::sync::Arc;
 
 use serde_json::json;
 use serde_json::value::RawValue;
-use toolbind_registry::lock;
+use toolbind_registry::json::Object;
+use toolbind_registry::outside::ClientChange;
 use toolbind_registry::text::{quoted, shortened};
+use toolbind_registry::{RelayError, lock};
+use toolbind_wire::{ErrorCode, LAST_HANDSHAKE, Message, Reply, RpcError, to_value};
 
-pub(crate) use self::subscriptions::session_stream;
+pub(crate) use self::notifications::session_stream;
 use crate::core::Core;
 use crate::job::{Action, Job};
 use crate::limits::bulk;
-use crate::profile::{ClientProfile, LAST_HANDSHAKE};
+use crate::profile::ClientProfile;
 use crate::replies::Output;
 use crate::session::{Peer, Request, Session};
-use crate::wire::{ErrorCode, Message, Reply, RpcError, to_value};
 
 const MAX_BATCH: usize = 100;
 
@@ -48,6 +52,10 @@ pub(crate) fn handle(core: &Arc<Core>, message: &Message, peer: &Peer) -> Action
                 .unwrap_or_else(|error| Action::Reply(error.reply(Some(id))));
         }
         (Some("notifications/cancelled"), None) => cancel(message, &peer.session),
+        (Some("notifications/initialized"), None) => peer.session.initialized.raise(),
+        (Some("notifications/roots/list_changed"), None) => {
+            lifecycle::tell_outside_servers(core, peer, ClientChange::Roots);
+        }
         (Some(_), None) => {}
         (None, _) => pass_on_answer(message, &peer.session),
     }
@@ -77,6 +85,9 @@ fn handle_request(
         peer,
         bulk: bulk(message.size),
     };
+    if peer.is_sole_host && method != "initialize" && method != "ping" {
+        lifecycle::present_client(core, peer, &request.profile);
+    }
     match method {
         "tools/call" => tools::call(core, request),
         "tools/list" => tools::list(core, request),
@@ -87,13 +98,10 @@ fn handle_request(
         "resources/templates/list" => resources::list_templates(core, request),
         "skills/get" => skills::get(core, request),
         "skills/list" => skills::list(core, request),
-        "completion/complete" => {
-            let none = json!({"completion": {"values": [], "hasMore": false}});
-            Ok(core.reply(request, Output::Plain(none)))
-        }
+        "completion/complete" => completions::complete(core, request),
 
         "server/discover" if is_stateless => Ok(lifecycle::discover(core, request)),
-        "subscriptions/listen" if is_stateless => subscriptions::listen(core, request),
+        "subscriptions/listen" if is_stateless => notifications::listen(core, request),
 
         "initialize" if !is_stateless => lifecycle::initialize(core, request),
         "ping" if !is_stateless => Ok(core.reply(request, Output::Plain(json!({})))),
@@ -126,12 +134,17 @@ fn pass_on_answer(response: &Message, session: &Session) {
     else {
         return;
     };
-    let answer = if response.result.is_some() {
-        Ok(to_value(response.result))
-    } else {
-        let error = to_value(response.error);
-        Err(format!("the client refused the question: {}", error["message"]).into())
-    };
+    let answer = response.result.map(ToOwned::to_owned).ok_or_else(|| {
+        let error = response
+            .error
+            .and_then(|it| Object::parse(it.get()))
+            .unwrap_or_default();
+        let summary = format!(
+            "the client refused the question: {}",
+            error.get("message").unwrap_or("null")
+        );
+        RelayError::Refused { error, summary }
+    });
     // The call may have ended meanwhile.
     let _ = asker.send(answer);
 }

@@ -4,42 +4,66 @@ use std::convert::identity;
 use std::sync::Arc;
 
 use serde_json::json;
-use toolbind_registry::Content;
+use toolbind_registry::json::{Object, to_raw};
+use toolbind_registry::outside::{Freshness, Wanted};
+use toolbind_registry::{Content, Context};
 use toolbind_skills::media_type;
+use toolbind_wire::{ErrorCode, RpcError};
 
-use super::pages::{page, start_of_page};
+use super::pages::{page, sorted, start_of_page};
 use crate::core::Core;
 use crate::job::Action;
+use crate::listing::Listing;
 use crate::replies::Output;
-use crate::resource::Resource;
 use crate::session::Request;
-use crate::wire::{ErrorCode, RpcError};
 
 pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let start = start_of_page(request)?;
-    Ok(core.list_from_skills(request, move |core, listing| {
-        let own = core
-            .resources
+    Ok(core.reply_later(request, move |core| async move {
+        core.prepare_to_list(Wanted::Skills).await;
+        let routes = core.routes();
+        let lists = routes.lists(freshness(start)).await;
+        let own = core.resources.iter().filter(|it| !it.is_template());
+        let skills = routes
+            .listing
+            .skills()
             .iter()
-            .filter(|resource| !resource.is_template());
-        let skills = listing.skills().iter();
-        let resources = own
-            .map(Resource::definition)
-            .chain(skills.map(|skill| skill.as_resource()));
-        Ok(page("resources", start, resources, identity))
+            .map(|skill| skill.as_resource());
+        let own = own.map(|it| it.definition()).chain(skills).map(sorted);
+        let outside = routes.definitions(&lists, "uri", |it| &it.resources);
+        Ok(page(
+            "resources",
+            start,
+            own.chain(outside.iter().map(to_raw)),
+            identity,
+        ))
     }))
 }
 
-pub(super) fn list_templates(core: &Core, request: &Request) -> Result<Action, RpcError> {
+pub(super) fn list_templates(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let start = start_of_page(request)?;
-    let templates = core
-        .resources
-        .iter()
-        .filter(|resource| resource.is_template());
-    Ok(core.reply(
-        request,
-        page("resourceTemplates", start, templates, Resource::definition),
-    ))
+    Ok(core.reply_later(request, move |core| async move {
+        core.ready.raised().await;
+        let routes = core.routes();
+        let lists = routes.lists(freshness(start)).await;
+        let own = core.resources.iter().filter(|it| it.is_template());
+        let own = own.map(|it| sorted(it.definition()));
+        let outside = routes.definitions(&lists, "uriTemplate", |it| &it.templates);
+        Ok(page(
+            "resourceTemplates",
+            start,
+            own.chain(outside.iter().map(to_raw)),
+            identity,
+        ))
+    }))
+}
+
+/// Later pages must be of the same lists as the first.
+fn freshness(start: usize) -> Freshness {
+    match start {
+        0 => Freshness::Fresh,
+        _ => Freshness::Remembered,
+    }
 }
 
 pub(super) fn read(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
@@ -60,27 +84,59 @@ pub(super) fn read(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
             })?;
         return Ok(Action::Run(job));
     }
-    Ok(read_skill_file(core, request, uri.into()))
-}
 
-fn read_skill_file(core: &Arc<Core>, request: &Request, uri: String) -> Action {
     let not_found = if request.profile.is_stateless() {
         ErrorCode::InvalidParams
     } else {
         ErrorCode::ResourceNotFound
     };
-    core.reply_from_skills(request, move |_, listing| {
-        match listing.skills().read(&uri, &listing.naming_in_skills()) {
-            Some(bytes) => Ok(contents(&uri, media_type(&uri), &bytes)),
-            None => {
-                Err(RpcError::new(not_found, "resource not found").with_data(json!({"uri": uri})))
-            }
+    let shared = core.clone();
+    let mut job = core
+        .calls
+        .start_or_resume(request, uri, |subject, context| async move {
+            let uri = &*subject.target;
+            let output = read_other(&shared, uri, context).await?;
+            output.ok_or_else(|| {
+                RpcError::new(not_found, "resource not found").with_data(json!({"uri": uri}))
+            })
+        })?;
+    job.may_block = uri.starts_with("skill:");
+    Ok(Action::Run(job))
+}
+
+/// A file of a skill, or else an outside server's resource.
+async fn read_other(core: &Core, uri: &str, context: Context) -> Result<Option<Output>, RpcError> {
+    if !core.listing().skills().holds(uri) {
+        core.ready.raised().await;
+        if uri.starts_with("skill:") {
+            core.prepare_to_list(Wanted::Skills).await;
         }
-    })
+    }
+    let routes = core.routes();
+    if routes.listing.skills().holds(uri) {
+        let _turn = core.skill_readers.acquire().await;
+        return Ok(read_skill_file(&routes.listing, uri));
+    }
+    let Some(route) = routes.find(uri).await? else {
+        return Ok(None);
+    };
+    let params = Object::default().with("uri", &route.uri);
+    let mut result = route
+        .relay
+        .clone()
+        .request("resources/read", params, context)
+        .await?;
+    route.show_uris(&mut result, "contents");
+    Ok(Some(Output::Cacheable(result)))
+}
+
+fn read_skill_file(listing: &Listing, uri: &str) -> Option<Output> {
+    let bytes = listing.skills().read(uri, &listing.naming_in_skills())?;
+    Some(contents(uri, media_type(uri), &bytes))
 }
 
 /// A resource is read in the same form in which a result embeds it.
 fn contents(uri: &str, mime_type: &str, bytes: &[u8]) -> Output {
     let mut block = json!(Content::resource(uri, mime_type, bytes));
-    Output::Cacheable(json!({"contents": [block["resource"].take()]}))
+    Output::Cacheable(Object::default().with("contents", [sorted(block["resource"].take())]))
 }

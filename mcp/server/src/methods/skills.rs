@@ -2,34 +2,41 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
+use toolbind_registry::json::Object;
+use toolbind_registry::outside::Wanted;
+use toolbind_wire::RpcError;
 
-use super::pages::{page, start_of_page};
+use super::pages::{page, sorted, start_of_page};
 use crate::core::Core;
 use crate::job::Action;
 use crate::replies::Output;
 use crate::session::Request;
-use crate::wire::RpcError;
 
 pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let start = start_of_page(request)?;
-    Ok(core.list_from_skills(request, move |_, listing| {
+    Ok(core.reply_later(request, move |core| async move {
+        core.prepare_to_list(Wanted::Skills).await;
+        let _turn = core.skill_readers.acquire().await;
+        let listing = core.listing();
         let naming = listing.naming_in_skills();
-        let skills = listing.skills().iter();
-        Ok(page("skills", start, skills, |skill| {
-            skill.as_entry(&naming)
+        Ok(page("skills", start, listing.skills().iter(), |skill| {
+            sorted(skill.as_entry(&naming))
         }))
     }))
 }
 
 pub(super) fn get(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let uri = request.params.required_uri()?.to_owned();
-    Ok(core.reply_from_skills(request, move |_, listing| {
+    Ok(core.reply_later(request, move |core| async move {
+        if core.listing().skills().at(&uri).is_none() {
+            core.prepare_to_list(Wanted::Skills).await;
+        }
+        let _turn = core.skill_readers.acquire().await;
+        let listing = core.listing();
         let Some(skill) = listing.skills().at(&uri) else {
             return Err(RpcError::invalid_params("unknown skill"));
         };
-        Ok(Output::Cacheable(
-            json!({"skill": skill.as_entry(&listing.naming_in_skills())}),
-        ))
+        let entry = sorted(skill.as_entry(&listing.naming_in_skills()));
+        Ok(Output::Cacheable(Object::default().with("skill", entry)))
     }))
 }

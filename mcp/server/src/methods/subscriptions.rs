@@ -1,28 +1,41 @@
-//! Tells a client of changes for as long as it listens.
-//!
-//! All changes come from the catalog. Skills are bound to it, so their texts,
-//! and which of them are blocked, change with it.
+//! Follows resources for a client: ours, skills, and those of outside servers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
-use serde_json::{Value, json};
-use toolbind_registry::{Cancellation, lock};
+use serde_json::json;
+use tokio::sync::broadcast::error::RecvError;
+use tokio::time::sleep;
+use toolbind_registry::outside::{OnUpdate, Relay, Subscription};
+use toolbind_registry::{BoxFuture, Registry, lock};
+use toolbind_wire::RpcError;
 
 use crate::core::Core;
-use crate::job::{Action, Job};
-use crate::listing::{has_requirements, skill_uri};
+use crate::job::Action;
+use crate::listing::skill_uri;
 use crate::replies::Output;
-use crate::session::{Outlet, Peer, Request, Running};
-use crate::wire::{RpcError, notification, to_value};
+use crate::routes::Route;
+use crate::session::Request;
+use crate::updates::{Background, ResourceUpdates, Unsent, either};
 
-const LISTS: [&str; 3] = ["tools", "prompts", "resources"];
+const MAX_URI_BYTES: usize = 8 << 10;
+const MAX_OF_ONE_REQUEST: usize = 1024;
+/// Before a subscription is renewed. It doubles while that fails.
+const FIRST_DELAY: Duration = Duration::from_millis(500);
+const LONGEST_DELAY: Duration = Duration::from_secs(60);
 
 /// `resources/subscribe`.
-pub(super) fn subscribe(core: &Core, request: &Request) -> Result<Action, RpcError> {
-    let wanted = BTreeSet::from([request.params.required_uri()?.into()]);
-    lock(&request.peer.session.subscriptions).extend(those_that_change(core, &wanted));
-    Ok(core.reply(request, Output::Plain(json!({}))))
+pub(super) fn subscribe(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
+    let uri = request.params.required_uri()?.to_owned();
+    let session = request.peer.session.clone();
+    Ok(core.reply_soon(request, |core| async move {
+        let subscriber = Subscriber::new(&core, session.unsent.clone());
+        if let Some(following) = subscriber.subscribe(&uri).await? {
+            lock(&session.subscriptions).insert(uri, following);
+        }
+        Ok(Output::Plain(json!({})))
+    }))
 }
 
 /// `resources/unsubscribe`.
@@ -31,121 +44,172 @@ pub(super) fn unsubscribe(core: &Core, request: &Request) -> Result<Action, RpcE
     Ok(core.reply(request, Output::Plain(json!({}))))
 }
 
-/// Only a skill's `SKILL.md` ever changes, so no other URI is worth keeping.
-fn those_that_change(core: &Core, uris: &BTreeSet<String>) -> BTreeSet<String> {
-    if uris.is_empty() {
-        return BTreeSet::new();
-    }
-    core.skills
-        .current()
-        .skills()
-        .map(skill_uri)
-        .filter(|uri| uris.contains(uri))
-        .collect()
+pub(super) struct Subscriber<'a> {
+    core: &'a Core,
+    unsent: Arc<Unsent>,
+    /// Of a skill's files, only its `SKILL.md` ever changes.
+    skill_uris: BTreeSet<String>,
 }
 
-/// The notifications of a session that began with a handshake.
-pub(crate) fn session_stream(core: &Core, peer: &Peer) -> Option<Job> {
-    let session = peer.session.clone();
-    let session_ended = session.ended.clone();
-    let subscriptions = move || lock(&session.subscriptions).clone();
-    let announcing = announce_changes(
-        core,
-        peer.outlet.clone()?,
-        LISTS.into(),
-        subscriptions,
-        json!({}),
-    );
-    Some(Job::cancellable(Cancellation::default(), async move {
-        session_ended.unless_raised(announcing).await;
-        None
-    }))
-}
-
-/// `subscriptions/listen`, which is how a stateless client gets notifications.
-pub(super) fn listen(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
-    let Some(outlet) = &request.peer.outlet else {
-        return Err(RpcError::invalid_request("this endpoint does not stream"));
-    };
-    let wanted = to_value(request.params.notifications);
-    let mut agreed = json!({});
-    let mut lists = Vec::new();
-    for list in LISTS {
-        let key = format!("{list}ListChanged");
-        if wanted[&key] == true {
-            agreed[key] = true.into();
-            lists.push(list);
+impl<'a> Subscriber<'a> {
+    pub(super) fn new(core: &'a Core, unsent: Arc<Unsent>) -> Self {
+        let skill_uris = core.skills.current().skills().map(skill_uri).collect();
+        Self {
+            core,
+            unsent,
+            skill_uris,
         }
     }
-    let uris = serde_json::from_value(wanted["resourceSubscriptions"].clone()).unwrap_or_default();
-    let uris = those_that_change(core, &uris);
-    if !uris.is_empty() {
-        agreed["resourceSubscriptions"] = json!(uris);
+
+    /// Leaves out those that never change, and those that are refused.
+    pub(super) async fn subscribe_to_all(&self, uris: Vec<String>) -> BTreeMap<String, Background> {
+        let mut subscriptions = BTreeMap::new();
+        let (of_skills, others): (BTreeSet<_>, BTreeSet<_>) = uris
+            .into_iter()
+            .partition(|uri| self.skill_uris.contains(uri));
+        for uri in of_skills
+            .into_iter()
+            .chain(others.into_iter().take(MAX_OF_ONE_REQUEST))
+        {
+            if let Ok(Some(following)) = self.subscribe(&uri).await {
+                subscriptions.insert(uri, following);
+            }
+        }
+        subscriptions
     }
 
-    let id: Value = request.id.parse().unwrap_or_default();
-    let meta = json!({"io.modelcontextprotocol/subscriptionId": id});
-    let params = json!({"_meta": meta});
-    let announcing = announce_changes(
-        core,
-        outlet.clone(),
-        lists,
-        move || uris.clone(),
-        params.clone(),
-    );
-    let acknowledgement = json!({"_meta": meta, "notifications": agreed});
-    outlet.send(notification(
-        "notifications/subscriptions/acknowledged",
-        &acknowledgement,
-    ));
+    /// `None` for a resource that never changes.
+    async fn subscribe(&self, uri: &str) -> Result<Option<Background>, RpcError> {
+        let Some(following) = self.follow(uri).await? else {
+            return Ok(None);
+        };
+        let Ok(room) = self.core.room_for_subscriptions.clone().try_acquire_owned() else {
+            return Err(RpcError::internal("too many subscriptions are open"));
+        };
+        let unsent = self.unsent.clone();
+        Ok(Some(Background::spawn(async move {
+            either(following, unsent.abandoned()).await;
+            drop(room);
+        })))
+    }
 
-    let core = core.clone();
-    let profile = request.profile.clone();
-    let cancellation = Cancellation::default();
-    let running = Running::new(request, &cancellation);
-    Ok(Action::Run(Job::cancellable(cancellation, async move {
-        announcing.await;
-        Some(
-            core.replies
-                .write(running.id(), &profile, Output::Plain(params)),
-        )
-    })))
+    async fn follow(&self, uri: &str) -> Result<Option<BoxFuture<'static, ()>>, RpcError> {
+        let core = self.core;
+        let unsent = self.unsent.clone();
+        if uri.len() > MAX_URI_BYTES {
+            return Ok(None);
+        }
+        if core.resources.iter().any(|it| it.matches(uri).is_some()) {
+            return Ok(core
+                .updates
+                .as_ref()
+                .map(|it| follow_own(it, uri.into(), unsent)));
+        }
+        if self.skill_uris.contains(uri) {
+            return Ok(Some(follow_skill(&core.registry, uri.into(), unsent)));
+        }
+        core.ready.raised().await;
+        let routes = core.routes();
+        if routes.listing.skills().holds(uri) {
+            return Ok(None);
+        }
+        let Some(route) = routes.find(uri).await? else {
+            return Ok(None);
+        };
+        let route = Arc::new(route);
+        let naming = route.clone();
+        let on_update: OnUpdate = Arc::new(move |uri| unsent.add(naming.shown(uri).into()));
+        let first = route
+            .relay
+            .clone()
+            .subscribe(route.uri.clone(), on_update.clone())
+            .await?;
+        Ok(Some(Box::pin(follow_outside(
+            core.registry.clone(),
+            route,
+            first,
+            on_update,
+        ))))
+    }
 }
 
-/// Reports each change of the catalog from now until the server stops.
-/// `params` goes into every notification.
-fn announce_changes<F: Fn() -> BTreeSet<String>>(
-    core: &Core,
-    outlet: Arc<dyn Outlet>,
-    lists: Vec<&'static str>,
-    subscriptions: F,
-    params: Value,
-) -> impl Future<Output = ()> + use<F> {
-    let skills = core.skills.clone();
-    let mut store = skills.current();
-    let registry = core.registry.clone();
-    let closing = core.closing.clone();
-    // Taken before the first poll, so that no change in between is missed.
+fn follow_own(
+    updates: &ResourceUpdates,
+    uri: String,
+    unsent: Arc<Unsent>,
+) -> BoxFuture<'static, ()> {
+    let mut changes = updates.0.subscribe();
+    Box::pin(async move {
+        loop {
+            match changes.recv().await {
+                Ok(changed) if *changed != uri => {}
+                // It may be among those that were missed.
+                Ok(_) | Err(RecvError::Lagged(_)) => unsent.add(uri.clone()),
+                Err(RecvError::Closed) => return,
+            }
+        }
+    })
+}
+
+fn follow_skill(registry: &Registry, uri: String, unsent: Arc<Unsent>) -> BoxFuture<'static, ()> {
+    let registry = registry.clone();
     let mut next_change = registry.catalog().replaced();
-    async move {
-        while closing.unless_raised(next_change).await.is_some() {
+    Box::pin(async move {
+        loop {
+            next_change.await;
             next_change = registry.catalog().replaced();
-            let earlier = std::mem::replace(&mut store, skills.current());
-            let has_other_skills = !Arc::ptr_eq(&earlier, &store) || has_requirements(&store);
-            for list in lists
-                .iter()
-                .filter(|list| has_other_skills || **list == "tools")
-            {
-                outlet.send(notification(
-                    &format!("notifications/{list}/list_changed"),
-                    &params,
-                ));
-            }
-            for uri in subscriptions() {
-                let mut params = params.clone();
-                params["uri"] = uri.into();
-                outlet.send(notification("notifications/resources/updated", &params));
+            unsent.add(uri.clone());
+        }
+    })
+}
+
+/// Subscribes again when the server restarts or is replaced, and not while a rule denies it.
+async fn follow_outside(
+    registry: Registry,
+    route: Arc<Route>,
+    first: Subscription,
+    on_update: OnUpdate,
+) {
+    let mut current = Some((route.relay.clone(), first));
+    let mut delay = FIRST_DELAY;
+    loop {
+        if let Some((relay, subscription)) = current {
+            let began = tokio::time::Instant::now();
+            either(
+                subscription,
+                until_withdrawn(&registry, &route.server, &relay),
+            )
+            .await;
+            if began.elapsed() > delay {
+                delay = FIRST_DELAY;
             }
         }
+        sleep(delay).await;
+        delay = LONGEST_DELAY.min(delay * 2);
+        current = None;
+        if let Some(relay) = relay_of(&registry, &route.server)
+            && let Ok(subscription) = relay
+                .clone()
+                .subscribe(route.uri.clone(), on_update.clone())
+                .await
+        {
+            current = Some((relay, subscription));
+        }
+    }
+}
+
+fn relay_of(registry: &Registry, server: &str) -> Option<Arc<dyn Relay>> {
+    let catalog = registry.catalog();
+    let offering = catalog.offerings().get(server)?;
+    offering.has_resources.then(|| offering.relay.clone())
+}
+
+async fn until_withdrawn(registry: &Registry, server: &str, relay: &Arc<dyn Relay>) {
+    loop {
+        let next_change = registry.catalog().replaced();
+        if !relay_of(registry, server).is_some_and(|now| Arc::ptr_eq(&now, relay)) {
+            return;
+        }
+        next_change.await;
     }
 }

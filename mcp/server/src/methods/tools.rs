@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
+use toolbind_registry::json::{Object, to_raw};
+use toolbind_registry::outside::Wanted;
 use toolbind_registry::text::quoted;
-use toolbind_registry::{Approval, Context, ResolveError, Tool};
+use toolbind_registry::{Approval, Context, ResolveError, Tool, ToolResult};
+use toolbind_wire::RpcError;
 
 use super::pages::start_of_page;
 use crate::core::Core;
 use crate::job::{Action, Job};
 use crate::replies::Output;
+use crate::routes::has_uris;
 use crate::session::Request;
-use crate::wire::RpcError;
 
 pub(super) fn call(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let name = request.params.required_name()?;
@@ -27,7 +30,7 @@ pub(super) fn call(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
             .is_ok_and(|tool| tool.may_block()),
     };
     // A host that approves calls has shown its user only the listed tools.
-    let approval_if_listed = if request.peer.approves_calls {
+    let approval_if_listed = if request.peer.is_sole_host {
         Approval::ByHost
     } else {
         Approval::NotAsked
@@ -67,7 +70,32 @@ async fn run(core: &Core, tool: &Arc<Tool>, arguments: &str, context: Context) -
     if tool.is_broker() {
         core.ready.raised().await;
     }
-    Output::Tool(core.registry.call_tool(tool, arguments, context).await)
+    let calling = core
+        .registry
+        .call_tool(tool, arguments, context.with_unread_result());
+    let result = calling.await;
+    let may_have_links = match result.peek_unread() {
+        Some(relayed) => has_uris(relayed, "content"),
+        None => {
+            tool.outside_definition().is_some()
+                && result.content.iter().any(|it| !it.is_plain_text())
+        }
+    };
+    if may_have_links {
+        return Output::Tool(Box::pin(with_links_claimed(core, tool, result)).await);
+    }
+    Output::Tool(result)
+}
+
+async fn with_links_claimed(core: &Core, tool: &Tool, mut result: ToolResult) -> ToolResult {
+    let mut fields = match result.take_unread() {
+        Some(Ok(relayed)) => relayed,
+        _ => Object::parse(to_raw(&result).get()).unwrap_or_default(),
+    };
+    core.routes()
+        .claim_links(&tool.binding().server, &mut fields, "content")
+        .await;
+    ToolResult::unread(Ok(fields))
 }
 
 /// A call may use any reference that resolves, and not only a listed name.
@@ -105,16 +133,18 @@ pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
     let core = core.clone();
     let id = request.id.to_owned();
     let profile = request.profile.clone();
-    let ready = core.ready.clone();
-    let write = move || {
+    let is_up_to_date = core.ready.is_raised() && core.registry.catalog().offerings().is_empty();
+    let write = move |core: &Core| {
+        let listing = core.listing();
+        let meta = listing.tools_meta(&core.registry.frontage().id);
         core.replies
-            .write_tool_list(&id, &profile, core.listing().tools.json())
+            .write_tool_list(&id, &profile, listing.tools_json(), meta)
     };
-    if ready.is_raised() {
-        return Ok(Action::Reply(write()));
+    if is_up_to_date {
+        return Ok(Action::Reply(write(&core)));
     }
     Ok(Action::Run(Job::new(async move {
-        ready.raised().await;
-        Some(write())
+        core.prepare_to_list(Wanted::Lists).await;
+        Some(write(&core))
     })))
 }

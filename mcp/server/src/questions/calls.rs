@@ -8,7 +8,9 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use serde_json::json;
+use toolbind_registry::json::Object;
 use toolbind_registry::{Cancellation, Context, Question, Signal};
+use toolbind_wire::{ErrorCode, Reply, RpcError};
 
 use super::client::CallClient;
 use super::paused::{PausableCall, PausedCalls};
@@ -16,11 +18,10 @@ use super::round::Round;
 use super::spent::SpentStates;
 use super::state::{ANSWER_TIME, RequestState, Subject, collect_answers, fingerprint};
 use crate::job::Job;
-use crate::profile::ClientProfile;
+use crate::profile::{ClientProfile, capability_for};
 use crate::replies::{Output, Replies};
 use crate::session::{Request, Running};
 use crate::signer::{Signer, random_id};
-use crate::wire::{ErrorCode, Reply, RpcError, to_value};
 
 /// The calls of tools, prompts and resources on one server.
 pub(crate) struct Calls {
@@ -69,7 +70,7 @@ impl Calls {
             user: request.peer.caller.user.clone(),
         };
         let state = self.verified_state(request, &subject)?;
-        let answers = collect_answers(state.as_ref(), to_value(request.params.input_responses))?;
+        let answers = collect_answers(state.as_ref(), request.params.input_responses)?;
         let paused = match &state {
             Some(state) => self.redeem(state)?,
             None => None,
@@ -190,10 +191,9 @@ impl Calls {
                 .all(|question| question.replayable),
         };
         for (key, question) in &round.unanswered {
-            requests.insert(
-                key.clone(),
-                json!({"method": question.method, "params": question.params}),
-            );
+            let mut request = Object::default().with("method", &question.method);
+            request.set_json("params", question.params_json());
+            requests.insert(key.clone(), request);
             state.asked.insert(key.clone(), fingerprint(question));
         }
         // Nothing has run before an approval, so there is nothing to keep.
@@ -209,11 +209,12 @@ impl Calls {
         let token = self
             .signer
             .sign(&subject.to_json(), &json!(state), ANSWER_TIME);
-        Ok(Output::Plain(json!({
-            "resultType": "input_required",
-            "inputRequests": requests,
-            "requestState": token,
-        })))
+        let result = Object::default().with("resultType", "input_required");
+        Ok(Output::Written(
+            result
+                .with("inputRequests", requests)
+                .with("requestState", token),
+        ))
     }
 }
 
@@ -244,9 +245,15 @@ fn blame_missing_capability(
     }
     let round = client.round();
     match &round.missing_capability {
-        Some(name) if round.profile.is_stateless() => {
+        Some(need) if round.profile.is_stateless() => {
+            let name = capability_for(need);
+            let parts = if need == Question::URL_ELICITATION {
+                json!({"url": {}})
+            } else {
+                json!({})
+            };
             let message = format!("this call needs the client's `{name}` capability");
-            let data = json!({"requiredCapabilities": {name: {}}});
+            let data = json!({"requiredCapabilities": {name: parts}});
             Err(RpcError::new(ErrorCode::MissingCapability, message).with_data(data))
         }
         _ => outcome,

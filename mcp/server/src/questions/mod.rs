@@ -12,8 +12,12 @@
 mod calls;
 mod client;
 mod paused;
+mod requests;
 mod round;
+mod sole_client;
 mod spent;
 mod state;
 
 pub(crate) use calls::Calls;
+pub(crate) use sole_client::SoleClient;
+pub(crate) use state::Subject;

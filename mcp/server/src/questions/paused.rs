@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex};
 use tokio::task::AbortHandle;
 use tokio::time::sleep;
 use toolbind_registry::{BoxFuture, Cancellation, lock};
+use toolbind_wire::RpcError;
 
 use super::client::CallClient;
 use super::state::ANSWER_TIME;
 use crate::limits::{MAX_BULK, MAX_IN_FLIGHT};
 use crate::replies::Output;
-use crate::wire::RpcError;
 
 /// A call that has started, over all its rounds.
 pub(super) struct PausableCall {

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::task::Waker;
 
 use serde_json::Value;
+use toolbind_registry::json::Object;
 use toolbind_registry::{Question, Signal};
+use toolbind_wire::{is_id, to_value};
 
 use super::state::Answers;
 use crate::profile::ClientProfile;
 use crate::session::{Peer, Request};
-use crate::wire::{is_id, to_value};
 
 pub(super) struct Round {
     pub(super) peer: Peer,
@@ -17,6 +18,8 @@ pub(super) struct Round {
     pub(super) server_closing: Signal,
     /// `null` if the client wants no progress.
     pub(super) progress_token: Value,
+    /// What the request has in `_meta` for the far end.
+    pub(super) meta: Object,
     pub(super) answers: Answers,
     /// The questions for which the call is to pause, by key.
     pub(super) unanswered: BTreeMap<String, Question>,
@@ -40,12 +43,19 @@ impl Round {
             profile: request.profile.clone(),
             server_closing: server_closing.clone(),
             progress_token: to_value(progress_token),
+            meta: request.params.meta.for_far_end(),
             answers,
             unanswered: BTreeMap::new(),
             uses: BTreeMap::new(),
             missing_capability: None,
             wakers: Vec::new(),
         }
+    }
+
+    /// Whether a question has a way to the client.
+    pub(super) fn can_ask(&self) -> bool {
+        let outlet = self.peer.outlet.as_ref();
+        self.profile.is_stateless() || outlet.is_some_and(|outlet| outlet.is_open())
     }
 
     /// Goes on to the next round, and has the waiting questions look for their answers.

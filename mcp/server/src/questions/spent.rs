@@ -13,11 +13,11 @@ use std::time::{Duration, Instant};
 
 use toolbind_files::FileError;
 use toolbind_registry::lock;
+use toolbind_wire::RpcError;
 
 use super::state::ANSWER_TIME;
 use crate::signer::random_id;
 use crate::warn::warn;
-use crate::wire::RpcError;
 
 /// How many states one process takes within [`ANSWER_TIME`].
 const MAX_SPENT: usize = 100_000;

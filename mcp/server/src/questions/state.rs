@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use toolbind_registry::Question;
+use toolbind_wire::RpcError;
 
 use crate::signer::digest;
-use crate::wire::RpcError;
 
 /// How long a user has to answer.
 pub(super) const ANSWER_TIME: Duration = Duration::from_secs(600);
@@ -66,23 +67,24 @@ pub(super) fn fingerprint(question: &Question) -> String {
 /// The answers of earlier rounds, and those in a request's `inputResponses`.
 pub(super) fn collect_answers(
     state: Option<&RequestState>,
-    responses: Value,
+    responses: Option<&RawValue>,
 ) -> Result<Answers, RpcError> {
     let mut answers = state.map(|state| state.answers.clone()).unwrap_or_default();
-    let responses = match responses {
-        Value::Null => return Ok(answers),
-        Value::Object(responses) if state.is_none() && responses.len() > MAX_ADVANCE_ANSWERS => {
-            return Err(RpcError::invalid_params(
-                "at most 100 questions can be answered in advance",
-            ));
-        }
-        Value::Object(responses) if responses.values().all(Value::is_object) => responses,
-        _ => {
-            return Err(RpcError::invalid_params(
-                "`inputResponses` must map each key to a result object",
-            ));
-        }
+    let Some(responses) = responses else {
+        return Ok(answers);
     };
+    let responses = serde_json::from_str::<BTreeMap<String, &RawValue>>(responses.get()).ok();
+    let Some(responses) = responses.filter(|all| all.values().all(|it| it.get().starts_with('{')))
+    else {
+        return Err(RpcError::invalid_params(
+            "`inputResponses` must map each key to a result object",
+        ));
+    };
+    if state.is_none() && responses.len() > MAX_ADVANCE_ANSWERS {
+        return Err(RpcError::invalid_params(
+            "at most 100 questions can be answered in advance",
+        ));
+    }
     for (key, response) in responses {
         let question = state.and_then(|state| state.asked.get(&key).cloned());
         // Once the call has paused, only what it asked can be answered.

@@ -23,7 +23,9 @@ impl SkillStore {
         let catalog = self.registry.catalog();
         let mut found = self.diagnostics.clone();
         let mut references = ReferenceCheck::new(&catalog);
-        for skill in self.skills().chain(&self.shadowed) {
+        // No user can mend an outside server's skill.
+        let skills = self.skills().chain(&self.shadowed);
+        for skill in skills.filter(|skill| skill.server().is_none()) {
             references.check(skill);
             found.extend(spec::departures(skill));
             found.extend(conditional_grant(skill));

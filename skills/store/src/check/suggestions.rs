@@ -39,7 +39,8 @@ fn similar_server<'a>(catalog: &'a Catalog, written: &str, skill: &Skill) -> Opt
             }
             _ => continue,
         };
-        let is_of_other_plugin = server.package != skill.package;
+        let is_of_other_plugin =
+            server.package != skill.package && !server.is_in_package(skill.package());
         candidates.push((is_of_other_plugin, difference, server.name.as_str()));
     }
     let (_, _, best) = candidates.into_iter().min()?;

@@ -11,6 +11,9 @@ use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::value::RawValue;
 use toolbind_registry::lock;
+use toolbind_registry::outside::Audience;
+use toolbind_wire::headers::{SESSION, VERSION};
+use toolbind_wire::{Message, STATELESS};
 
 use super::bodies::read_body;
 use super::events::{Event, Events, Mailbox};
@@ -25,9 +28,7 @@ use crate::core::Core;
 use crate::job::{Action, Job};
 use crate::limits::MAX_IN_FLIGHT;
 use crate::methods;
-use crate::profile::STATELESS;
 use crate::session::{Peer, Session};
-use crate::wire::Message;
 
 const MAX_STREAMS: usize = 4096;
 
@@ -45,6 +46,7 @@ pub(super) struct Endpoint {
 
 impl Endpoint {
     pub(super) fn new(core: Arc<Core>, guard: Guard, streams: bool) -> Self {
+        core.registry.frontage().set_audience(Audience::Many);
         Self {
             core,
             guard,
@@ -80,7 +82,7 @@ impl Endpoint {
                 None
             },
             caller,
-            approves_calls: false,
+            is_sole_host: false,
         };
         match head.method {
             Method::POST => self.post(&head, body, peer, mailbox).await,
@@ -111,12 +113,12 @@ impl Endpoint {
     fn session_id<'a>(&self, head: &'a Parts) -> Option<&'a str> {
         let is_stateless = head
             .headers
-            .get(headers::VERSION)
+            .get(VERSION)
             .is_some_and(|version| version == STATELESS);
         if !self.streams || is_stateless {
             return None;
         }
-        head.headers.get(headers::SESSION)?.to_str().ok()
+        head.headers.get(SESSION)?.to_str().ok()
     }
 
     async fn post(
@@ -154,10 +156,16 @@ impl Endpoint {
             _ => {}
         }
 
-        let action = match &message {
+        let mut action = match &message {
             Some(message) => methods::handle(&self.core, message, &peer),
             None => methods::handle_bytes(&self.core, &bytes, &peer),
         };
+        // It may have to wait for outside servers, and its reply needs a header.
+        if method == Some("initialize")
+            && let Action::Run(job) = action
+        {
+            action = job.future.await.map_or(Action::Nothing, Action::Reply);
+        }
         match action {
             Action::Nothing => Ok(StatusCode::ACCEPTED.into_response()),
             Action::Reply(reply) if message.is_none() => {
@@ -167,7 +175,7 @@ impl Endpoint {
             }
             Action::Reply(reply) if self.streams && method == Some("initialize") => {
                 let id = new_session_id(&self.core.calls.signer, &peer);
-                let header = id.map(|id| [(headers::SESSION, id)]);
+                let header = id.map(|id| [(SESSION, id)]);
                 Ok((header, self.responses.json(reply, slot, mode)).into_response())
             }
             Action::Reply(reply) => Ok(self.responses.json(reply, slot, mode)),
@@ -226,6 +234,7 @@ impl Endpoint {
 
 fn end_session(session: &Session) {
     session.ended.raise();
+    lock(&session.subscriptions).clear();
     for cancellation in lock(&session.running).values() {
         cancellation.cancel();
     }

@@ -11,11 +11,11 @@ use std::task::{Poll, Waker, ready};
 
 use tokio::sync::oneshot;
 use toolbind_registry::{Cancellation, lock};
+use toolbind_wire::Reply;
 
 use super::room::Slot;
 use crate::job::Job;
 use crate::session::Outlet;
-use crate::wire::Reply;
 
 /// Progress and logs beyond these are dropped. A question or the reply never is.
 const MAX_UNREAD: usize = 256;

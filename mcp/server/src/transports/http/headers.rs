@@ -6,20 +6,14 @@
 use std::borrow::Cow;
 
 use axum::http::HeaderMap;
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use toolbind_registry::lock;
-use toolbind_registry::schema::properties;
+use toolbind_wire::headers::{HeaderArgument, METHOD, NAME, VERSION, decode, header_arguments};
+use toolbind_wire::{ErrorCode, Message, Params, RpcError, STATELESS, parse_revision, to_value};
 
 use crate::core::Core;
-use crate::profile::{ClientProfile, STATELESS, parse_revision};
+use crate::profile::ClientProfile;
 use crate::session::Session;
-use crate::wire::{ErrorCode, Message, Params, RpcError, to_value};
-
-pub(super) const VERSION: &str = "mcp-protocol-version";
-pub(super) const SESSION: &str = "mcp-session-id";
-const METHOD: &str = "mcp-method";
-const NAME: &str = "mcp-name";
 
 /// Which of the protocol's two kinds of revision a request follows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,12 +89,16 @@ fn check_arguments(core: &Core, headers: &HeaderMap, params: &Params) -> Result<
     };
     let marked = listed
         .header_arguments
-        .get_or_init(|| header_arguments(&listed.tool.input_schema(), ""));
+        .get_or_init(|| header_arguments(&listed.tool.input_schema()));
     if marked.is_empty() {
         return Ok(());
     }
     let arguments = to_value(params.arguments);
-    for (name, pointer) in marked {
+    for HeaderArgument {
+        header: name,
+        pointer,
+    } in marked
+    {
         let agrees = match (arguments.pointer(pointer), decoded(headers, name)) {
             (None | Some(Value::Null), _) => !headers.contains_key(name),
             (Some(Value::String(text)), Some(header)) => *text == header,
@@ -115,33 +113,8 @@ fn check_arguments(core: &Core, headers: &HeaderMap, params: &Params) -> Result<
     Ok(())
 }
 
-/// The header's name and the JSON pointer of each marked property, at any depth.
-fn header_arguments(schema: &Value, pointer: &str) -> Vec<(String, String)> {
-    let mut marked = Vec::new();
-    for (name, property) in properties(schema) {
-        let pointer = format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"));
-        if let Some(header) = property["x-mcp-header"].as_str() {
-            marked.push((
-                format!("mcp-param-{}", header.to_lowercase()),
-                pointer.clone(),
-            ));
-        }
-        marked.extend(header_arguments(property, &pointer));
-    }
-    marked
-}
-
-/// A value that a header cannot hold travels as `=?base64?…?=`.
 fn decoded<'a>(headers: &'a HeaderMap, name: &str) -> Option<Cow<'a, str>> {
-    let text = headers.get(name)?.to_str().ok()?.trim();
-    let Some(encoded) = text
-        .strip_prefix("=?base64?")
-        .and_then(|rest| rest.strip_suffix("?="))
-    else {
-        return Some(text.into());
-    };
-    let bytes = BASE64_STANDARD.decode(encoded).ok()?;
-    String::from_utf8(bytes).ok().map(Cow::Owned)
+    decode(headers.get(name)?.to_str().ok()?)
 }
 
 fn mismatch(name: &str) -> RpcError {

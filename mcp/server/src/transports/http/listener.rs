@@ -71,10 +71,16 @@ impl Http {
     /// Serves until SIGTERM, on a runtime of its own.
     pub fn run(self, listener: std::net::TcpListener) -> io::Result<()> {
         let runtime = serving_runtime()?;
-        let outcome =
-            runtime.block_on(async { tokio::spawn(self.serve(listener, termination()?)).await? });
+        let serving = self.serve_until_terminated(listener);
+        let outcome = runtime.block_on(async { tokio::spawn(serving).await? });
         runtime.shutdown_background();
         outcome
+    }
+
+    /// Like [`run`](Self::run), on the caller's runtime.
+    #[doc(hidden)]
+    pub async fn serve_until_terminated(self, listener: std::net::TcpListener) -> io::Result<()> {
+        self.serve(listener, termination()?).await
     }
 
     /// Serves `/mcp` and `/health` until `stop` resolves, and then lets the

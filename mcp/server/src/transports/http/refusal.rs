@@ -3,8 +3,7 @@
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-
-use crate::wire::RpcError;
+use toolbind_wire::RpcError;
 
 /// Why a request is turned away. The client gets the status, and the message
 /// in a JSON-RPC error.

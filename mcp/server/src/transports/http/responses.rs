@@ -9,13 +9,13 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use tokio::time::timeout;
+use toolbind_wire::{ErrorCode, Reply, write};
 
 use super::events::{Event, Events};
 use super::headers::Mode;
 use super::room::Slot;
 use super::unread::UnreadReplies;
 use crate::limits::SMALL_BYTES;
-use crate::wire::{ErrorCode, Reply};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// An event that says nothing.
@@ -68,7 +68,7 @@ impl Responses {
     /// Without a first message it starts with a comment, so that the headers go out.
     pub(super) fn event_stream(&self, first: Option<Vec<u8>>, events: Events) -> Response {
         let first = match first {
-            Some(message) => as_event(&message).into(),
+            Some(message) => write::event(message).into(),
             None => Body::from(COMMENT),
         };
         let responses = self.clone();
@@ -93,8 +93,8 @@ impl Responses {
             return Some((COMMENT.into(), Some(events)));
         };
         Some(match event? {
-            Event::Message(message) => (as_event(&message).into(), Some(events)),
-            Event::Reply(reply, slot) => (self.body(as_event(&reply.bytes), slot), None),
+            Event::Message(message) => (write::event(message).into(), Some(events)),
+            Event::Reply(reply, slot) => (self.body(write::event(reply.bytes), slot), None),
         })
     }
 }
@@ -108,8 +108,4 @@ impl AsRef<[u8]> for SmallReply {
     fn as_ref(&self) -> &[u8] {
         &self.reply
     }
-}
-
-fn as_event(message: &[u8]) -> Vec<u8> {
-    [b"event: message\ndata: ", message, b"\n\n"].concat()
 }

@@ -11,9 +11,10 @@ use foldhash::HashMap;
 use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 use toolbind_registry::{Caller, Question, lock};
+use toolbind_wire::parse_revision;
 
 use super::refusal::Refusal;
-use crate::profile::{ClientProfile, capability_for, parse_revision};
+use crate::profile::ClientProfile;
 use crate::session::{Peer, Session};
 use crate::signer::{Signer, random_id};
 
@@ -40,16 +41,7 @@ fn subject(caller: &Caller) -> Value {
 pub(super) fn new_session_id(signer: &Signer, peer: &Peer) -> Option<String> {
     let profile = lock(&peer.session.profile).clone()?;
     // The ID travels in a header, so it keeps only the capabilities that we use.
-    let mut capabilities = json!({});
-    for method in [
-        Question::ELICITATION,
-        "sampling/createMessage",
-        "roots/list",
-    ] {
-        if profile.supports(method) {
-            capabilities[capability_for(method)] = json!({});
-        }
-    }
+    let capabilities = Question::capabilities(|need| profile.supports(need));
     let state = json!([profile.revision, capabilities, random_id()]);
     Some(signer.sign(&subject(&peer.caller), &state, LIFETIME))
 }

@@ -1,6 +1,5 @@
 //! The stdio transport: a message a line. `handover` explains its threads.
 
-mod frames;
 mod handover;
 mod streams;
 
@@ -16,8 +15,8 @@ use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 use toolbind_registry::{Caller, lock};
+use toolbind_wire::{Frame, Frames, RpcError, Unreadable};
 
-use self::frames::{Frame, Frames};
 use self::handover::{Handover, Role};
 use self::streams::{InputStream, OutputStream, take_standard_streams};
 use super::runtime::{serving_runtime, termination};
@@ -28,7 +27,6 @@ use crate::methods;
 use crate::server::Server;
 use crate::session::{Outlet, Peer};
 use crate::warn::warn;
-use crate::wire::{RpcError, Unreadable};
 
 /// How long replies gather into one write. A client can then refill the input
 /// before it runs dry.
@@ -80,7 +78,7 @@ impl Server {
                 session: Arc::default(),
                 outlet: Some(output.clone()),
                 caller: Caller::default(),
-                approves_calls: true,
+                is_sole_host: true,
             },
             frames: Mutex::new(Frames::new(input, MAX_MESSAGE_BYTES)),
             output,
@@ -172,7 +170,8 @@ impl StdioServer {
             return None;
         }
         match methods::handle_bytes(&self.core, line, &self.peer) {
-            Action::Nothing => {}
+            // The handshake may have had to wait for outside servers.
+            Action::Nothing => self.announce_after_handshake(),
             Action::Reply(reply) => {
                 self.output.queue(reply.bytes);
                 self.announce_after_handshake();

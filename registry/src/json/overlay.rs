@@ -1,0 +1,165 @@
+//! Writes a value that was parsed, and perhaps changed, in the way that it was
+//! first written.
+
+use std::collections::BTreeSet;
+
+use serde::de::IgnoredAny;
+use serde_json::{Map, Number, Value};
+
+use super::tokens::{Tokens, unquote};
+
+const MAX_DROPPED_NAMED: usize = 10;
+
+/// What [`overlay`] gives.
+#[derive(Debug, Default)]
+pub struct Overlaid {
+    /// JSON on one line. It always parses to the value, and repeats no key.
+    pub text: String,
+    /// The first few keys that were written, and that the value lacks.
+    pub dropped: Vec<String>,
+}
+
+/// Writes `value` with the order of keys and the digits that it has in
+/// `written`, which must be JSON. All content comes from the value, so whoever
+/// reads the text sees what whoever looked at the value saw.
+pub fn overlay(written: &str, value: &Value) -> Overlaid {
+    let mut out = Overlaid::default();
+    out.text.reserve(written.len());
+    out.write(&mut Tokens::new(written), value);
+    out
+}
+
+impl Overlaid {
+    fn write(&mut self, written: &mut Tokens, value: &Value) {
+        match (written.peek(), value) {
+            (Some(b'{'), Value::Object(fields)) => self.write_object(written, fields),
+            (Some(b'['), Value::Array(items)) => self.write_array(written, items),
+            _ => self.write_leaf(skip_value(written), value),
+        }
+    }
+
+    fn write_leaf(&mut self, token: &str, value: &Value) {
+        let is_as_written = match value {
+            Value::String(text) => is_plainly(token, text),
+            Value::Number(number) => token.parse::<Number>().is_ok_and(|it| it == *number),
+            _ => false,
+        };
+        if is_as_written {
+            self.text.push_str(token);
+        } else if !value.is_string()
+            && let Some(inner) = unquote(token)
+            && serde_json::from_str::<IgnoredAny>(&inner).is_ok()
+        {
+            // A repair has taken the value out of its quotes.
+            self.write(&mut Tokens::new(&inner), value);
+        } else {
+            self.write_anew(value);
+        }
+    }
+
+    fn write_object(&mut self, written: &mut Tokens, fields: &Map<String, Value>) {
+        let mut done = BTreeSet::new();
+        self.text.push('{');
+        while has_next_item(written) {
+            let token = written.next().unwrap_or_default();
+            let key = unquote(token).unwrap_or_default();
+            written.next();
+            let Some((key, field)) = fields.get_key_value(&*key) else {
+                self.note_dropped(&key);
+                skip_value(written);
+                continue;
+            };
+            if done.insert(key) {
+                self.write_key(token, key);
+                self.write(written, field);
+            } else {
+                skip_value(written);
+            }
+        }
+        if done.len() < fields.len() {
+            for (key, field) in fields.iter().filter(|(key, _)| !done.contains(key)) {
+                self.write_key("", key);
+                self.write_anew(field);
+            }
+        }
+        self.text.push('}');
+    }
+
+    fn write_array(&mut self, written: &mut Tokens, items: &[Value]) {
+        let mut items = items.iter();
+        self.text.push('[');
+        while has_next_item(written) {
+            if let Some(item) = items.next() {
+                self.separate();
+                self.write(written, item);
+            } else {
+                skip_value(written);
+            }
+        }
+        for item in items {
+            self.separate();
+            self.write_anew(item);
+        }
+        self.text.push(']');
+    }
+
+    fn write_key(&mut self, token: &str, key: &str) {
+        self.separate();
+        if is_plainly(token, key) {
+            self.text.push_str(token);
+        } else {
+            self.write_anew(&key.into());
+        }
+        self.text.push(':');
+    }
+
+    fn write_anew(&mut self, value: &Value) {
+        self.text += &serde_json::to_string(value).expect("a value is JSON");
+    }
+
+    fn separate(&mut self) {
+        if !self.text.ends_with(['{', '[']) {
+            self.text.push(',');
+        }
+    }
+
+    fn note_dropped(&mut self, key: &str) {
+        if self.dropped.len() < MAX_DROPPED_NAMED && !self.dropped.iter().any(|it| it == key) {
+            self.dropped.push(key.into());
+        }
+    }
+}
+
+/// Whether the token is this text in quotes, with no escape.
+fn is_plainly(token: &str, text: &str) -> bool {
+    let inside = token.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+    inside == Some(text) && memchr::memchr(b'\\', text.as_bytes()).is_none()
+}
+
+/// Steps over an opening bracket or a comma, or else over the closing bracket.
+fn has_next_item(written: &mut Tokens) -> bool {
+    if !matches!(written.next(), Some("{" | "[" | ",")) {
+        return false;
+    }
+    let is_empty = matches!(written.peek(), Some(b'}' | b']'));
+    if is_empty {
+        written.next();
+    }
+    !is_empty
+}
+
+/// Gives the value's last token, which for a scalar is all of it.
+fn skip_value<'a>(written: &mut Tokens<'a>) -> &'a str {
+    let mut depth = 0;
+    for token in written {
+        match token {
+            "{" | "[" => depth += 1,
+            "}" | "]" => depth -= 1,
+            _ => {}
+        }
+        if depth <= 0 {
+            return token;
+        }
+    }
+    ""
+}
