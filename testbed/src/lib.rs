@@ -5,6 +5,7 @@ pub mod grandchild;
 pub mod oauth_provider;
 pub mod outside;
 pub mod passthrough;
+pub mod raw;
 pub mod remote;
 pub mod sandbox;
 pub mod scripted;
