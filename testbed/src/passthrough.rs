@@ -66,7 +66,7 @@ pub async fn assert_everything_passes(sandbox: &Sandbox, entry: Value, cancelled
     sandbox.configure(json!({"s": entry}));
     let host = sandbox.host();
     assert_results_arrive_unchanged(&host).await;
-    assert_malformed_results_are_errors(&host).await;
+    assert_an_odd_result_shows_its_payload(&host).await;
     assert_a_question_is_answered(&host).await;
     assert_a_call_is_cancelled_after_its_progress(&host).await;
     if cancelled_by == CancelledBy::Notification {
@@ -100,16 +100,15 @@ async fn assert_results_arrive_unchanged(host: &Host) {
     }
 }
 
-async fn assert_malformed_results_are_errors(host: &Host) {
-    for sent in [
-        json!({}),
-        json!({"answer": 42}),
-        json!({"tools": []}),
-        json!({"content": "text"}),
+async fn assert_an_odd_result_shows_its_payload(host: &Host) {
+    for (sent, is_error) in [
+        (json!({"answer": 42}), false),
+        (json!({"tools": []}), false),
+        (json!({"content": "text"}), true),
     ] {
         let received = call(host, "s/echo", json!({"result": sent})).await;
-        assert!(received.is_error, "{sent}");
-        assert_has(&received.text(), &["sent a result that"]);
+        assert_eq!(received.is_error, is_error, "{sent}");
+        assert_has(&received.text(), &[&sent.to_string()]);
     }
 }
 

@@ -3,14 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, json};
+use serde_json::json;
 use tempfile::TempDir;
 use toolbind::skills::{PluginFolder, Skill};
 use toolbind::{Builder, Code, Diagnostic, Registry, ServerRecord, SkillStore, Tool};
 
 /// A third-party tool, which asks before it runs.
 pub fn tool(server: &str, name: &str) -> Tool {
-    Tool::from_fn(server, name, json!({"type": "object"}), |_, _| Ok("ran")).outside(Map::new())
+    Tool::from_fn(server, name, json!({"type": "object"}), |_, _| Ok("ran"))
+        .outside(Default::default())
 }
 
 /// Sets a server. Without `tools`, they are not known yet.

@@ -1,6 +1,6 @@
 //! From a provider's response to the messages that answer it.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use toolbind::models::Strictness::{Plain, Strict};
 use toolbind::models::{Budget, Format, Toolbox};
 use toolbind::{Content, Context, Tool, ToolResult};
@@ -210,7 +210,7 @@ async fn the_nulls_that_strict_mode_adds_are_dropped_at_any_depth() {
     assert!(exported(&schema, Format::OpenAi, Strict).is_strict);
     for tool in [
         echo("t", schema.clone()),
-        echo("t", schema).outside(Map::new()),
+        echo("t", schema).outside(Default::default()),
     ] {
         let registry = builder([tool]).allow("demo/t").build().unwrap();
         let toolbox = Toolbox::new(&registry, Format::OpenAi).strict();

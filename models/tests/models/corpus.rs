@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 use toolbind::Tool;
 use toolbind::models::Strictness::{Plain, Strict};
@@ -24,7 +24,8 @@ fn tool(server: &str, definition: &Value) -> Tool {
     let echo = Tool::from_fn(server, name, schema, |arguments, _| {
         Ok(arguments.to_string())
     });
-    echo.with_description(description).outside(Map::new())
+    echo.with_description(description)
+        .outside(Default::default())
 }
 
 /// What is in a folder. A file has nothing in it.

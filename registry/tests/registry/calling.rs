@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::atomic::AtomicU32;
 use std::task::{self, Poll, Waker};
 
-use serde_json::{Map, json};
+use serde_json::json;
 use toolbind::{Builder, Context, Registry, Tool, ToolResult, link};
 
 /// This crate's tools, with the state that they need.
@@ -20,7 +20,7 @@ pub(crate) fn stub(server: &str, name: &str) -> Tool {
 
 /// A stub on an outside server, so it asks by default.
 pub(crate) fn outside_stub(server: &str, name: &str) -> Tool {
-    stub(server, name).outside(Map::new())
+    stub(server, name).outside(Default::default())
 }
 
 /// A builder with an outside stub for each server and name.

@@ -1,6 +1,6 @@
 //! A restriction holds however it is written, or else it is reported.
 
-use serde_json::{Map, json};
+use serde_json::json;
 use toolbind::{Builder, Caller, Code, Context, Effect, Registry, Rule, Tool};
 
 use crate::calling::{at_once, call, call_in, demo, outside, shown, stub};
@@ -12,7 +12,7 @@ fn denying(pattern: &str) -> Registry {
         "depth": {"type": "integer"},
         "mode": {"enum": ["soft", "hard"]},
     }});
-    let wipe = Tool::from_fn("s", "wipe", schema, |_, _| Ok("ran")).outside(Map::new());
+    let wipe = Tool::from_fn("s", "wipe", schema, |_, _| Ok("ran")).outside(Default::default());
     let builder = Builder::default().tools([wipe, stub("s", "read")]);
     builder.allow("s/wipe").deny(pattern).build().unwrap()
 }

@@ -2,7 +2,7 @@
 
 use std::future::ready;
 
-use serde_json::{Map, json};
+use serde_json::json;
 use toolbind::{
     Annotations, Approval, Asks, Builder, Caller, Context, Effect, McpBinding, Reason, Registry,
     Rule, ServerRecord, Tool,
@@ -316,7 +316,7 @@ fn a_condition_holds_for_whatever_an_outside_server_may_read_as_its_value() {
     ] {
         let tool = Tool::from_fn("s", "t", schema.clone(), |_, _| Ok("ran"));
         let registry = Builder::default()
-            .tools([tool.outside(Map::new())])
+            .tools([tool.outside(Default::default())])
             .allow("s/t")
             .deny(&format!("s/t({condition})"))
             .build()

@@ -1,6 +1,6 @@
 //! Tools made from a closure and a schema.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use toolbind::{Builder, Context, Tool};
 
 use crate::calling::{at_once, call, shown, stub};
@@ -12,7 +12,7 @@ fn echo(schema: Value) -> Tool {
 }
 
 fn outside_echo(schema: Value) -> Tool {
-    echo(schema).outside(Map::new())
+    echo(schema).outside(Default::default())
 }
 
 fn answer(tool: Tool, arguments: Value) -> String {

@@ -179,8 +179,13 @@ impl<'a> Definition<'a> {
     /// An outside tool as its server wrote it, apart from its name and what no client would take.
     fn over(self, written: &Object, meta: Option<String>) -> Object {
         let mut definition = written.clone().with("name", self.name);
+        // The registry's copy is filled out for the model providers.
+        let as_written = written
+            .read("inputSchema")
+            .map(Cow::Owned)
+            .and_then(acceptable);
         for (key, schema) in [
-            ("inputSchema", Some(self.input_schema)),
+            ("inputSchema", as_written.or(Some(self.input_schema))),
             ("outputSchema", self.output_schema),
         ] {
             match schema {
