@@ -27,10 +27,7 @@ fn unusable_entries() -> [(Value, &'static str); 10] {
             "environment variable",
         ),
         (json!({"url": "h/mcp"}), "http://"),
-        (
-            json!({"type": "sse", "url": "http://h/sse"}),
-            r#"set `"type": "http"`"#,
-        ),
+        (json!({"type": "sse"}), "`url`"),
         (json!({"type": "ws", "url": "ws://h"}), "`type` must be"),
     ]
 }

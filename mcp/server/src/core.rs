@@ -36,6 +36,8 @@ pub(crate) struct Core {
     pub(crate) room_for_subscriptions: Arc<Semaphore>,
     /// Whether outside servers have been told of a stdio client.
     pub(crate) has_sole_client: AtomicBool,
+    /// Raised when that client has ended its handshake.
+    pub(crate) initialized: Signal,
     pub(crate) lister: Lister,
     pub(crate) replies: Replies,
     pub(crate) calls: Arc<Calls>,

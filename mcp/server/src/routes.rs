@@ -229,7 +229,7 @@ fn replace_uris(result: &mut Object, key: &str, mut replace: impl FnMut(&str) ->
         |key, text| if key == "uri" { replace(text) } else { None },
     );
     if let Cow::Owned(changed) = changed {
-        result.set_json(key, changed);
+        result.set_json(key, &changed);
     }
 }
 

@@ -205,6 +205,7 @@ impl Server {
             links: Default::default(),
             room_for_subscriptions: Arc::new(Semaphore::new(MAX_SUBSCRIPTIONS)),
             has_sole_client: false.into(),
+            initialized: Signal::default(),
             lister: Lister::new(self.naming, self.selection),
             calls: Arc::new(Calls::new(
                 signer,

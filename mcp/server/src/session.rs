@@ -26,9 +26,7 @@ pub(crate) struct Session {
     pub(crate) questions: Mutex<HashMap<String, oneshot::Sender<Answer>>>,
     /// By the resource's URI.
     pub(crate) subscriptions: Mutex<BTreeMap<String, Background>>,
-    pub(crate) unsent: Arc<Unsent>,
-    /// Raised when the client has ended its handshake.
-    pub(crate) initialized: Signal,
+    unsent: OnceLock<Arc<Unsent>>,
     /// Raised when the client can send nothing more.
     pub(crate) ended: Signal,
     number: OnceLock<u64>,
@@ -39,6 +37,11 @@ impl Session {
     pub(crate) fn number(&self) -> u64 {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         *self.number.get_or_init(|| NEXT.fetch_add(1, Relaxed))
+    }
+
+    /// The changes to resources of which its client has yet to hear.
+    pub(crate) fn unsent(&self) -> Arc<Unsent> {
+        self.unsent.get_or_init(Arc::default).clone()
     }
 
     /// `None` before the handshake.

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use toolbind_registry::json::Object;
+use toolbind_registry::json::{Object, Text};
 
 pub const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
@@ -19,18 +19,6 @@ pub const GATEWAYS: &str = "toolbind/gateways";
 
 /// More would only be there to take time.
 const MAX_PASSED_ON: usize = 256;
-
-/// A string that is borrowed from the message unless it has escapes.
-#[derive(Debug, Deserialize)]
-pub struct Text<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
-
-impl std::ops::Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
 
 /// That of a client's request.
 #[derive(Debug, Default)]
@@ -48,7 +36,7 @@ impl Meta<'_> {
     pub fn for_far_end(&self) -> Object {
         let mut object = Object::default();
         for (key, value) in &self.for_far_end {
-            object.set_raw(key.to_string(), (*value).to_owned());
+            object.set_json(key, value.get());
         }
         object
     }
@@ -94,7 +82,7 @@ pub fn strip_hop(message: &mut Object) {
     }
     let mut meta = message.object("_meta");
     let removed = [SERVER_INFO, SUBSCRIPTION].map(|key| meta.remove(key));
-    if removed.iter().all(Option::is_none) {
+    if !removed.contains(&true) {
         return;
     }
     if meta.is_empty() {

@@ -1,20 +1,47 @@
 //! An object that is read only one level deep.
 
+use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 
 use memchr::memchr2_iter;
 use serde::de::{Error, MapAccess, Visitor};
+use serde::ser::{Error as _, SerializeMap};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 /// It is for the protocol's own objects, which have a handful.
 const MAX_FIELDS: usize = 1024;
+/// Room for small fields, so that they do not make a large one move.
+const SPARE_BYTES: usize = 320;
 
 /// A JSON object whose keys keep their order, and whose values stay as text.
 /// Of a repeated key, the last value counts.
-#[derive(Clone, Debug, Default)]
-pub struct Object(Vec<(String, Box<RawValue>)>);
+#[derive(Clone, Default)]
+pub struct Object {
+    /// All keys and values, one after another. One allocation serves them all.
+    text: String,
+    fields: Vec<Field>,
+}
+
+#[derive(Clone)]
+struct Field {
+    key: Range<usize>,
+    json: Range<usize>,
+}
+
+/// A string that is borrowed from its message unless it has escapes.
+#[derive(Debug, Deserialize)]
+pub struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl std::ops::Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
 
 impl Object {
     /// Reads one from text.
@@ -24,18 +51,24 @@ impl Object {
 
     /// Whether it has no field.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.fields.is_empty()
     }
 
-    /// The fields, in order.
-    pub fn fields(&self) -> impl Iterator<Item = (&str, &RawValue)> {
-        self.0.iter().map(|(key, value)| (key.as_str(), &**value))
+    /// Each key with the JSON text of its value, in order.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
+        let texts = |field: &Field| (&self.text[field.key.clone()], &self.text[field.json.clone()]);
+        self.fields.iter().map(texts)
+    }
+
+    fn position(&self, key: &str) -> Option<usize> {
+        let bytes = self.text.as_bytes();
+        self.fields.iter().position(|it| bytes[it.key.clone()] == *key.as_bytes())
     }
 
     /// A field's JSON text. One that is `null` counts as absent.
     pub fn get(&self, key: &str) -> Option<&str> {
-        let (_, value) = self.fields().find(|(name, _)| *name == key)?;
-        Some(value.get()).filter(|json| *json != "null")
+        let json = &self.text[self.fields[self.position(key)?].json.clone()];
+        Some(json).filter(|json| *json != "null")
     }
 
     /// A field, if it is there and is a `T`.
@@ -55,21 +88,37 @@ impl Object {
 
     /// Sets a field, in its old place if it has one.
     pub fn set(&mut self, key: &str, value: impl Serialize) {
-        self.set_raw(key.into(), to_raw(value));
+        self.set_json(key, to_raw(value).get());
     }
 
-    /// Like [`set`](Self::set), without a copy.
-    pub fn set_raw(&mut self, key: String, value: Box<RawValue>) {
-        match self.0.iter_mut().find(|(name, _)| *name == key) {
-            Some((_, old)) => *old = value,
-            None => self.0.push((key, value)),
+    /// Sets a field to text, which must be JSON. That is not checked again.
+    pub fn set_json(&mut self, key: &str, json: &str) {
+        let needed = key.len() + json.len();
+        if self.text.capacity() - self.text.len() < needed {
+            self.text.reserve(needed + SPARE_BYTES);
+        }
+        let json = self.append(json);
+        if let Some(index) = self.position(key) {
+            self.fields[index].json = json;
+        } else {
+            let key = self.append(key);
+            self.fields.push(Field { key, json });
         }
     }
 
-    /// Sets a field to JSON text. Text that is not JSON counts as `null`.
-    pub fn set_json(&mut self, key: &str, json: impl Into<String>) {
-        let value = RawValue::from_string(json.into()).unwrap_or_default();
-        self.set_raw(key.into(), value);
+    /// Like [`set`](Self::set), and quicker.
+    pub fn set_object(&mut self, key: &str, object: &Self) {
+        if object.is_empty() {
+            return self.set_json(key, "{}");
+        }
+        let mut json = Vec::with_capacity(object.size());
+        object.write(&mut json);
+        self.set_json(key, str::from_utf8(&json).expect("it was written from text"));
+    }
+
+    fn append(&mut self, text: &str) -> Range<usize> {
+        self.text.push_str(text);
+        self.text.len() - text.len()..self.text.len()
     }
 
     /// The object with one more field.
@@ -79,40 +128,40 @@ impl Object {
         self
     }
 
-    /// Takes a field out.
-    pub fn remove(&mut self, key: &str) -> Option<Box<RawValue>> {
-        let index = self.0.iter().position(|(name, _)| name == key)?;
-        Some(self.0.remove(index).1)
+    /// Takes a field out, and says whether it was there.
+    pub fn remove(&mut self, key: &str) -> bool {
+        let index = self.position(key);
+        index.map(|index| self.fields.remove(index)).is_some()
     }
 
     /// Keeps only the fields whose key passes.
     pub fn retain(&mut self, keeps: impl Fn(&str) -> bool) {
-        self.0.retain(|(key, _)| keeps(key));
+        self.fields.retain(|field| keeps(&self.text[field.key.clone()]));
     }
 
     /// About how long its text is.
     pub fn size(&self) -> usize {
-        let sizes = self.fields().map(|(key, it)| key.len() + it.get().len());
-        sizes.sum::<usize>() + r#""":,"#.len() * self.0.len() + 2
+        let sizes = self.fields.iter().map(|it| it.key.len() + it.json.len() + r#""":,"#.len());
+        sizes.sum::<usize>() + "{}".len()
     }
 
     /// Appends it, on one line.
     pub fn write(&self, out: &mut Vec<u8>) {
         out.push(b'{');
-        for (index, (key, value)) in self.fields().enumerate() {
+        for (index, (key, json)) in self.fields().enumerate() {
             if index > 0 {
                 out.push(b',');
             }
             serde_json::to_writer(&mut *out, key).expect("text is plain JSON");
             out.push(b':');
-            write_on_one_line(value.get(), out);
+            write_on_one_line(json, out);
         }
         out.push(b'}');
     }
 
     /// It as a value. One that nests too deeply gives `null`.
     pub fn to_value(&self) -> Value {
-        serde_json::to_value(self).unwrap_or_default()
+        self.to_string().parse().unwrap_or_default()
     }
 }
 
@@ -133,21 +182,33 @@ pub fn write_on_one_line(json: &str, out: &mut Vec<u8>) {
 
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(to_raw(self).get())
+        let mut json = Vec::with_capacity(self.size());
+        self.write(&mut json);
+        f.write_str(str::from_utf8(&json).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 
 /// They are compared as text.
 impl PartialEq for Object {
     fn eq(&self, other: &Self) -> bool {
-        let ours = self.fields().map(|(key, value)| (key, value.get()));
-        ours.eq(other.fields().map(|(key, value)| (key, value.get())))
+        self.fields().eq(other.fields())
     }
 }
 
 impl Serialize for Object {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.fields())
+        let mut map = serializer.serialize_map(Some(self.fields.len()))?;
+        for (key, json) in self.fields() {
+            let value: &RawValue = serde_json::from_str(json).map_err(S::Error::custom)?;
+            map.serialize_entry(key, value)?;
+        }
+        map.end()
     }
 }
 
@@ -165,11 +226,11 @@ impl<'de> Visitor<'de> for Object {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
-        while let Some((key, value)) = fields.next_entry()? {
-            if self.0.len() == MAX_FIELDS {
+        while let Some((key, value)) = fields.next_entry::<Text, &RawValue>()? {
+            if self.fields.len() == MAX_FIELDS {
                 return Err(A::Error::custom(format!("over {MAX_FIELDS} fields")));
             }
-            self.set_raw(key, value);
+            self.set_json(&key, value.get());
         }
         Ok(self)
     }

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use memchr::memchr;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Number, Value};
 
@@ -130,10 +131,29 @@ impl Overlaid {
     }
 }
 
-/// Whether the token is this text in quotes, with no escape.
+/// Whether the token is this text in quotes, with only the escapes that every
+/// writer makes. That is quicker to find out than the text is to write.
 fn is_plainly(token: &str, text: &str) -> bool {
-    let inside = token.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
-    inside == Some(text) && memchr::memchr(b'\\', text.as_bytes()).is_none()
+    let Some(inside) = token.strip_prefix('"').and_then(|it| it.strip_suffix('"')) else {
+        return false;
+    };
+    let mut written = inside.as_bytes();
+    let mut text = text.as_bytes();
+    while let Some(at) = memchr(b'\\', written) {
+        let meant = match written.get(at + 1) {
+            Some(b'n') => b'\n',
+            Some(b'r') => b'\r',
+            Some(b't') => b'\t',
+            Some(&itself @ (b'"' | b'\\')) => itself,
+            _ => return false,
+        };
+        if !text.starts_with(&written[..at]) || text.get(at) != Some(&meant) {
+            return false;
+        }
+        written = &written[at + 2..];
+        text = &text[at + 1..];
+    }
+    written == text
 }
 
 /// Steps over an opening bracket or a comma, or else over the closing bracket.

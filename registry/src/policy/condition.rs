@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use crate::text::{QUOTES, glob_matches, loose_key, loose_value, quoted, suggestion};
+use crate::text::{QUOTES, glob_matches, is_loosely, loose_key, loose_start, loose_value, quoted, suggestion};
 use crate::tool::Tool;
 
 #[derive(Debug)]
@@ -88,7 +88,7 @@ impl Condition {
     }
 
     fn is_about(&self, argument: &str) -> bool {
-        loose_key(argument) == self.loose_argument
+        is_loosely(argument, &self.loose_argument)
     }
 
     /// As in `(branch:main, force:true)`.
@@ -141,7 +141,7 @@ impl Condition {
                 self.loose_pattern.parse() == Ok(number)
                     || (written.is_f64() && self.may_match_lost_digits(number))
                     || self.matches_text(&written.to_string())
-                    || self.matches_text(&number.to_string())
+                    || (written.is_f64() && self.matches_text(&number.to_string()))
             }
             other => self.matches_text(&other.to_string()),
         }
@@ -156,11 +156,18 @@ impl Condition {
     }
 
     fn matches_text(&self, text: &str) -> bool {
-        let loose = loose_value(text);
+        if glob_matches(&self.pattern, text) {
+            return true;
+        }
         // In Claude Code's rules, `rm:*` is `rm` with any arguments.
         let command = self.loose_pattern.strip_suffix(":*");
-        glob_matches(&self.pattern, text)
-            || glob_matches(&self.loose_pattern, &loose)
+        // Most texts already differ at their start, however long they are.
+        let start = command.unwrap_or(&self.loose_pattern).split('*').next().unwrap_or_default();
+        if !loose_start(text, start.len()).starts_with(start.trim_end()) {
+            return false;
+        }
+        let loose = loose_value(text);
+        glob_matches(&self.loose_pattern, &loose)
             || command.is_some_and(|it| glob_matches(&format!("{it} *"), &format!("{loose} ")))
     }
 }

@@ -60,8 +60,8 @@ impl ToolResult {
         self.content.push(Content::text(format!("[{note}]")));
     }
 
-    fn fill_in(&mut self, mut result: Object) {
-        let mut take = |key| result.remove(key).filter(|json| json.get() != "null");
+    fn fill_in(&mut self, result: Object) {
+        let take = |key| result.read(key);
         self.structured_content = take("structuredContent");
         self.meta = take("_meta");
         let content = result.get("content").unwrap_or("[]");

@@ -135,7 +135,7 @@ impl Connection {
             .map_err(|error| RelayError::Failed(error.into()))?;
         let mut answers = Object::default();
         for ((key, _), answer) in requests.fields().zip(given) {
-            answers.set_raw(key.into(), answer);
+            answers.set_json(key, answer.get());
         }
         Ok(answers)
     }
@@ -165,7 +165,7 @@ impl Connection {
         if *link.roots.borrow() != Roots::Settled {
             Box::pin(link.settle_roots(context)).await;
         }
-        params.set("_meta", self.meta_of(flight.id, wish, context));
+        params.set_object("_meta", &self.meta_of(flight.id, wish, context));
         flight.send(method, params);
         Ok(tokio::select! {
             biased;
@@ -202,12 +202,10 @@ impl Connection {
             return fields;
         }
         let capabilities = capabilities::of_caller(context, || self.link.surroundings.audience());
-        for (key, value) in capabilities::stateless_meta(&capabilities).fields() {
-            fields.set_raw(key.into(), value.to_owned());
-        }
+        capabilities::add_stateless_meta(&mut fields, &capabilities);
         match wish {
             LogWish::Nothing => {}
-            LogWish::Unsaid => fields.set(meta::LOG_LEVEL, LogLevel::Info),
+            LogWish::Unsaid => fields.set_json(meta::LOG_LEVEL, r#""info""#),
             LogWish::AtLeast(level) => fields.set(meta::LOG_LEVEL, level),
         }
         fields

@@ -10,10 +10,8 @@ use toolbind_wire::{STATELESS, meta};
 
 const TASKS: &str = "io.modelcontextprotocol/tasks";
 
-pub(super) static CLIENT_INFO: LazyLock<Object> = LazyLock::new(|| {
-    let info = Object::default().with("name", "toolbind");
-    info.with("version", env!("CARGO_PKG_VERSION"))
-});
+pub(super) const CLIENT_INFO: &str =
+    concat!(r#"{"name":"toolbind","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
 
 fn of_needs(supports: impl Fn(&str) -> bool) -> Object {
     Object::parse(&Question::capabilities(supports).to_string()).unwrap_or_default()
@@ -60,15 +58,16 @@ fn that_we_relay(declared: &str) -> Object {
     let mut capabilities = Object::parse(declared).unwrap_or_default();
     capabilities.retain(|name| matches!(name, "elicitation" | "sampling" | "roots" | "extensions"));
     let mut extensions = capabilities.object("extensions");
-    if extensions.remove(TASKS).is_some() {
+    if extensions.remove(TASKS) {
         capabilities.set("extensions", extensions);
     }
     capabilities
 }
 
-/// What every stateless request has in its `_meta`.
-pub(super) fn stateless_meta(capabilities: &Object) -> Object {
-    let fields = Object::default().with(meta::VERSION, STATELESS);
-    let fields = fields.with(meta::CLIENT_INFO, &*CLIENT_INFO);
-    fields.with(meta::CAPABILITIES, capabilities)
+/// Adds what every stateless request has in its `_meta`.
+pub(super) fn add_stateless_meta(fields: &mut Object, capabilities: &Object) {
+    static VERSION: LazyLock<String> = LazyLock::new(|| format!("\"{STATELESS}\""));
+    fields.set_json(meta::VERSION, &VERSION);
+    fields.set_json(meta::CLIENT_INFO, CLIENT_INFO);
+    fields.set_object(meta::CAPABILITIES, capabilities);
 }

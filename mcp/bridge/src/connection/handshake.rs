@@ -117,10 +117,9 @@ impl Link {
     }
 
     fn initialize(self: &Arc<Self>) -> Flight {
-        let params = Object::default()
-            .with("protocolVersion", LAST_HANDSHAKE)
-            .with("capabilities", self.surroundings.capabilities())
-            .with("clientInfo", &*CLIENT_INFO);
+        let mut params = Object::default().with("protocolVersion", LAST_HANDSHAKE);
+        params.set_object("capabilities", &self.surroundings.capabilities());
+        params.set_json("clientInfo", CLIENT_INFO);
         self.start(Purpose::Own, "initialize", params)
     }
 

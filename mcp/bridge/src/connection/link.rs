@@ -244,8 +244,9 @@ impl Flight {
     /// Adds what a stateless server wants in every request.
     pub(super) fn send_own(&mut self, method: &'static str, mut params: Object) {
         if self.link.is_stateless() || method == "server/discover" {
-            let capabilities = self.link.surroundings.capabilities();
-            params.set("_meta", capabilities::stateless_meta(&capabilities));
+            let mut meta = Object::default();
+            capabilities::add_stateless_meta(&mut meta, &self.link.surroundings.capabilities());
+            params.set_object("_meta", &meta);
         }
         self.send(method, &params);
     }

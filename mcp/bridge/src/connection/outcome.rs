@@ -40,7 +40,7 @@ impl Connection {
         if let Some(advice) = explainer.advice_on_withheld(content) {
             let blocks = content.trim_end().strip_suffix(']').unwrap_or_default();
             let advice = serde_json::to_string(&Content::text(advice)).unwrap_or_default();
-            result.set_json("content", format!("{blocks},{advice}]"));
+            result.set_json("content", &format!("{blocks},{advice}]"));
         }
         // A server that is refused somewhere tends to quote the key that it tried.
         Ok(explainer.redacted(result))
@@ -94,7 +94,7 @@ fn content_of_payload(result: &Object) -> Vec<Content> {
     let mut payload = Object::default();
     for (key, value) in result.fields() {
         if !matches!(key, "content" | "structuredContent" | "isError" | "_meta") {
-            payload.set_raw(key.into(), value.to_owned());
+            payload.set_json(key, value);
         }
     }
     if payload.is_empty() {

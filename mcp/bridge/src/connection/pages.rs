@@ -49,22 +49,23 @@ impl Link {
         let mut cursors = HashSet::new();
         let mut params = Object::default();
         loop {
-            let mut page = match self.request(method, params).await {
+            let page = match self.request(method, params).await {
                 Ok(page) => page,
                 Err(failure) if lacks_method(&failure) => return Ok(pages),
                 Err(failure) => return Err(failure),
             };
             let unreadable = || Failure::Unreadable(format!("it has no list `{key}`"));
-            let items = page.remove(key).ok_or_else(unreadable)?;
-            // Go writes an empty list so.
-            if items.get() != "null" {
-                items
-                    .deserialize_seq(&mut pages)
-                    .map_err(|_| unreadable())?;
+            if page.fields().all(|(name, _)| name != key) {
+                return Err(unreadable());
             }
+            // Go writes an empty list as `null`.
+            let mut items = serde_json::Deserializer::from_str(page.get(key).unwrap_or("[]"));
+            items.deserialize_seq(&mut pages).map_err(|_| unreadable())?;
             let cursor = page.get("nextCursor").map(String::from);
             if cursors.is_empty() {
-                pages.first = page;
+                for (name, json) in page.fields().filter(|(name, _)| *name != key) {
+                    pages.first.set_json(name, json);
+                }
             }
             let Some(cursor) = cursor.filter(|cursor| cursors.insert(cursor.clone())) else {
                 return Ok(pages);
@@ -75,7 +76,7 @@ impl Link {
                 return Ok(pages);
             }
             params = Object::default();
-            params.set_json("cursor", cursor);
+            params.set_json("cursor", &cursor);
         }
     }
 }

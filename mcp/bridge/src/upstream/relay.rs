@@ -34,8 +34,8 @@ impl Upstream {
         context: Context,
     ) -> Result<ToolResult, ToolError> {
         let mut params = Object::default().with("name", &*name);
-        params.set_json("arguments", arguments.text);
-        drop(arguments.value);
+        params.set_json("arguments", &arguments.text);
+        drop(arguments);
         let outcome = self
             .send("tools/call", Some((Kind::Tool, &name)), params, &context)
             .await;

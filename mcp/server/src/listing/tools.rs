@@ -190,14 +190,13 @@ impl<'a> Definition<'a> {
         ] {
             match schema {
                 Some(schema) => definition.set_json(
-                    key,
-                    overlay(written.get(key).unwrap_or("null"), &schema).text,
+                    key, &overlay(written.get(key).unwrap_or("null"), &schema).text,
                 ),
-                None => drop(definition.remove(key)),
+                None => _ = definition.remove(key),
             }
         }
         if let Some(meta) = meta {
-            definition.set_json("_meta", meta);
+            definition.set_json("_meta", &meta);
         }
         // One field of the wrong type makes some clients refuse the whole list.
         for (key, start) in [

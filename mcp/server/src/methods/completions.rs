@@ -25,7 +25,7 @@ pub(super) fn complete(core: &Arc<Core>, request: &Request) -> Result<Action, Rp
         ("context", given.context),
     ] {
         if let Some(value) = value {
-            params.set_raw(key.into(), value.to_owned());
+            params.set_json(key, value.get());
         }
     }
     let shared = core.clone();

@@ -64,6 +64,7 @@ pub(super) fn present_client(core: &Core, peer: &Peer, profile: &ClientProfile) 
     let client = SoleClient {
         peer: peer.clone(),
         first_profile: profile.clone(),
+        initialized: core.initialized.clone(),
         server_closing: core.closing.clone(),
     };
     core.registry

@@ -52,7 +52,7 @@ pub(crate) fn handle(core: &Arc<Core>, message: &Message, peer: &Peer) -> Action
                 .unwrap_or_else(|error| Action::Reply(error.reply(Some(id))));
         }
         (Some("notifications/cancelled"), None) => cancel(message, &peer.session),
-        (Some("notifications/initialized"), None) => peer.session.initialized.raise(),
+        (Some("notifications/initialized"), None) => core.initialized.raise(),
         (Some("notifications/roots/list_changed"), None) => {
             lifecycle::tell_outside_servers(core, peer, ClientChange::Roots);
         }

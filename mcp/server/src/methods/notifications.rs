@@ -32,7 +32,7 @@ pub(crate) fn session_stream(core: &Core, peer: &Peer) -> Option<Job> {
         lists: LISTS.into(),
         params: Object::default(),
     };
-    let announcing = stream.announce(core, peer.session.unsent.clone());
+    let announcing = stream.announce(core, peer.session.unsent());
     Some(Job::cancellable(Cancellation::default(), async move {
         session_ended.unless_raised(announcing).await;
         None

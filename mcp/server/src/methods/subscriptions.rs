@@ -30,7 +30,7 @@ pub(super) fn subscribe(core: &Arc<Core>, request: &Request) -> Result<Action, R
     let uri = request.params.required_uri()?.to_owned();
     let session = request.peer.session.clone();
     Ok(core.reply_soon(request, |core| async move {
-        let subscriber = Subscriber::new(&core, session.unsent.clone());
+        let subscriber = Subscriber::new(&core, session.unsent());
         if let Some(following) = subscriber.subscribe(&uri).await? {
             lock(&session.subscriptions).insert(uri, following);
         }

@@ -192,7 +192,7 @@ impl Calls {
         };
         for (key, question) in &round.unanswered {
             let mut request = Object::default().with("method", &question.method);
-            request.set_json("params", question.params_json());
+            request.set_json("params", &question.params_json());
             requests.insert(key.clone(), request);
             state.asked.insert(key.clone(), fingerprint(question));
         }

@@ -20,6 +20,7 @@ pub(crate) struct SoleClient {
     pub(crate) peer: Peer,
     /// That of its first request. It counts unless a handshake follows.
     pub(crate) first_profile: ClientProfile,
+    pub(crate) initialized: Signal,
     pub(crate) server_closing: Signal,
 }
 
@@ -48,7 +49,7 @@ impl Client for SoleClient {
     }
 
     fn relay_notification(&self, method: &str, params: Object) {
-        if self.peer.session.initialized.is_raised()
+        if self.initialized.is_raised()
             && (method != "notifications/message" || wants_log(self.log_wish(), &params))
             && let Some(outlet) = &self.peer.outlet
         {
@@ -61,7 +62,7 @@ impl Client for SoleClient {
         question: Question,
     ) -> BoxFuture<'_, Result<Box<RawValue>, RelayError>> {
         Box::pin(async move {
-            let _ = timeout(HANDSHAKE_TIME, self.peer.session.initialized.raised()).await;
+            let _ = timeout(HANDSHAKE_TIME, self.initialized.raised()).await;
             ask(&self.peer, &question, &self.server_closing).await
         })
     }

@@ -16,7 +16,7 @@ use toolbind_wire::headers::{SESSION, VERSION};
 use toolbind_wire::{Message, STATELESS};
 
 use super::bodies::read_body;
-use super::events::{Event, Events, Mailbox};
+use super::events::{Event, Events, Mailbox, attend};
 use super::guard::Guard;
 use super::headers::{self, Mode};
 use super::refusal::Refusal;
@@ -202,22 +202,26 @@ impl Endpoint {
         &self,
         mut job: Job,
         mailbox: Arc<Mailbox>,
-        slot: Slot,
+        mut slot: Slot,
         mode: Mode,
     ) -> Option<Response> {
         let may_block = job.may_block;
-        if !may_block && let Poll::Ready(reply) = job.try_now() {
+        // After a handshake, only a notification cancels a call.
+        let cancels_on_hang_up = mode == Mode::Stateless;
+        if !may_block {
+            let reply;
+            (reply, job, slot) = attend(job, slot, &mailbox, cancels_on_hang_up).await;
             match reply {
-                Some(reply) if mailbox.close_if_empty() => {
+                Poll::Ready(Some(reply)) if mailbox.close_if_empty() => {
                     return Some(self.responses.json(reply, slot, mode));
                 }
                 // What the tool sent before it finished has to go first.
-                reply => job.future = Box::pin(std::future::ready(reply)),
+                Poll::Ready(reply) => job.future = Box::pin(std::future::ready(reply)),
+                Poll::Pending => {}
             }
         }
         let (mut events, task) = Events::of(job, mailbox, slot);
-        // After a handshake, only a notification cancels a call.
-        if mode == Mode::Stateless {
+        if cancels_on_hang_up {
             events.cancel_on_hang_up();
         }
         if may_block {

@@ -72,11 +72,69 @@ impl Outlet for Mailbox {
 }
 
 impl Mailbox {
+    fn close(&self) {
+        *lock(&self.0) = Mail {
+            is_closed: true,
+            ..Mail::default()
+        };
+    }
+
     /// Turns away further messages, unless one is waiting. Says whether it did.
     pub(super) fn close_if_empty(&self) -> bool {
         let mut mail = lock(&self.0);
         mail.is_closed = mail.unread.is_empty();
         mail.is_closed
+    }
+}
+
+/// Polls a job on its connection's own task, which saves a task and its wake-ups,
+/// until it ends or sends a message. It then gives the job and the slot back.
+pub(super) async fn attend(
+    job: Job,
+    slot: Slot,
+    mailbox: &Mailbox,
+    cancels_on_hang_up: bool,
+) -> (Poll<Option<Reply>>, Job, Slot) {
+    let mut attended = Attended {
+        work: Some((job, slot)),
+        mailbox,
+        cancels_on_hang_up,
+    };
+    poll_fn(|task| {
+        let (job, _) = attended.work.as_mut().expect("it is taken only at the end");
+        let reply = job.future.as_mut().poll(task);
+        if reply.is_pending() {
+            let mut mail = lock(&mailbox.0);
+            if mail.unread.is_empty() {
+                mail.reader = Some(task.waker().clone());
+                return Poll::Pending;
+            }
+        }
+        let (job, slot) = attended.work.take().expect("it is taken only here");
+        Poll::Ready((reply, job, slot))
+    })
+    .await
+}
+
+/// If the client hangs up, the job goes on without it.
+struct Attended<'a> {
+    work: Option<(Job, Slot)>,
+    mailbox: &'a Mailbox,
+    cancels_on_hang_up: bool,
+}
+
+impl Drop for Attended<'_> {
+    fn drop(&mut self) {
+        // A runtime that is shutting down has dropped the connection, and takes no task.
+        if let Some((job, slot)) = self.work.take()
+            && let Ok(_runtime) = tokio::runtime::Handle::try_current()
+        {
+            self.mailbox.close();
+            if self.cancels_on_hang_up {
+                job.cancellation.cancel();
+            }
+            job.spawn(|_| drop(slot));
+        }
     }
 }
 
@@ -135,10 +193,7 @@ impl Events {
 
 impl Drop for Events {
     fn drop(&mut self) {
-        *lock(&self.mailbox.0) = Mail {
-            is_closed: true,
-            ..Mail::default()
-        };
+        self.mailbox.close();
         if self.cancels_on_hang_up {
             self.cancellation.cancel();
         }
