@@ -1,5 +1,9 @@
 //! The `toolbind` command. Cargo features choose its plugins.
 
+/// A gateway makes many small allocations for each call.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     toolbind_cli::main(toolbind::link![
         #[cfg(feature = "date")]

@@ -102,10 +102,14 @@ fn with_host(
     outcome
 }
 
+/// Over HTTP, the same threads serve the clients and talk to the outside servers.
 fn workers(sources: &Sources) -> usize {
-    match std::env::var("W") {
-        Ok(n) if sources.address.is_some() => n.parse().unwrap(),
-        _ => 1,
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    match sources.address {
+        None => 1,
+        Some(_) if sources.configs.is_empty() => cores,
+        // The servers need a core too.
+        Some(_) => (cores - 1).max(1),
     }
 }
 

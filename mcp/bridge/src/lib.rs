@@ -6,7 +6,6 @@
 //! one of the `transports` when the server is first needed. rmcp signs in; none of
 //! its types shows here. Depend on `toolbind` with the feature `bridge`, and use its `Host`.
 
-mod backoff;
 mod beyond_tools;
 mod bridge;
 mod connection;

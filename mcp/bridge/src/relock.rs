@@ -89,8 +89,20 @@ impl Bridge {
             .collect();
         for upstream in self.upstreams() {
             if let Some(lock_spec) = &upstream.spec.lock
-                && let Some(live) = upstream.live()
+                && let Some(listed) = upstream.listed()
             {
+                // Its record would lose what was late.
+                if listed.is_incomplete {
+                    let name = quoted(&upstream.spec.name);
+                    let message = format!(
+                        "the server {name} did not give all its prompts and skills in time"
+                    );
+                    found.push(
+                        Diagnostic::error(Code::ServerFailed, message).in_file(&upstream.spec.file),
+                    );
+                    continue;
+                }
+                let live = listed.live.clone();
                 let listed = Listed {
                     name: upstream.spec.name.clone(),
                     live,

@@ -13,6 +13,17 @@ pub(crate) enum Action {
     Run(Job),
 }
 
+impl Action {
+    /// Waits for the reply, if there is to be one.
+    pub(crate) async fn into_reply(self) -> Option<Reply> {
+        match self {
+            Self::Nothing => None,
+            Self::Reply(reply) => Some(reply),
+            Self::Run(job) => job.future.await,
+        }
+    }
+}
+
 /// Work that takes time, or runs the program's own code.
 pub(crate) struct Job {
     /// Gives no reply if it was cancelled.

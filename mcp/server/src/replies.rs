@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolbind_registry::json::{Object, to_raw};
 use toolbind_registry::{Content, ToolResult};
-use toolbind_wire::write::{self, ENVELOPE_BYTES};
+use toolbind_wire::write::ENVELOPE_BYTES;
 use toolbind_wire::{Reply, Revision, RpcError, meta};
 
 use crate::profile::ClientProfile;
@@ -19,6 +19,19 @@ pub(crate) enum Output {
     /// The same, where the revision wants it to say how long it may be cached.
     Cacheable(Object),
     Tool(ToolResult),
+}
+
+/// What may have to follow a result's own fields.
+struct Ending {
+    meta: Object,
+    is_complete: bool,
+}
+
+impl Ending {
+    fn with(meta: Object) -> Self {
+        let is_complete = true;
+        Self { meta, is_complete }
+    }
 }
 
 #[derive(Clone)]
@@ -66,7 +79,7 @@ impl Replies {
         tools: &[u8],
         meta: Object,
     ) -> Reply {
-        self.write_directly(id, client, tools.len(), meta, |out| {
+        self.write_directly(id, client, tools.len(), Ending::with(meta), |out| {
             out.extend_from_slice(br#"{"tools":"#);
             out.extend_from_slice(tools);
             if client.is_stateless() {
@@ -77,26 +90,15 @@ impl Replies {
     }
 
     fn write_object(&self, id: &str, client: &ClientProfile, mut result: Object) -> Reply {
-        // A result that asks questions has its own type, and an empty one has no room for a comma.
-        if client.is_stateless()
-            && (result.get("resultType").is_some()
-                || result.fields().all(|(key, _)| key == "_meta"))
-        {
-            if result.get("resultType").is_none() {
-                result.set("resultType", "complete");
-            }
-            let meta = result
-                .object("_meta")
-                .with(meta::SERVER_INFO, &self.server_info);
-            let result = result.with("_meta", meta);
-            return Reply::success(write::result(id, &result.to_string()));
-        }
         let mut meta = Object::default();
+        // A result that asks questions has its own type.
+        let is_complete = result.get("resultType").is_none();
         if client.is_stateless() {
             meta = result.object("_meta");
             result.remove("_meta");
         }
-        self.write_directly(id, client, result.size(), meta, |out| result.write(out))
+        let ending = Ending { meta, is_complete };
+        self.write_directly(id, client, result.size(), ending, |out| result.write(out))
     }
 
     fn write_tool_result(&self, id: &str, client: &ClientProfile, mut result: ToolResult) -> Reply {
@@ -133,19 +135,25 @@ impl Replies {
             .map(str::len)
             .sum();
         let with_escapes = text_bytes + text_bytes / 16;
-        self.write_directly(id, client, with_escapes, Object::default(), |out| {
-            result.write_json(out)
-        })
+        self.write_directly(
+            id,
+            client,
+            with_escapes,
+            Ending::with(Object::default()),
+            |out| result.write_json(out),
+        )
     }
 
-    /// `write_result` must write an object that has fields. What goes into its
-    /// `_meta` is in `meta`.
+    /// `write_result` must write an object, which gets the ending as further fields.
     fn write_directly(
         &self,
         id: &str,
         client: &ClientProfile,
         expected_bytes: usize,
-        mut meta: Object,
+        Ending {
+            mut meta,
+            is_complete,
+        }: Ending,
         write_result: impl FnOnce(&mut Vec<u8>),
     ) -> Reply {
         let mut out = Vec::with_capacity(expected_bytes + ENVELOPE_BYTES);
@@ -156,10 +164,13 @@ impl Replies {
         if client.is_stateless() || !meta.is_empty() {
             // Opens the result again, to add fields.
             out.pop();
-            if client.is_stateless() {
-                out.extend_from_slice(br#","resultType":"complete""#);
+            if !out.ends_with(b"{") {
+                out.push(b',');
             }
-            out.extend_from_slice(br#","_meta":"#);
+            if client.is_stateless() && is_complete {
+                out.extend_from_slice(br#""resultType":"complete","#);
+            }
+            out.extend_from_slice(br#""_meta":"#);
             if meta.is_empty() {
                 out.extend_from_slice(self.own_meta.as_bytes());
             } else {

@@ -4,9 +4,11 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use foldhash::HashMap;
 use tokio::task::JoinSet;
+use tokio::time::timeout;
 use toolbind_registry::json::{Object, replace_texts};
 use toolbind_registry::lock;
 use toolbind_registry::outside::{Freshness, Relay, ResourceLists};
@@ -16,6 +18,8 @@ use toolbind_wire::RpcError;
 use crate::listing::{Listing, qualified, unqualified};
 use crate::resource::Resource;
 
+/// How long a result with links waits for the lists of other servers.
+const LINK_WAIT: Duration = Duration::from_secs(1);
 const MAX_LINKS: usize = 10_000;
 const MAX_LINK_BYTES: usize = 4096;
 
@@ -178,9 +182,7 @@ impl Routes<'_> {
     fn owners(&self, uri: &str, lists: &Lists) -> BTreeSet<String> {
         let mut owners = servers_with(lists, |listed, _| listed == uri);
         owners.extend(self.listing.apps().servers_of(uri).map(String::from));
-        if owners.is_empty() {
-            owners.extend(self.links.server_of(uri));
-        }
+        owners.extend(self.links.server_of(uri));
         if owners.is_empty() {
             owners = servers_with(lists, |listed, is_template| {
                 is_template && fits(listed, uri)
@@ -196,14 +198,22 @@ impl Routes<'_> {
         }
         let mut lists = Lists::new();
         if self.has_several() {
-            lists = self.lists(Freshness::Remembered).await;
+            lists = timeout(LINK_WAIT, self.lists(Freshness::Remembered))
+                .await
+                .unwrap_or_default();
         }
         replace_uris(result, key, |uri| {
             // Their skills are served under the same URIs, where those are free.
             if self.listing.skills().server_of(uri) == Some(server) {
                 return None;
             }
-            let owners = self.owners(uri, &lists);
+            // A client may open such a link itself, so only a listing of it counts.
+            let is_of_web = matches!(scheme(uri), Some("http" | "https"));
+            let owners = if is_of_web {
+                servers_with(&lists, |listed, _| listed == uri)
+            } else {
+                self.owners(uri, &lists)
+            };
             if self.is_reserved(uri) || owners.iter().any(|owner| owner != server) {
                 return Some(qualified(server, uri));
             }

@@ -35,7 +35,7 @@ impl<R: Read> Frames<R> {
     }
 
     /// The next line without its end, or `None` when the input is over.
-    pub fn next(&mut self) -> io::Result<Option<Frame<'_>>> {
+    pub fn next_frame(&mut self) -> io::Result<Option<Frame<'_>>> {
         // Room for a large line is kept only while large lines keep coming.
         if self.line.len() < self.line.capacity() / 8 {
             self.line.shrink_to(BUFFER_BYTES);
@@ -97,9 +97,9 @@ mod tests {
                 } else {
                     Frame::Line(line)
                 };
-                prop_assert_eq!(frames.next()?, Some(expected));
+                prop_assert_eq!(frames.next_frame()?, Some(expected));
             }
-            prop_assert_eq!(frames.next()?, None);
+            prop_assert_eq!(frames.next_frame()?, None);
         }
     }
 }

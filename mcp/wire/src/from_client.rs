@@ -6,10 +6,9 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
-use toolbind_registry::json::Text;
 
 use crate::error::{ErrorCode, RpcError};
-use crate::meta::Meta;
+use crate::meta::{Meta, Text};
 
 /// A request, a notification or a response.
 #[derive(Debug, Deserialize)]

@@ -1,10 +1,8 @@
 //! Reads what a server sends: a line, a body or an event. Fields that we do not
 //! use are not judged.
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
-use toolbind_registry::json::Object;
+use toolbind_registry::json::{Object, fields, is_json, items};
 use toolbind_registry::text::shortened;
 
 use crate::error::ErrorCode;
@@ -13,8 +11,9 @@ use crate::mend::{to_text, without_non_numbers};
 const MAX_WORDS_CHARS: usize = 2000;
 /// How many of a line's braces are tried as the start of a message.
 const MAX_STARTS: usize = 16;
-/// Our IDs start at 1.
-const NOT_OUR_ID: u64 = 0;
+const MAX_BATCH: usize = 10_000;
+/// Stands for an ID that we cannot have sent, since ours start at 1.
+pub const NOT_OUR_ID: u64 = 0;
 
 #[derive(Debug, PartialEq)]
 pub enum FromServer {
@@ -41,18 +40,15 @@ pub enum FromServer {
     },
 }
 
-/// `R` is the type of a result. As an `Object` it is read in the same pass.
-#[derive(Deserialize)]
-#[serde(bound = "R: Deserialize<'de>")]
-struct Envelope<'a, R> {
-    #[serde(rename = "jsonrpc")]
-    _version: IgnoredAny,
-    #[serde(borrow)]
-    id: Option<&'a RawValue>,
-    method: Option<String>,
-    params: Option<&'a RawValue>,
-    result: Option<R>,
-    error: Option<&'a RawValue>,
+/// A message's fields, as JSON text. One that is `null` counts as absent.
+#[derive(Default)]
+struct Envelope<'a> {
+    version: Option<&'a str>,
+    id: Option<&'a str>,
+    method: Option<&'a str>,
+    params: Option<&'a str>,
+    result: Option<&'a str>,
+    error: Option<&'a str>,
 }
 
 impl FromServer {
@@ -60,13 +56,11 @@ impl FromServer {
     pub fn read(bytes: &[u8]) -> Vec<Self> {
         let text = to_text(bytes);
         let text = text.trim_start_matches('\u{feff}').trim_ascii();
-        if text.starts_with('{')
-            && let Ok(envelope) = serde_json::from_str::<Envelope<Object>>(text)
-            && let Some(message) = envelope.into_message()
-        {
-            return vec![message];
-        }
-        let mut messages = read_generously(text);
+        let mut messages = if is_json(text) {
+            messages_of(text)
+        } else {
+            salvage(text)
+        };
         if messages.is_empty() {
             messages.push(Self::Noise {
                 id: id_of_broken_reply(text),
@@ -77,23 +71,28 @@ impl FromServer {
     }
 }
 
-/// A batch, several messages on a line, or a reply with other output glued to it.
-fn read_generously(text: &str) -> Vec<FromServer> {
+/// Those of one message, or of a batch.
+fn messages_of(json: &str) -> Vec<FromServer> {
+    let batch = items(json).take(MAX_BATCH).chain([json]);
+    batch
+        .filter_map(|json| Envelope::of(json).into_message())
+        .collect()
+}
+
+/// Takes what it can of several messages on a line, or of a reply with other output glued to it.
+fn salvage(text: &str) -> Vec<FromServer> {
     if !text.contains("jsonrpc") {
         return Vec::new();
     }
-    if text.starts_with('[')
-        && let Ok(batch) = serde_json::from_str::<Vec<Envelope<_>>>(&without_non_numbers(text))
-    {
-        return batch.into_iter().filter_map(from_odd).collect();
-    }
-    for (start, _) in text.match_indices('{').take(MAX_STARTS) {
+    for (start, _) in text.match_indices(['{', '[']).take(MAX_STARTS) {
         let json = without_non_numbers(&text[start..]);
-        let envelopes = serde_json::Deserializer::from_str(&json).into_iter();
-        let mut messages: Vec<_> = envelopes
-            .map_while(Result::ok)
-            .filter_map(from_odd)
-            .collect();
+        let mut values = serde_json::Deserializer::from_str(&json).into_iter::<IgnoredAny>();
+        let mut messages = Vec::new();
+        let mut from = 0;
+        while messages.len() < MAX_BATCH && values.next().is_some_and(|value| value.is_ok()) {
+            messages.extend(messages_of(&json[from..values.byte_offset()]));
+            from = values.byte_offset();
+        }
         // After other text, a request is more likely ours, quoted in a log.
         if start > 0 {
             messages.retain(|message| matches!(message, FromServer::Reply { .. }));
@@ -105,55 +104,53 @@ fn read_generously(text: &str) -> Vec<FromServer> {
     Vec::new()
 }
 
-fn from_odd(envelope: Envelope<&RawValue>) -> Option<FromServer> {
-    let result = envelope.result.and_then(|json| match json.get() {
-        // That is how PHP writes an empty object.
-        "[]" => Some(Object::default()),
-        other => Object::parse(other),
-    });
-    let envelope = Envelope {
-        result,
-        _version: IgnoredAny,
-        id: envelope.id,
-        method: envelope.method,
-        params: envelope.params,
-        error: envelope.error,
-    };
-    envelope.into_message()
-}
+impl<'a> Envelope<'a> {
+    fn of(json: &'a str) -> Self {
+        let mut envelope = Self::default();
+        for (key, value) in fields(json) {
+            let field = match &*key {
+                "jsonrpc" => &mut envelope.version,
+                "id" => &mut envelope.id,
+                "method" => &mut envelope.method,
+                "params" => &mut envelope.params,
+                "result" => &mut envelope.result,
+                "error" => &mut envelope.error,
+                _ => continue,
+            };
+            *field = Some(value).filter(|value| *value != "null");
+        }
+        envelope
+    }
 
-impl Envelope<'_, Object> {
     fn into_message(self) -> Option<FromServer> {
-        let id = self.id.map(RawValue::get);
+        self.version?;
         let outcome = match (self.result, self.error) {
-            (None, None) => return call_or_notice(id, self.method?, self.params),
-            (Some(result), None) => Ok(result),
-            (_, Some(error)) => Err(read_error(error.get())),
+            (None, None) => return self.into_request(),
+            // That is how PHP writes an empty object.
+            (Some("[]"), None) => Ok(Object::default()),
+            (Some(result), None) => Ok(Object::of_json(result)?),
+            (_, Some(error)) => Err(read_error(error)),
         };
-        let id = id.map(|id| read_id(id).unwrap_or(NOT_OUR_ID));
+        let id = self.id.map(|id| read_id(id).unwrap_or(NOT_OUR_ID));
         Some(FromServer::Reply { id, outcome })
     }
-}
 
-fn call_or_notice(
-    id: Option<&str>,
-    method: String,
-    params: Option<&RawValue>,
-) -> Option<FromServer> {
-    let params = params.map(RawValue::get).filter(|it| it.starts_with('{'));
-    let params = params.unwrap_or("{}");
-    Some(match id {
-        Some(id) if id.starts_with(['{', '[']) => return None,
-        Some(id) => FromServer::Request {
-            id: id.into(),
-            method,
-            params: params.into(),
-        },
-        None => FromServer::Notification {
-            method,
-            params: Object::parse(params)?,
-        },
-    })
+    fn into_request(self) -> Option<FromServer> {
+        let method = serde_json::from_str(self.method?).ok()?;
+        let params = self.params.filter(|it| it.starts_with('{')).unwrap_or("{}");
+        Some(match self.id {
+            Some(id) if id.starts_with(['{', '[']) => return None,
+            Some(id) => FromServer::Request {
+                id: id.into(),
+                method,
+                params: params.into(),
+            },
+            None => FromServer::Notification {
+                method,
+                params: Object::of_json(params)?,
+            },
+        })
+    }
 }
 
 /// One of our IDs or progress tokens. Some servers give `7` back as `"7"` or `7.0`.
@@ -163,7 +160,7 @@ pub fn read_id(json: &str) -> Option<u64> {
 }
 
 fn read_error(json: &str) -> Object {
-    let mut error = Object::parse(json).unwrap_or_default();
+    let mut error = Object::of_json(json).unwrap_or_default();
     if error.read::<i64>("code").is_none() {
         let code = error.text("code").and_then(|code| code.parse().ok());
         error.set("code", code.unwrap_or(ErrorCode::InternalError as i64));
@@ -180,7 +177,8 @@ fn id_of_broken_reply(text: &str) -> Option<u64> {
     let payload = [r#""result""#, r#""error""#].map(|key| text.find(key));
     let payload = payload.into_iter().flatten().min();
     let head = &text[..payload.unwrap_or(text.len())];
-    if head.contains(r#""method""#) || (payload.is_none() && !head.contains("jsonrpc")) {
+    // Without the version, it is more likely a line of a log.
+    if head.contains(r#""method""#) || !text.contains("jsonrpc") {
         return None;
     }
     let (_, rest) = head.split_once(r#""id""#).or(text.rsplit_once(r#""id""#))?;

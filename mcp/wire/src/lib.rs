@@ -19,5 +19,5 @@ pub mod write;
 pub use error::{ErrorCode, Reply, RpcError};
 pub use frames::{Frame, Frames};
 pub use from_client::{Message, Params, Unreadable, is_id, to_value};
-pub use from_server::{FromServer, read_id};
+pub use from_server::{FromServer, NOT_OUR_ID, read_id};
 pub use revision::{LAST_HANDSHAKE, REVISIONS, Revision, STATELESS, parse_revision};

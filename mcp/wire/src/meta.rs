@@ -1,11 +1,12 @@
 //! `_meta`. Some of its keys describe one hop, and the others are for the far end.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use toolbind_registry::json::{Object, Text};
+use toolbind_registry::json::{Object, fields};
 
 pub const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
@@ -19,6 +20,18 @@ pub const GATEWAYS: &str = "toolbind/gateways";
 
 /// More would only be there to take time.
 const MAX_PASSED_ON: usize = 256;
+
+/// A string that is borrowed from the message unless it has escapes.
+#[derive(Debug, Deserialize)]
+pub struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl std::ops::Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
 
 /// That of a client's request.
 #[derive(Debug, Default)]
@@ -77,17 +90,21 @@ impl<'de: 'a, 'a> Visitor<'de> for Meta<'a> {
 /// Takes out of a server's result or notification what describes only its hop to us.
 pub fn strip_hop(message: &mut Object) {
     message.remove("resultType");
-    if message.get("_meta").is_none() {
+    let Some(written) = message.get("_meta") else {
         return;
+    };
+    let mut kept = Object::default();
+    let mut has_hop_keys = false;
+    for (key, json) in fields(written).take(MAX_PASSED_ON) {
+        if key == SERVER_INFO || key == SUBSCRIPTION {
+            has_hop_keys = true;
+        } else {
+            kept.set_json(&key, json);
+        }
     }
-    let mut meta = message.object("_meta");
-    let removed = [SERVER_INFO, SUBSCRIPTION].map(|key| meta.remove(key));
-    if !removed.contains(&true) {
-        return;
-    }
-    if meta.is_empty() {
+    if has_hop_keys && kept.is_empty() {
         message.remove("_meta");
-    } else {
-        message.set("_meta", meta);
+    } else if has_hop_keys {
+        message.set_object("_meta", &kept);
     }
 }

@@ -244,6 +244,12 @@ impl Context {
         self.client.as_ref()
     }
 
+    /// For work that serves all clients. It is no one's, and not the operator's.
+    #[doc(hidden)]
+    pub fn of_anyone() -> Self {
+        Self::new(Caller::user(""))
+    }
+
     /// Who is at the far end.
     #[doc(hidden)]
     pub fn person(&self) -> Person {

@@ -8,6 +8,6 @@ mod object;
 mod overlay;
 mod tokens;
 
-pub use object::{Object, Text, to_raw, write_on_one_line};
+pub use object::{Object, to_raw, write_on_one_line};
 pub use overlay::{Overlaid, overlay};
-pub use tokens::{compact, indented, replace_texts, replace_tokens};
+pub use tokens::{compact, fields, indented, is_json, items, replace_texts, replace_tokens};

@@ -1,15 +1,15 @@
 //! An object that is read only one level deep.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
 use memchr::memchr2_iter;
-use serde::de::{Error, MapAccess, Visitor};
-use serde::ser::{Error as _, SerializeMap};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::ser::{Error, SerializeMap};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
+
+use super::tokens::{fields, is_json};
 
 /// It is for the protocol's own objects, which have a handful.
 const MAX_FIELDS: usize = 1024;
@@ -31,22 +31,26 @@ struct Field {
     json: Range<usize>,
 }
 
-/// A string that is borrowed from its message unless it has escapes.
-#[derive(Debug, Deserialize)]
-pub struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl std::ops::Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
 impl Object {
     /// Reads one from text.
     pub fn parse(json: &str) -> Option<Self> {
-        serde_json::from_str(json).ok()
+        is_json(json).then(|| Self::of_json(json))?
+    }
+
+    /// Like [`parse`](Self::parse), for text that is known to be JSON.
+    pub fn of_json(json: &str) -> Option<Self> {
+        if !json.trim_ascii_start().starts_with('{') {
+            return None;
+        }
+        let mut object = Self::default();
+        object.text.reserve(json.len() + SPARE_BYTES);
+        for (key, value) in fields(json) {
+            if object.fields.len() == MAX_FIELDS {
+                return None;
+            }
+            object.set_json(&key, value);
+        }
+        Some(object)
     }
 
     /// Whether it has no field.
@@ -56,13 +60,20 @@ impl Object {
 
     /// Each key with the JSON text of its value, in order.
     pub fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
-        let texts = |field: &Field| (&self.text[field.key.clone()], &self.text[field.json.clone()]);
+        let texts = |field: &Field| {
+            (
+                &self.text[field.key.clone()],
+                &self.text[field.json.clone()],
+            )
+        };
         self.fields.iter().map(texts)
     }
 
     fn position(&self, key: &str) -> Option<usize> {
         let bytes = self.text.as_bytes();
-        self.fields.iter().position(|it| bytes[it.key.clone()] == *key.as_bytes())
+        self.fields
+            .iter()
+            .position(|it| bytes[it.key.clone()] == *key.as_bytes())
     }
 
     /// A field's JSON text. One that is `null` counts as absent.
@@ -83,7 +94,7 @@ impl Object {
 
     /// A field as an object. Anything else gives an empty one.
     pub fn object(&self, key: &str) -> Self {
-        self.read(key).unwrap_or_default()
+        self.get(key).and_then(Self::of_json).unwrap_or_default()
     }
 
     /// Sets a field, in its old place if it has one.
@@ -113,7 +124,10 @@ impl Object {
         }
         let mut json = Vec::with_capacity(object.size());
         object.write(&mut json);
-        self.set_json(key, str::from_utf8(&json).expect("it was written from text"));
+        self.set_json(
+            key,
+            str::from_utf8(&json).expect("it was written from text"),
+        );
     }
 
     fn append(&mut self, text: &str) -> Range<usize> {
@@ -136,12 +150,16 @@ impl Object {
 
     /// Keeps only the fields whose key passes.
     pub fn retain(&mut self, keeps: impl Fn(&str) -> bool) {
-        self.fields.retain(|field| keeps(&self.text[field.key.clone()]));
+        self.fields
+            .retain(|field| keeps(&self.text[field.key.clone()]));
     }
 
     /// About how long its text is.
     pub fn size(&self) -> usize {
-        let sizes = self.fields.iter().map(|it| it.key.len() + it.json.len() + r#""":,"#.len());
+        let sizes = self
+            .fields
+            .iter()
+            .map(|it| it.key.len() + it.json.len() + r#""":,"#.len());
         sizes.sum::<usize>() + "{}".len()
     }
 
@@ -209,29 +227,5 @@ impl Serialize for Object {
             map.serialize_entry(key, value)?;
         }
         map.end()
-    }
-}
-
-impl<'de> Deserialize<'de> for Object {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Object {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
-        while let Some((key, value)) = fields.next_entry::<Text, &RawValue>()? {
-            if self.fields.len() == MAX_FIELDS {
-                return Err(A::Error::custom(format!("over {MAX_FIELDS} fields")));
-            }
-            self.set_json(&key, value.get());
-        }
-        Ok(self)
     }
 }

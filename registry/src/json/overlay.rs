@@ -4,10 +4,9 @@
 use std::collections::BTreeSet;
 
 use memchr::memchr;
-use serde::de::IgnoredAny;
 use serde_json::{Map, Number, Value};
 
-use super::tokens::{Tokens, unquote};
+use super::tokens::{Tokens, is_json, unquote};
 
 const MAX_DROPPED_NAMED: usize = 10;
 
@@ -35,7 +34,7 @@ impl Overlaid {
         match (written.peek(), value) {
             (Some(b'{'), Value::Object(fields)) => self.write_object(written, fields),
             (Some(b'['), Value::Array(items)) => self.write_array(written, items),
-            _ => self.write_leaf(skip_value(written), value),
+            _ => self.write_leaf(written.next_value(), value),
         }
     }
 
@@ -49,7 +48,7 @@ impl Overlaid {
             self.text.push_str(token);
         } else if !value.is_string()
             && let Some(inner) = unquote(token)
-            && serde_json::from_str::<IgnoredAny>(&inner).is_ok()
+            && is_json(&inner)
         {
             // A repair has taken the value out of its quotes.
             self.write(&mut Tokens::new(&inner), value);
@@ -61,20 +60,20 @@ impl Overlaid {
     fn write_object(&mut self, written: &mut Tokens, fields: &Map<String, Value>) {
         let mut done = BTreeSet::new();
         self.text.push('{');
-        while has_next_item(written) {
+        while written.has_next_item() {
             let token = written.next().unwrap_or_default();
             let key = unquote(token).unwrap_or_default();
             written.next();
             let Some((key, field)) = fields.get_key_value(&*key) else {
                 self.note_dropped(&key);
-                skip_value(written);
+                written.next_value();
                 continue;
             };
             if done.insert(key) {
                 self.write_key(token, key);
                 self.write(written, field);
             } else {
-                skip_value(written);
+                written.next_value();
             }
         }
         if done.len() < fields.len() {
@@ -89,12 +88,12 @@ impl Overlaid {
     fn write_array(&mut self, written: &mut Tokens, items: &[Value]) {
         let mut items = items.iter();
         self.text.push('[');
-        while has_next_item(written) {
+        while written.has_next_item() {
             if let Some(item) = items.next() {
                 self.separate();
                 self.write(written, item);
             } else {
-                skip_value(written);
+                written.next_value();
             }
         }
         for item in items {
@@ -154,32 +153,4 @@ fn is_plainly(token: &str, text: &str) -> bool {
         text = &text[at + 1..];
     }
     written == text
-}
-
-/// Steps over an opening bracket or a comma, or else over the closing bracket.
-fn has_next_item(written: &mut Tokens) -> bool {
-    if !matches!(written.next(), Some("{" | "[" | ",")) {
-        return false;
-    }
-    let is_empty = matches!(written.peek(), Some(b'}' | b']'));
-    if is_empty {
-        written.next();
-    }
-    !is_empty
-}
-
-/// Gives the value's last token, which for a scalar is all of it.
-fn skip_value<'a>(written: &mut Tokens<'a>) -> &'a str {
-    let mut depth = 0;
-    for token in written {
-        match token {
-            "{" | "[" => depth += 1,
-            "}" | "]" => depth -= 1,
-            _ => {}
-        }
-        if depth <= 0 {
-            return token;
-        }
-    }
-    ""
 }

@@ -19,6 +19,29 @@ impl<'a> Tokens<'a> {
     pub(super) fn peek(&self) -> Option<u8> {
         self.rest.trim_ascii_start().bytes().next()
     }
+
+    /// Steps over an opening bracket or a comma, or else over the closing bracket.
+    pub(super) fn has_next_item(&mut self) -> bool {
+        if !matches!(self.next(), Some("{" | "[" | ",")) {
+            return false;
+        }
+        let is_empty = matches!(self.peek(), Some(b'}' | b']'));
+        if is_empty {
+            self.next();
+        }
+        !is_empty
+    }
+
+    /// The next value, with all that is inside it.
+    pub(super) fn next_value(&mut self) -> &'a str {
+        if !matches!(self.peek(), Some(b'{' | b'[')) {
+            return self.next().unwrap_or_default();
+        }
+        let text = self.rest.trim_ascii_start();
+        let length = container_length(text.as_bytes());
+        self.rest = &text[length..];
+        &text[..length]
+    }
 }
 
 impl<'a> Iterator for Tokens<'a> {
@@ -46,6 +69,22 @@ fn word_length(bytes: &[u8]) -> usize {
     bytes.iter().position(is_end).unwrap_or(bytes.len())
 }
 
+fn container_length(bytes: &[u8]) -> usize {
+    let mut depth = 0;
+    let mut length = 0;
+    while let Some(byte) = bytes.get(length) {
+        match byte {
+            b'"' => length += string_length(&bytes[length..]) - 1,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' if depth == 1 => return length + 1,
+            b'}' | b']' => depth -= 1,
+            _ => {}
+        }
+        length += 1;
+    }
+    length
+}
+
 fn string_length(bytes: &[u8]) -> usize {
     let mut length = 1;
     while let Some(offset) = memchr(b'"', &bytes[length..]) {
@@ -66,6 +105,33 @@ pub(super) fn unquote(token: &str) -> Option<Cow<'_, str>> {
         return Some(inside.into());
     }
     serde_json::from_str::<String>(token).ok().map(Cow::Owned)
+}
+
+/// Whether the text is JSON. It builds nothing, and takes any depth.
+pub fn is_json(text: &str) -> bool {
+    serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
+/// Each key of an object with the text of its value, or nothing for any other
+/// value. `json` must be JSON, which is why this is quicker than a parser.
+pub fn fields(json: &str) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
+    let mut tokens = Tokens::new(json);
+    let is_object = tokens.peek() == Some(b'{');
+    std::iter::from_fn(move || {
+        if !is_object || !tokens.has_next_item() {
+            return None;
+        }
+        let key = unquote(tokens.next()?).unwrap_or_default();
+        tokens.next();
+        Some((key, tokens.next_value()))
+    })
+}
+
+/// The text of each item of an array, or nothing for any other value. `json` must be JSON.
+pub fn items(json: &str) -> impl Iterator<Item = &str> {
+    let mut tokens = Tokens::new(json);
+    let is_array = tokens.peek() == Some(b'[');
+    std::iter::from_fn(move || (is_array && tokens.has_next_item()).then(|| tokens.next_value()))
 }
 
 /// Replaces each token for which `replace` gives another.

@@ -61,8 +61,13 @@ impl Frontage {
     }
 
     /// Says who makes the calls. A server that runs already is not told.
+    /// Once there are many clients, none of them becomes the only one.
     pub fn set_audience(&self, audience: Audience) {
-        *lock(&self.audience) = audience;
+        let mut current = lock(&self.audience);
+        if !matches!(*current, Audience::Many) {
+            *current = audience;
+        }
+        drop(current);
         lock(&self.known).raise();
     }
 

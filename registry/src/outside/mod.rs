@@ -4,9 +4,11 @@
 //! depends on the other, and any `Server` serves all of its registry's servers.
 
 mod audience;
+mod backoff;
 mod offering;
 
 pub use audience::{Audience, Frontage};
+pub use backoff::Backoff;
 pub use offering::{
     ClientChange, Freshness, OfferedSkill, Offering, OnUpdate, Relay, ResourceLists, Subscription,
     Wanted,

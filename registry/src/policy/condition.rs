@@ -5,7 +5,9 @@
 
 use serde_json::Value;
 
-use crate::text::{QUOTES, glob_matches, is_loosely, loose_key, loose_start, loose_value, quoted, suggestion};
+use crate::text::{
+    QUOTES, glob_matches, is_loosely, loose_key, loose_start, loose_value, quoted, suggestion,
+};
 use crate::tool::Tool;
 
 #[derive(Debug)]
@@ -162,7 +164,11 @@ impl Condition {
         // In Claude Code's rules, `rm:*` is `rm` with any arguments.
         let command = self.loose_pattern.strip_suffix(":*");
         // Most texts already differ at their start, however long they are.
-        let start = command.unwrap_or(&self.loose_pattern).split('*').next().unwrap_or_default();
+        let start = command
+            .unwrap_or(&self.loose_pattern)
+            .split('*')
+            .next()
+            .unwrap_or_default();
         if !loose_start(text, start.len()).starts_with(start.trim_end()) {
             return false;
         }

@@ -84,7 +84,7 @@ impl Content {
     }
 
     /// A block that an outside server wrote, unless it has no type.
-    pub(super) fn as_written(json: &RawValue) -> Option<Self> {
+    pub(super) fn as_written(json: &str) -> Option<Self> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Plain {
@@ -92,13 +92,13 @@ impl Content {
             text: String,
         }
 
-        if let Ok(plain) = serde_json::from_str::<Plain>(json.get())
+        if let Ok(plain) = serde_json::from_str::<Plain>(json)
             && plain.r#type == "text"
         {
             return Some(Self::text(plain.text));
         }
-        Object::parse(json.get())?.text("type")?;
-        Some(Self::other(json.to_owned()))
+        Object::of_json(json)?.text("type")?;
+        Some(Self::other(serde_json::from_str(json).ok()?))
     }
 
     fn other(json: Box<RawValue>) -> Self {
@@ -172,7 +172,7 @@ impl Content {
             return None;
         };
         let texts = block.texts.get_or_init(|| {
-            let object = Object::parse(block.json.get()).unwrap_or_default();
+            let object = Object::of_json(block.json.get()).unwrap_or_default();
             let mut texts = texts_of(&object);
             texts["resource"] = texts_of(&object.object("resource"));
             texts

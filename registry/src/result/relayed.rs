@@ -3,12 +3,10 @@
 //! A gateway passes it on unread, which is exact and takes no more memory than
 //! its text. For anyone else it is read before it leaves the call.
 
-use serde_json::value::RawValue;
-
 use super::content::Content;
 use super::error::{RelayError, ToolError};
 use super::tool_result::ToolResult;
-use crate::json::Object;
+use crate::json::{Object, items};
 
 #[doc(hidden)]
 impl ToolResult {
@@ -65,21 +63,7 @@ impl ToolResult {
         self.structured_content = take("structuredContent");
         self.meta = take("_meta");
         let content = result.get("content").unwrap_or("[]");
-        self.content = match serde_json::from_str::<Vec<Block>>(content) {
-            Ok(blocks) => blocks.into_iter().map(|block| block.0).collect(),
-            Err(_) => vec![Content::text(content)],
-        };
-    }
-}
-
-/// Fails at the first item that is no content block.
-struct Block(Content);
-
-impl<'de> serde::Deserialize<'de> for Block {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let block = Content::as_written(<&RawValue>::deserialize(deserializer)?);
-        block
-            .map(Self)
-            .ok_or_else(|| serde::de::Error::custom("a block has no type"))
+        let blocks: Option<_> = items(content).map(Content::as_written).collect();
+        self.content = blocks.unwrap_or_else(|| vec![Content::text(content)]);
     }
 }

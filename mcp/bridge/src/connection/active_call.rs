@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep_until};
-use toolbind_registry::{Context, Person, Signal, lock};
+use toolbind_registry::{Context, Person, lock};
 
 /// Progress gives a call its time again, up to this many times the limit.
 const MAX_LIMITS: u32 = 10;
@@ -13,7 +14,8 @@ const MAX_LIMITS: u32 = 10;
 pub(super) struct ActiveCall {
     pub(super) context: Context,
     pub(super) person: Person,
-    pub(super) ended: Signal,
+    /// It is closed when the call ends. Unlike a signal, it needs no allocation.
+    ended: Semaphore,
     clock: Mutex<Clock>,
 }
 
@@ -32,13 +34,25 @@ impl ActiveCall {
         Self {
             person: context.person(),
             context,
-            ended: Signal::default(),
+            ended: Semaphore::new(0),
             clock: Mutex::new(Clock {
                 started: now,
                 restarted: now,
                 open_questions: 0,
             }),
         }
+    }
+
+    pub(super) fn end(&self) {
+        self.ended.close();
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.ended.is_closed()
+    }
+
+    pub(super) async fn ended(&self) {
+        let _ = self.ended.acquire().await;
     }
 
     pub(super) fn note_progress(&self) {

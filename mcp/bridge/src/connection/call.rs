@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use tokio::sync::SemaphorePermit;
 use toolbind_registry::json::Object;
-use toolbind_registry::outside::{Audience, ClientChange};
+use toolbind_registry::outside::{Audience, Backoff, ClientChange};
 use toolbind_registry::{Context, FailureKind, LogLevel, LogWish, Question, RelayError, lock};
 use toolbind_wire::meta;
 
@@ -16,7 +16,6 @@ use super::inbox::{Outcome, Purpose};
 use super::link::{Link, Roots};
 use super::live::{Connection, MAX_CALLS};
 use super::questions::{ask, read_question};
-use crate::backoff::Backoff;
 use crate::transports::Failure;
 
 const MAX_ROUNDS: usize = 32;

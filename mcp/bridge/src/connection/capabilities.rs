@@ -10,8 +10,11 @@ use toolbind_wire::{STATELESS, meta};
 
 const TASKS: &str = "io.modelcontextprotocol/tasks";
 
-pub(super) const CLIENT_INFO: &str =
-    concat!(r#"{"name":"toolbind","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
+pub(super) const CLIENT_INFO: &str = concat!(
+    r#"{"name":"toolbind","version":""#,
+    env!("CARGO_PKG_VERSION"),
+    r#""}"#
+);
 
 fn of_needs(supports: impl Fn(&str) -> bool) -> Object {
     Object::parse(&Question::capabilities(supports).to_string()).unwrap_or_default()

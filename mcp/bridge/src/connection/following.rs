@@ -7,20 +7,19 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
 use toolbind_registry::json::Object;
 use toolbind_registry::lock;
+use toolbind_registry::outside::Backoff;
 
 use super::inbox::Purpose;
 use super::link::Link;
 use super::listing::Listed;
 use super::live::Connection;
-use crate::backoff::Backoff;
 
 /// Between listings that bring nothing new, or that fail.
 const RELISTING: Backoff = Backoff::new(Duration::from_millis(50), Duration::from_secs(5));
 const RETRYING: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(60));
 /// A list counts as fresh for this long, whatever its server says.
 const MIN_TIME_TO_LIVE: Duration = Duration::from_millis(200);
-/// After this long, earlier troubles no longer count.
-const STEADY_TIME: Duration = Duration::from_secs(10);
+const RELISTING_TIME: Duration = Duration::from_secs(60);
 
 impl Connection {
     /// Hands over the first lists, and then each change.
@@ -67,19 +66,32 @@ impl Connection {
         lock(&self.stale_at).is_some_and(|stale_at| stale_at <= Instant::now())
     }
 
-    /// Lists again, unless someone else has just done so.
-    pub(crate) async fn refresh(&self) {
-        let _turn = self.listing.lock().await;
-        if self.is_stale() {
-            self.relist().await;
-        }
+    /// Lists again, unless that is under way. It goes on if no one waits.
+    pub(crate) async fn refresh(self: Arc<Self>) {
+        let runtime = self.link.runtime.clone();
+        let refreshing = runtime.spawn(async move {
+            if let Ok(_turn) = self.listing.try_lock() {
+                self.relist().await;
+            }
+        });
+        let _ = refreshing.await;
     }
 
     /// If this fails, the old lists stay.
     async fn relist(&self) -> Relisted {
-        let listing = self.link.within(self.link.call_time, self.lister.list());
-        let Ok(Ok(listed)) = listing.await else {
-            return Relisted::Failed;
+        let began = Instant::now();
+        // Until this ends well, no client waits for the server again.
+        if let Some(stale_at) = &mut *lock(&self.stale_at) {
+            *stale_at = began + RELISTING_TIME;
+        }
+        let limit = self.link.call_time.min(RELISTING_TIME);
+        let listed = match self.link.within(limit, self.lister.list()).await {
+            Ok(Ok(listed)) => listed,
+            Ok(Err(_)) => return Relisted::Failed,
+            Err(_) => {
+                self.link.check_for_freeze(began);
+                return Relisted::Failed;
+            }
         };
         let is_incomplete = listed.is_incomplete;
         match (self.hand_over(listed), is_incomplete) {
@@ -105,14 +117,15 @@ async fn relist_when_due(connection: Weak<Connection>, link: Arc<Link>, mut has_
         let began_waiting = Instant::now();
         let changed = link.lists_changed.notified();
         if has_failed || stale_at.is_some() {
-            let fresh_for = stale_at.map_or(Duration::ZERO, |at| at - began_waiting);
+            let fresh_for = match stale_at {
+                Some(stale_at) if !has_failed => stale_at - began_waiting,
+                _ => Duration::ZERO,
+            };
             let _ = timeout(polls.next_delay().max(fresh_for), changed).await;
         } else {
             changed.await;
         }
-        if began_waiting.elapsed() > STEADY_TIME {
-            pauses.reset();
-        }
+        let waited = began_waiting.elapsed();
         let Some(connection) = connection.upgrade() else {
             return;
         };
@@ -125,7 +138,7 @@ async fn relist_when_due(connection: Weak<Connection>, link: Arc<Link>, mut has_
             pauses.reset();
             polls.reset();
         }
-        sleep(pauses.next_delay()).await;
+        sleep(pauses.delay_after(waited)).await;
     }
 }
 
@@ -140,10 +153,7 @@ async fn listen(link: Arc<Link>, filter: Object) {
             Ok(_) => Duration::ZERO,
             Err(failure) => failure.retry_after(),
         };
-        if began.elapsed() > STEADY_TIME {
-            backoff.reset();
-        }
-        sleep(backoff.next_delay().max(wanted_delay)).await;
+        sleep(backoff.delay_after(began.elapsed()).max(wanted_delay)).await;
         // Until it listens again, this is all that would show a change.
         link.lists_changed.notify_one();
     }

@@ -3,14 +3,14 @@
 //! Only a message on a request's own HTTP response says which call it is for.
 //! Any other is passed on only if it cannot be another person's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
 use tokio::time::Instant;
-use toolbind_registry::Person;
 use toolbind_registry::json::Object;
+use toolbind_registry::{Context, Person};
 use toolbind_wire::ErrorCode;
 
 use super::active_call::ActiveCall;
@@ -49,8 +49,9 @@ pub(super) struct Inbox {
     /// Whose calls have lately ended, and who has lately given one up.
     served: RecentPeople,
     gave_up: RecentPeople,
-    /// An error without an ID, and the requests that it may be for.
-    stray: Option<(Object, Vec<u64>)>,
+    /// Errors without an ID, and the requests that they may be for.
+    strays: Vec<Object>,
+    suspects: BTreeSet<u64>,
     /// The last ID before a notification of ours that the server may not have read yet.
     notified_after: Option<u64>,
     /// How many replies have come.
@@ -110,7 +111,7 @@ impl Inbox {
         let waiting = self.waiting.remove(&id)?;
         if let Purpose::Call(call) = &waiting.purpose {
             self.served.add(&call.person);
-            call.ended.raise();
+            call.end();
         }
         Some(waiting)
     }
@@ -138,25 +139,50 @@ impl Inbox {
             .iter()
             .any(|code| code.is_that_of(&error));
         let may_be_for_notification = self.notified_after.is_some();
-        let mut suspects = Vec::new();
+        let mut suspects = BTreeSet::new();
         for (id, waiting) in &self.waiting {
-            match waiting.purpose {
-                Purpose::Probe => return self.stray = Some((error, vec![*id])),
-                Purpose::Listening => {}
-                Purpose::Own if may_be_for_notification => {}
-                Purpose::Call(_) if may_be_for_notification && is_about_method => {}
-                Purpose::Call(_) | Purpose::Own => suspects.push(*id),
+            let is_suspect = match &waiting.purpose {
+                Purpose::Probe => {
+                    suspects = BTreeSet::from([*id]);
+                    break;
+                }
+                Purpose::Listening => false,
+                Purpose::Own => !may_be_for_notification,
+                // It may as well be for a call that someone else has given up.
+                Purpose::Call(call) if self.gave_up.iter().any(|it| *it != call.person) => false,
+                Purpose::Call(_) => !(may_be_for_notification && is_about_method),
+            };
+            if is_suspect && !waiting.is_doomed {
+                suspects.insert(*id);
             }
         }
-        self.stray = Some((error, suspects));
+        if !suspects.is_empty() {
+            self.strays.push(error);
+            self.suspects.append(&mut suspects);
+        }
     }
 
-    /// The request that a stray error is for, once all other suspects have their replies.
-    pub(super) fn take_stray(&mut self) -> Option<(u64, Object)> {
-        let (_, suspects) = self.stray.as_mut()?;
-        suspects.retain(|id| self.waiting.contains_key(id));
-        let (error, suspects) = self.stray.take_if(|(_, suspects)| suspects.len() < 2)?;
-        Some((*suspects.first()?, error))
+    /// The requests that the stray errors are for, once all other suspects have
+    /// their replies. Of several errors, none can be shown, since it may be another's.
+    pub(super) fn take_strays(&mut self) -> Vec<(u64, Failure)> {
+        if self.strays.is_empty() {
+            return Vec::new();
+        }
+        self.suspects.retain(|id| self.waiting.contains_key(id));
+        if self.suspects.len() > self.strays.len() {
+            return Vec::new();
+        }
+        let failure = match <[Object; 1]>::try_from(std::mem::take(&mut self.strays)) {
+            Ok([error]) => Failure::Refused(error),
+            Err(_) => Failure::Unreadable("it sent errors that name no request".into()),
+        };
+        let suspects = std::mem::take(&mut self.suspects).into_iter();
+        suspects.map(|id| (id, failure.clone())).collect()
+    }
+
+    /// Notes a request that is no call, and whose words may yet be private.
+    pub(super) fn note_stranger(&mut self) {
+        self.served.add(&Context::of_anyone().person());
     }
 
     pub(super) fn call(&self, id: u64) -> Option<Arc<ActiveCall>> {
@@ -182,8 +208,8 @@ impl Inbox {
         tie: Option<u64>,
         others: &RecentPeople,
     ) -> Option<Vec<Arc<ActiveCall>>> {
-        if let Some(call) = tie.and_then(|id| self.call(id)) {
-            return Some(vec![call]);
+        if let Some(id) = tie {
+            return Some(Vec::from_iter(self.call(id)));
         }
         let calls: Vec<_> = self
             .waiting

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use toolbind_registry::json::Object;
 use toolbind_registry::lock;
 use toolbind_registry::outside::Audience;
-use toolbind_wire::{FromServer, meta, read_id};
+use toolbind_wire::{FromServer, NOT_OUR_ID, meta, read_id};
 
 use super::link::Link;
 use crate::transports::Failure;
@@ -25,15 +25,15 @@ impl Link {
         inbox.messages += 1;
         match message {
             FromServer::Reply { id, outcome } => {
-                match (tie.or(id), outcome) {
+                match (id.filter(|id| *id != NOT_OUR_ID).or(tie), outcome) {
                     (Some(id), outcome) => inbox.finish(id, outcome.map_err(Failure::Refused)),
-                    (None, Err(error)) => inbox.add_stray(error),
-                    (None, Ok(_)) => {}
+                    (None, Err(error)) if id.is_none() => inbox.add_stray(error),
+                    (None, _) => {}
                 }
-                let stray = inbox.take_stray();
+                let strays = inbox.take_strays();
                 drop(inbox);
-                if let Some((id, error)) = stray {
-                    self.fail_soon(id, Failure::Refused(error));
+                for (id, failure) in strays {
+                    self.fail_soon(id, failure);
                 }
             }
             FromServer::Request { id, method, params } => {
@@ -49,7 +49,7 @@ impl Link {
                 drop(inbox);
                 self.explainer.log_line(&words);
                 if let Some(id) = id {
-                    self.fail_soon(tie.unwrap_or(id), Failure::Unreadable(words));
+                    self.fail_soon(id, Failure::Unreadable(words));
                 }
             }
         }

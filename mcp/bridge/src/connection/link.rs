@@ -1,7 +1,7 @@
 //! Sends requests over any transport, and matches their replies.
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -30,6 +30,8 @@ pub(crate) struct Surroundings {
     pub(crate) frontage: Arc<Frontage>,
     /// Whether the server is kept from the client outside of calls, as a denied one is.
     pub(crate) is_shut_out: Box<dyn Fn() -> bool + Send + Sync>,
+    /// Whether it is started in order to be recorded, which needs all that it has.
+    pub(crate) is_locking: bool,
     /// Whether it is told that its client can do everything, so that it lists all its tools.
     pub(crate) claims_everything: bool,
 }
@@ -94,6 +96,10 @@ pub(super) struct Link {
     pub(super) generation: OnceLock<Generation>,
     /// Raised when it takes no new call. Its background work then ends.
     pub(super) closed: Signal,
+    /// Raised when its calls in flight are over too.
+    pub(super) ended: Signal,
+    /// How often the server has said that its list of resources has changed.
+    pub(super) resource_changes: AtomicU64,
     pub(super) lists_changed: Notify,
     /// By the ID of the request that subscribed.
     pub(super) listeners: Mutex<HashMap<u64, Listener>>,
@@ -122,6 +128,8 @@ impl Link {
             call_time,
             generation: OnceLock::new(),
             closed: Signal::default(),
+            ended: Signal::default(),
+            resource_changes: AtomicU64::new(0),
             lists_changed: Notify::new(),
             listeners: Mutex::default(),
             questions: Mutex::default(),
@@ -205,6 +213,18 @@ impl Link {
             .spawn(async move { closed.unless_raised(work).await });
     }
 
+    /// Runs work that calls in flight may need, until the link ends.
+    pub(super) fn spawn_for_calls(
+        &self,
+        work: impl Future<Output = ()> + Send + 'static,
+    ) -> AbortHandle {
+        let ended = self.ended.clone();
+        let task = self
+            .runtime
+            .spawn(async move { ended.unless_raised(work).await });
+        task.abort_handle()
+    }
+
     /// Like tokio's `timeout`, but on any executor.
     pub(super) fn within<F: Future>(&self, limit: Duration, work: F) -> tokio::time::Timeout<F> {
         let _runtime = self.runtime.enter();
@@ -218,6 +238,7 @@ impl Link {
     /// Fails all requests, and has the server's process end.
     pub(super) fn end(&self, why: Failure) {
         self.closed.raise();
+        self.ended.raise();
         lock(&self.inbox).end(why);
         if let Some(process) = &self.explainer.process {
             process.begin_stop();
@@ -272,10 +293,12 @@ impl Flight {
         };
         // A task of its own goes on while the call is paused, and on any executor.
         let link = self.link.clone();
-        let exchange = self.link.runtime.spawn(async move {
+        let exchange = self.link.spawn_for_calls(async move {
             let sent = if let Transport::Streamable(streamable) = &link.transport {
                 let deliver = |message| link.receive(message, Some(id));
-                streamable.exchange(method, headers, request, deliver).await
+                streamable
+                    .exchange((id, method), headers, request, deliver)
+                    .await
             } else {
                 link.send(request).await
             };
@@ -283,14 +306,18 @@ impl Flight {
                 link.fail(id, failure);
             }
         });
-        self.exchange = Some(exchange.abort_handle());
+        self.exchange = Some(exchange);
     }
 
     /// Dropping the future loses nothing.
     pub(super) async fn reply(&mut self) -> Outcome {
         let outcome = (&mut self.reply).await;
         self.is_open = false;
-        outcome.unwrap_or(Err(Failure::Ended))
+        let outcome = outcome.unwrap_or(Err(Failure::Ended));
+        if let (Err(Failure::Unreadable(_)), Some(exchange)) = (&outcome, &self.exchange) {
+            exchange.abort();
+        }
+        outcome
     }
 }
 

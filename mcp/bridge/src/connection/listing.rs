@@ -1,6 +1,6 @@
 //! Reads what a server has. A bad item is reported, and the others are kept.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -22,7 +22,7 @@ use crate::lock::{Definition, Definitions, INSTRUCTIONS_KEY, Live, Others};
 use crate::spec::{Offer, ServerSpec};
 use crate::transports::Failure;
 
-/// Prompts and skills must not keep the tools waiting.
+/// Prompts and skills must not keep the tools waiting. What is late comes at the next try.
 const EXTRAS_TIME: Duration = Duration::from_secs(5);
 const MAX_PROBLEMS: usize = 50;
 const MAX_INSTRUCTIONS_BYTES: usize = 1 << 20;
@@ -41,34 +41,44 @@ pub(crate) struct Listed {
     /// How long it stays fresh, by the server's own word.
     pub(super) time_to_live: Duration,
     /// Whether a list is missing that may come at another try.
-    pub(super) is_incomplete: bool,
+    pub(crate) is_incomplete: bool,
 }
 
 pub(super) struct Lister {
     link: Arc<Link>,
     pub(super) introduction: Introduction,
     offer: Offer,
-    /// A skill whose digests are the same is not fetched again.
-    known_skills: Mutex<Skills>,
+    extras_time: Duration,
+    known: Mutex<Known>,
+}
+
+/// What was listed last. A skill whose digests are the same is not fetched again.
+#[derive(Default)]
+struct Known {
+    prompts: Definitions,
+    skills: Skills,
 }
 
 impl Lister {
     pub(super) fn new(link: Arc<Link>, introduction: Introduction, spec: &ServerSpec) -> Self {
+        let extras_time = if link.surroundings.is_locking {
+            spec.settings.connect_time / 2
+        } else {
+            EXTRAS_TIME
+        };
         Self {
+            extras_time,
             link,
             introduction,
             offer: spec.settings.offer,
-            known_skills: Mutex::default(),
+            known: Mutex::default(),
         }
     }
 
     pub(super) async fn list(&self) -> Result<Listed, ServerFailure> {
         let link = &self.link;
-        let tools = match link.pages("tools/list", "tools").await {
+        let tools = match self.tools().await {
             Ok(tools) => tools,
-            Err(failure) if failure.refusal().is_some() && !self.introduction.has("tools") => {
-                Pages::default()
-            }
             Err(failure) => {
                 link.has_lost_session(&failure).await;
                 return Err(link
@@ -96,20 +106,37 @@ impl Lister {
             ..Others::default()
         };
         let (prompts, skills) = tokio::join!(self.prompts(), self.skills());
+        // Where a list fails, the one before stays.
+        let mut known = lock(&self.known);
         if let Some(prompts) = self.unless_failed(prompts, "prompts", &mut listed) {
-            others.prompts = self.definitions(prompts, "prompt", &mut listed);
+            known.prompts = self.definitions(prompts, "prompt", &mut listed);
         }
         if let Some(skills) = self.unless_failed(skills, "skills", &mut listed) {
-            for problem in &skills.problems {
-                self.warn(&mut listed, problem);
-            }
-            others.skills = skills.digests();
-            listed.skills = skills.offered();
-            listed.skill_folders.clone_from(&skills.folders);
-            *lock(&self.known_skills) = skills;
+            known.skills = skills;
         }
+        for problem in &known.skills.problems {
+            self.warn(&mut listed, problem);
+        }
+        others.prompts = known.prompts.clone();
+        others.skills = known.skills.digests();
+        listed.skills = known.skills.offered();
+        listed.skill_folders.clone_from(&known.skills.folders);
+        listed.is_incomplete |= known.skills.is_incomplete;
         listed.live.others = others;
         Ok(listed)
+    }
+
+    /// A server that does not say that it has tools is asked all the same, since many forget to.
+    async fn tools(&self) -> Result<Pages, Failure> {
+        let listing = self.link.pages("tools/list", "tools");
+        if self.introduction.has("tools") {
+            return listing.await;
+        }
+        match self.link.within(EXTRAS_TIME, listing).await {
+            Ok(Err(failure)) if self.link.closed.is_raised() => Err(failure),
+            Ok(Ok(tools)) => Ok(tools),
+            _ => Ok(Pages::default()),
+        }
     }
 
     fn instructions(&self, listed: &mut Listed) -> Definitions {
@@ -137,8 +164,10 @@ impl Lister {
         }
         let listing = self
             .link
-            .within(EXTRAS_TIME, self.link.pages("prompts/list", "prompts"));
-        listing.await.unwrap_or(Err(Failure::TimedOut(EXTRAS_TIME)))
+            .within(self.extras_time, self.link.pages("prompts/list", "prompts"));
+        listing
+            .await
+            .unwrap_or(Err(Failure::TimedOut(self.extras_time)))
     }
 
     fn has_skills(&self) -> bool {
@@ -149,8 +178,8 @@ impl Lister {
         if !self.has_skills() {
             return Ok(Skills::default());
         }
-        let known = lock(&self.known_skills).clone();
-        Skills::fetch(&self.link, &known, EXTRAS_TIME).await
+        let known = lock(&self.known).skills.clone();
+        Skills::fetch(&self.link, &known, self.extras_time).await
     }
 
     fn unless_failed<T>(
@@ -179,7 +208,7 @@ impl Lister {
         }
         let mut definitions = Definitions::new();
         for item in pages.items {
-            let Ok(mut value) = item.get().parse::<Value>() else {
+            let Ok(mut value) = item.parse::<Value>() else {
                 self.warn(
                     listed,
                     &format!("lists a {noun} that nests too deeply, or has a number out of range"),
@@ -187,7 +216,7 @@ impl Lister {
                 continue;
             };
             listed.live.secrets.redact_definition(&mut value);
-            let definition = Definition::parse(overlay(item.get(), &value).text);
+            let definition = Definition::parse(overlay(&item, &value).text);
             let name = value["name"].as_str().unwrap_or_default();
             if name.is_empty() {
                 self.warn(listed, &format!("lists a {noun} without a name"));
@@ -264,6 +293,13 @@ impl Lister {
 }
 
 fn by_key(pages: Pages, key: &str) -> Vec<(String, Object)> {
-    let items = pages.items.iter().filter_map(|it| Object::parse(it.get()));
-    items.filter_map(|it| Some((it.text(key)?, it))).collect()
+    let mut by_key = Vec::new();
+    let mut seen = HashSet::new();
+    for item in pages.items.iter().filter_map(|it| Object::of_json(it)) {
+        // A server that repeats its cursor repeats a page too.
+        if let Some(uri) = item.text(key).filter(|uri| seen.insert(uri.clone())) {
+            by_key.push((uri, item));
+        }
+    }
+    by_key
 }

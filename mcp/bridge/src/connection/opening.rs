@@ -107,6 +107,7 @@ impl Opening<'_> {
             // A process that has hung up is about to exit, and its status says why.
             if matches!(end, Failure::Ended) {
                 reader.closed.raise();
+                reader.ended.raise();
                 lock(&reader.inbox).end(end);
             } else {
                 reader.end(end);
@@ -172,7 +173,7 @@ impl Opening<'_> {
         let (sse, mut events) = Sse::open(http.clone()).await?;
         let link = self.add_link(Transport::Sse(sse), self.explainer(Some(tokens)));
         let reader = link.clone();
-        link.spawn(async move {
+        link.spawn_for_calls(async move {
             let end = events.read(|message| reader.receive(message, None)).await;
             reader.end(end);
         });

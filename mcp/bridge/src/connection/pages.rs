@@ -1,14 +1,10 @@
 //! Reads a list of any kind, page by page and within limits.
 
 use std::collections::HashSet;
-use std::fmt;
 use std::sync::Arc;
 
 use memchr::memchr_iter;
-use serde::Deserializer;
-use serde::de::{IgnoredAny, SeqAccess, Visitor};
-use serde_json::value::RawValue;
-use toolbind_registry::json::Object;
+use toolbind_registry::json::{Object, items};
 use toolbind_wire::ErrorCode;
 
 use super::link::Link;
@@ -24,7 +20,7 @@ const MAX_PARSED_BYTES: usize = 4 * MAX_MESSAGE_BYTES;
 /// The items of a list, as far as the limits go.
 #[derive(Default)]
 pub(super) struct Pages {
-    pub(super) items: Vec<Box<RawValue>>,
+    pub(super) items: Vec<String>,
     /// Whether a limit has left some out.
     pub(super) is_cut: bool,
     /// The first page, without its items.
@@ -35,6 +31,22 @@ pub(super) struct Pages {
 
 impl Pages {
     pub(super) const LIMITS: &str = "1000 pages, 20000 items or 64 MiB";
+
+    /// Takes items until a limit is reached.
+    fn add(&mut self, list: &str) {
+        for item in items(list) {
+            let count = |byte| memchr_iter(byte, item.as_bytes()).count();
+            self.text_bytes += item.len();
+            self.parsed_bytes += count(b'{') * OBJECT_BYTES + count(b',') * VALUE_BYTES;
+            self.is_cut = self.items.len() == MAX_ITEMS
+                || self.text_bytes > MAX_MESSAGE_BYTES
+                || self.parsed_bytes > MAX_PARSED_BYTES;
+            if self.is_cut {
+                return;
+            }
+            self.items.push(item.into());
+        }
+    }
 }
 
 impl Link {
@@ -54,14 +66,16 @@ impl Link {
                 Err(failure) if lacks_method(&failure) => return Ok(pages),
                 Err(failure) => return Err(failure),
             };
-            let unreadable = || Failure::Unreadable(format!("it has no list `{key}`"));
-            if page.fields().all(|(name, _)| name != key) {
-                return Err(unreadable());
-            }
             // Go writes an empty list as `null`.
-            let mut items = serde_json::Deserializer::from_str(page.get(key).unwrap_or("[]"));
-            items.deserialize_seq(&mut pages).map_err(|_| unreadable())?;
+            let list = page
+                .fields()
+                .find(|(name, _)| *name == key)
+                .map(|(_, json)| json);
+            let Some(list) = list.filter(|it| it.starts_with('[') || *it == "null") else {
+                return Err(Failure::Unreadable(format!("it has no list `{key}`")));
+            };
             let cursor = page.get("nextCursor").map(String::from);
+            pages.add(list);
             if cursors.is_empty() {
                 for (name, json) in page.fields().filter(|(name, _)| *name != key) {
                     pages.first.set_json(name, json);
@@ -84,31 +98,4 @@ impl Link {
 pub(super) fn lacks_method(failure: &Failure) -> bool {
     let refusal = failure.refusal();
     refusal.is_some_and(|error| ErrorCode::MethodNotFound.is_that_of(error))
-}
-
-/// Takes items until a limit is reached, and skips the rest unread.
-impl<'de> Visitor<'de> for &mut Pages {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a list")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while let Some(item) = items.next_element::<&RawValue>()? {
-            let count = |byte| memchr_iter(byte, item.get().as_bytes()).count();
-            self.text_bytes += item.get().len();
-            self.parsed_bytes += count(b'{') * OBJECT_BYTES + count(b',') * VALUE_BYTES;
-            if self.items.len() == MAX_ITEMS
-                || self.text_bytes > MAX_MESSAGE_BYTES
-                || self.parsed_bytes > MAX_PARSED_BYTES
-            {
-                self.is_cut = true;
-                break;
-            }
-            self.items.push(item.to_owned());
-        }
-        while items.next_element::<IgnoredAny>()?.is_some() {}
-        Ok(())
-    }
 }

@@ -43,6 +43,9 @@ impl Link {
         if method == "ping" {
             return self.send_soon(write::result(&id, "{}"));
         }
+        if lock(&self.questions).contains_key(&id) {
+            return;
+        }
         let (question, askees) = match self.route(method, params, calls) {
             Ok(routed) => routed,
             Err(error) => return self.send_soon(write::error(&id, &error.fields)),
@@ -54,7 +57,7 @@ impl Link {
             self.roots.send_replace(Roots::Asking);
         }
         let link = self.clone();
-        self.spawn(async move {
+        self.spawn_for_calls(async move {
             let answer = withdrawn.unless_raised(askees.ask(question)).await;
             lock(&link.questions).remove(&id);
             let message = match answer {
@@ -172,12 +175,12 @@ impl Askees {
         if let Some(context) = &self.outside_calls {
             return Ok(ask(context, question).await?);
         }
-        for call in self.calls.iter().filter(|call| !call.ended.is_raised()) {
+        for call in self.calls.iter().filter(|call| !call.has_ended()) {
             tokio::select! {
                 // The answer goes first, since it may be what ends the call.
                 biased;
                 answer = ask(&call.context, question.clone()) => return Ok(answer?),
-                () = call.ended.raised() => {}
+                () = call.ended() => {}
             }
         }
         Err(RpcError::internal("no call is waiting for the answer"))

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::{StreamExt, stream};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use tokio::time::Instant;
 use toolbind_files::sha256;
-use toolbind_registry::json::Object;
+use toolbind_registry::json::{Object, items};
 use toolbind_registry::outside::OfferedSkill;
 use toolbind_registry::text::quoted;
 use toolbind_skill_file::{MAX_FILE_BYTES, MAX_FILES};
@@ -22,6 +24,7 @@ pub(super) const EXTENSION: &str = "io.modelcontextprotocol/skills";
 const MAIN_FILE: &str = "SKILL.md";
 /// Of all the skills of one server.
 const MAX_BYTES: usize = 64 << 20;
+const READS_AT_ONCE: usize = 16;
 
 /// An item of `skills/list`.
 #[derive(Clone, Deserialize, PartialEq)]
@@ -70,21 +73,24 @@ pub(super) struct Skills {
     by_name: BTreeMap<String, (Entry, Arc<OfferedSkill>)>,
     pub(super) folders: Vec<String>,
     pub(super) problems: Vec<String>,
+    /// Whether some were not fetched in time.
+    pub(super) is_incomplete: bool,
     bytes: usize,
 }
 
 impl Skills {
-    /// Each request has the time `limit`.
+    /// After the time `limit`, no further skill is fetched.
     pub(super) async fn fetch(
         link: &Arc<Link>,
         known: &Self,
         limit: Duration,
     ) -> Result<Self, Failure> {
+        let began = Instant::now();
         let listing = link.within(limit, link.pages("skills/list", "skills"));
         let pages = listing.await.map_err(|_| Failure::TimedOut(limit))??;
         let mut skills = Self::default();
         for item in pages.items {
-            let Ok(entry) = serde_json::from_str::<Entry>(item.get()) else {
+            let Ok(entry) = serde_json::from_str::<Entry>(&item) else {
                 skills
                     .problems
                     .push("lists a skill that cannot be read".into());
@@ -99,12 +105,17 @@ impl Skills {
                 .find(|(old, _)| *old == entry && matches!(old.resources, Files::Listed(_)));
             let skill = match unchanged {
                 Some((_, skill)) => Ok(skill.clone()),
+                None if began.elapsed() > limit => {
+                    skills.is_incomplete = true;
+                    continue;
+                }
                 None => fetch_skill(link, &entry, MAX_BYTES - skills.bytes, limit).await,
             };
             match skill {
                 Ok(skill) => skills.add(entry, skill),
-                Err(Flaw::Unread(failure)) if failure.refusal().is_none() => return Err(failure),
                 Err(flaw) => {
+                    skills.is_incomplete |=
+                        matches!(&flaw, Flaw::Unread(it) if it.refusal().is_none());
                     let uri = quoted(&entry.uri);
                     skills
                         .problems
@@ -170,10 +181,16 @@ async fn fetch_skill(
         if listed.len() > MAX_FILES + 1 || sizes.sum::<usize>() > room {
             return Err(Flaw::TooLarge);
         }
+        let mut paths = Vec::new();
         for file in listed {
-            let path =
-                path_in(folder_uri, &file.uri).ok_or_else(|| Flaw::Outside(file.uri.clone()))?;
-            let bytes = read(link, &file.uri, limit).await?;
+            paths.push(
+                path_in(folder_uri, &file.uri).ok_or_else(|| Flaw::Outside(file.uri.clone()))?,
+            );
+        }
+        let reads = Vec::from_iter(listed.iter().map(|file| read(link, &file.uri, limit)));
+        let mut contents = stream::iter(reads).buffered(READS_AT_ONCE);
+        for (file, path) in listed.iter().zip(paths) {
+            let bytes = contents.next().await.ok_or(Failure::Ended)??;
             if bytes.len() != file.size || file.digest != format!("sha256:{}", sha256(&bytes)) {
                 return Err(Flaw::WrongDigest(file.uri.clone()));
             }
@@ -226,7 +243,8 @@ async fn read(link: &Arc<Link>, uri: &str, limit: Duration) -> Result<Vec<u8>, F
         .within(limit, reading)
         .await
         .map_err(|_| Failure::TimedOut(limit))??;
-    let [contents]: [Object; 1] = result.read("contents").unwrap_or_default();
+    let first = items(result.get("contents").unwrap_or_default()).next();
+    let contents = first.and_then(Object::of_json).unwrap_or_default();
     if let Some(text) = contents.text("text") {
         return Ok(text.into());
     }

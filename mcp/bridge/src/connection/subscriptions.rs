@@ -1,10 +1,11 @@
 //! A server's resources: their lists, and who hears of their changes.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use toolbind_registry::json::Object;
-use toolbind_registry::outside::{OnUpdate, ResourceLists, Subscription};
-use toolbind_registry::{Caller, Context, RelayError, Signal, ToolError, lock};
+use toolbind_registry::outside::{Audience, OnUpdate, ResourceLists, Subscription};
+use toolbind_registry::{Context, RelayError, Signal, ToolError, lock};
 
 use super::inbox::Purpose;
 use super::link::{Link, Listener};
@@ -15,6 +16,7 @@ const MAX_LISTENERS: usize = 4096;
 
 impl Link {
     pub(super) fn note_change_of_resources(&self) {
+        self.resource_changes.fetch_add(1, Relaxed);
         // Skills are resources too.
         self.lists_changed.notify_one();
         if !(self.surroundings.is_shut_out)() {
@@ -25,15 +27,21 @@ impl Link {
     /// A stateless server says for which request. The URI may be of a part of the resource.
     pub(super) fn note_update(&self, uri: &str, request: Option<u64>) {
         let mut concerned = Vec::new();
-        for (id, listener) in &*lock(&self.listeners) {
+        let is_shared = matches!(self.surroundings.audience(), Audience::Many);
+        let listeners = lock(&self.listeners);
+        // The server may report it only because another client has subscribed to it.
+        let needs_exact = is_shared && listeners.values().any(|it| it.uri == uri);
+        for (id, listener) in &*listeners {
             let is_concerned = match request {
                 Some(request) if self.is_stateless() => request == *id,
+                _ if needs_exact => uri == listener.uri,
                 _ => is_within(uri, &listener.uri),
             };
             if is_concerned {
                 concerned.push(listener.on_update.clone());
             }
         }
+        drop(listeners);
         for on_update in concerned {
             on_update(uri);
         }
@@ -67,6 +75,11 @@ impl Connection {
         }
     }
 
+    /// A number that rises when the server says that its list of resources has changed.
+    pub(crate) fn resource_changes(&self) -> u64 {
+        self.link.resource_changes.load(Relaxed)
+    }
+
     pub(crate) fn has_subscribers(&self) -> bool {
         !lock(&self.link.listeners).is_empty()
     }
@@ -91,6 +104,7 @@ impl Connection {
                 Object::default().with("uri", &uri),
             )
         };
+        lock(&link.inbox).note_stranger();
         let mut flight = link.prepare(purpose);
         let acknowledged = Signal::default();
         let listener = Listener {
@@ -125,8 +139,7 @@ impl Connection {
     /// Nobody's call has failed, so nobody is shown the server's log.
     async fn refusal(&self, failure: Failure) -> RelayError {
         self.link.has_lost_session(&failure).await;
-        let anyone = Context::new(Caller::user(""));
-        self.explain_failure(failure, &anyone).await
+        self.explain_failure(failure, &Context::of_anyone()).await
     }
 }
 
@@ -145,6 +158,7 @@ impl Drop for Subscribed {
         let is_last = listeners.values().all(|other| other.uri != uri);
         drop(listeners);
         if is_last && !self.link.is_stateless() && !self.link.closed.is_raised() {
+            lock(&self.link.inbox).note_stranger();
             self.link
                 .tell("resources/unsubscribe", Object::default().with("uri", uri));
         }

@@ -33,7 +33,7 @@ impl Definition {
     }
 
     pub(crate) fn to_object(&self) -> Object {
-        Object::parse(self.json()).unwrap_or_default()
+        Object::of_json(self.json()).unwrap_or_default()
     }
 
     /// The same definition after a change to its value.

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fmt;
 use std::time::Duration;
 
-use reqwest::StatusCode;
+use reqwest::{StatusCode, Url};
 use toolbind_registry::json::Object;
 use toolbind_registry::text::shortened;
 
@@ -44,6 +44,8 @@ pub(crate) struct BadStatus {
     pub(crate) status: StatusCode,
     /// The `Retry-After` header.
     pub(crate) retry_after: Option<String>,
+    /// Where it redirects to.
+    pub(crate) location: Option<Url>,
     /// The body, if that is a JSON-RPC error.
     pub(crate) error: Option<Object>,
     /// What else it says.

@@ -1,5 +1,7 @@
 //! One HTTP request to a server, with its entry's headers and the user's token.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use reqwest::header::{
     ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER,
@@ -22,7 +24,7 @@ pub(crate) struct Http {
     client: Client,
     pub(super) url: Url,
     headers: HeaderMap,
-    bearer: Option<Bearer>,
+    bearer: Option<Arc<Bearer>>,
 }
 
 impl Http {
@@ -37,7 +39,7 @@ impl Http {
         let mut bearer = None;
         if !headers.contains_key(AUTHORIZATION) {
             let signed_in = Bearer::if_signed_in(tokens, endpoint).await;
-            bearer = signed_in.map_err(|error| unusable(&error))?;
+            bearer = signed_in.map_err(|error| unusable(&error))?.map(Arc::new);
         }
         Ok(Self {
             client: client_for_server(&url)?,
@@ -63,7 +65,17 @@ impl Http {
     /// Opens a stream of events.
     pub(super) async fn get(&self, mut headers: HeaderMap) -> Result<Response, Failure> {
         headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
-        self.send(Method::GET, &self.url, headers, None).await
+        let outcome = self
+            .send(Method::GET, &self.url, headers.clone(), None)
+            .await;
+        // The client does not follow a 301 or a 302, since that would turn a POST into a GET.
+        if let Err(Failure::Status(bad)) = &outcome
+            && let Some(target) = &bad.location
+            && target.origin() == self.url.origin()
+        {
+            return self.send(Method::GET, target, headers, None).await;
+        }
+        outcome
     }
 
     /// A request that was turned away for its token has not run, so it is sent
@@ -108,7 +120,11 @@ impl Http {
         let Some(bearer) = &self.bearer else {
             return Ok(None);
         };
-        let token = bearer.token(refused).await;
+        // A renewal must be stored even if its call is cancelled: the old token may be void.
+        let bearer = bearer.clone();
+        let refused = refused.map(String::from);
+        let getting = tokio::spawn(async move { bearer.token(refused.as_deref()).await });
+        let token = getting.await.map_err(|_| Failure::Ended)?;
         token.map_err(|error| Failure::Unreachable(format!("its token cannot be renewed: {error}")))
     }
 }
@@ -160,12 +176,14 @@ async fn failure_of(response: Response) -> Failure {
     let mut bad = BadStatus {
         status,
         retry_after: header(&response, RETRY_AFTER).map(|it| shortened(&it, MAX_WORDS_CHARS)),
+        location: None,
         error: None,
         words: String::new(),
     };
     if let Some(location) = header(&response, LOCATION)
         && let Ok(mut target) = response.url().join(&location)
     {
+        bad.location = Some(target.clone());
         target.set_query(None);
         bad.words = format!(
             "it redirects to {target}; only a 307 or 308 within its origin is followed, so put \

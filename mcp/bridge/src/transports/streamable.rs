@@ -12,19 +12,17 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 use toolbind_registry::json::Object;
 use toolbind_registry::lock;
+use toolbind_registry::outside::Backoff;
 use toolbind_wire::headers::{self, HeaderArgument};
-use toolbind_wire::{FromServer, STATELESS};
+use toolbind_wire::{FromServer, NOT_OUR_ID, STATELESS};
 
 use super::events::{Events, is_event_stream};
 use super::failure::Failure;
 use super::http::{Http, read_body};
-use crate::backoff::Backoff;
 
 const RESUMING: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(5));
 const LISTENING: Backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(30));
 const MAX_FAILED_RESUMPTIONS: u32 = 3;
-/// A stream that has lasted this long was no failure.
-const STEADY_TIME: Duration = Duration::from_secs(10);
 /// For the end of a stream that has answered, and for the end of a session.
 const PARTING_TIME: Duration = Duration::from_secs(1);
 
@@ -108,16 +106,16 @@ impl Streamable {
     /// Sends a request, and delivers all that comes back for it.
     pub(crate) async fn exchange(
         &self,
-        method: &str,
+        (id, method): (u64, &str),
         headers: HeaderMap,
         request: Vec<u8>,
         deliver: impl Fn(FromServer),
     ) -> Result<(), Failure> {
         let response = self.http.post(&self.http.url, headers, request).await?;
         if method == "initialize"
-            && let Some(id) = response.headers().get(headers::SESSION)
+            && let Some(session) = response.headers().get(headers::SESSION)
         {
-            lock(&self.session_headers).insert(headers::SESSION, id.clone());
+            lock(&self.session_headers).insert(headers::SESSION, session.clone());
         }
         let status = response.status();
         // The answer may then come on the session's own stream.
@@ -125,15 +123,19 @@ impl Streamable {
             return Ok(());
         }
         if is_event_stream(&response) {
-            return self.read_answer(Events::new(response), deliver).await;
+            return self.read_answer(id, Events::new(response), deliver).await;
         }
-        let messages = FromServer::read(&read_body(response).await?);
+        let mut messages = FromServer::read(&read_body(response).await?);
         if let [FromServer::Noise { words, .. }] = &messages[..]
             && !words.is_empty()
         {
             return Err(Failure::Unreadable(words.clone()));
         }
-        if !deliver_all(messages, &deliver) {
+        // The one reply of a response is its request's, whatever ID it has.
+        if let [FromServer::Reply { id: given, .. }] = &mut messages[..] {
+            *given = Some(id);
+        }
+        if !deliver_all(id, messages, &deliver) {
             return Err(Failure::Unreadable(format!("HTTP {status} holds no reply")));
         }
         Ok(())
@@ -142,6 +144,7 @@ impl Streamable {
     /// A server may end the stream early, and have us ask for the rest.
     async fn read_answer(
         &self,
+        id: u64,
         mut events: Events,
         deliver: impl Fn(FromServer),
     ) -> Result<(), Failure> {
@@ -150,7 +153,7 @@ impl Streamable {
         loop {
             let end = match events.next_messages().await {
                 Ok(messages) => {
-                    if deliver_all(messages, &deliver) {
+                    if deliver_all(id, messages, &deliver) {
                         break;
                     }
                     backoff.reset();
@@ -210,10 +213,7 @@ impl Streamable {
                 Err(failure) if may_pass(&failure) => failure.retry_after(),
                 Err(failure) => break stream.is_some().then_some(failure),
             };
-            if opened.elapsed() > STEADY_TIME {
-                backoff.reset();
-            }
-            sleep(backoff.next_delay().max(wanted_delay)).await;
+            sleep(backoff.delay_after(opened.elapsed()).max(wanted_delay)).await;
         };
         self.is_listening.store(false, Relaxed);
         refusal
@@ -231,11 +231,11 @@ impl Streamable {
     }
 }
 
-/// Says whether one of them is a reply.
-fn deliver_all(messages: Vec<FromServer>, deliver: &impl Fn(FromServer)) -> bool {
+/// Says whether one of them is this request's reply. A stream may also carry others'.
+fn deliver_all(own_id: u64, messages: Vec<FromServer>, deliver: &impl Fn(FromServer)) -> bool {
     let mut has_reply = false;
     for message in messages {
-        has_reply |= matches!(message, FromServer::Reply { .. });
+        has_reply |= matches!(message, FromServer::Reply { id, .. } if id.is_none_or(|id| id == own_id || id == NOT_OUR_ID));
         deliver(message);
     }
     has_reply

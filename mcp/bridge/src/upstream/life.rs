@@ -8,11 +8,10 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio::time::Instant;
 use toolbind_files::Folders;
-use toolbind_registry::outside::{Frontage, ResourceLists};
+use toolbind_registry::outside::{Backoff, Frontage, ResourceLists};
 use toolbind_registry::{Diagnostic, RelayError, Signal, WeakRegistry, lock};
 
 use super::attempt::{Attempt, Attempts, Started};
-use crate::backoff::Backoff;
 use crate::connection::{Connection, Listed, Sharing, Surroundings};
 use crate::error::ServerError;
 use crate::lock::{Changes, Kind, Record};
@@ -64,6 +63,8 @@ pub(super) struct UpstreamState {
     /// Both start over with a call that gets an answer.
     restarts: Backoff,
     pub(super) revivals: Backoff,
+    /// Whether a start has ever failed.
+    has_failed: bool,
     pub(super) revive_at: Option<Instant>,
     /// `None` before its first start.
     pub(super) last_used: Option<Instant>,
@@ -72,10 +73,14 @@ pub(super) struct UpstreamState {
     /// The one that has replaced it, and takes the calls that still come to it.
     successor: Option<Arc<Upstream>>,
     pub(super) locked: Option<Record>,
+    /// The URIs of the folders of the skills in that record.
+    pub(super) locked_skill_folders: Vec<String>,
     /// What the server listed last.
     pub(super) listed: Option<Arc<Listed>>,
     /// A failure stays only until there is a list.
     pub(super) resources: Option<Result<Arc<ResourceLists>, RelayError>>,
+    /// The connection's count of their changes when they were listed.
+    pub(super) resource_changes: u64,
     /// Raised when the listing of resources that is under way has ended.
     pub(super) listing_resources: Option<Signal>,
     /// Whether `listed` came from the server that this one replaced.
@@ -96,13 +101,16 @@ impl Upstream {
             connections: HashMap::new(),
             restarts: RESTARTS,
             revivals: REVIVALS,
+            has_failed: false,
             revive_at: None,
             last_used: None,
             is_forbidden: false,
             successor: None,
             locked,
+            locked_skill_folders: Vec::new(),
             listed: None,
             resources: None,
+            resource_changes: 0,
             listing_resources: None,
             is_stale: false,
             is_in_circle: false,
@@ -149,11 +157,11 @@ impl Upstream {
         (!connection.is_closed()).then_some(connection)
     }
 
-    /// Whether its lock has skills, and it has not been tried for them.
+    /// Whether its lock has skills, which a start would bring.
     pub(super) fn has_unfetched_skills(&self) -> bool {
         let state = lock(&self.state);
         let has_skills = state.locked.iter().any(|it| !it.of(Kind::Skill).is_empty());
-        has_skills && state.listed.is_none() && !state.is_forbidden
+        has_skills && state.listed.is_none() && !state.is_forbidden && !state.has_failed
     }
 
     pub(super) fn note_use(&self, is_answered: bool) {
@@ -237,6 +245,7 @@ impl Upstream {
             let started = Connection::open(&spec, surroundings, sharing, &stopped).await;
             if let Some(upstream) = upstream.upgrade() {
                 upstream.note_use(false);
+                lock(&upstream.state).has_failed |= started.is_err();
             }
             started
         }
@@ -256,12 +265,13 @@ impl Upstream {
             };
             !catalog.offerings().contains_key(&name) && is_denied()
         };
+        let is_locking = self.shared.is_locking.load(Relaxed);
         Surroundings {
             folders: self.shared.folders.clone(),
             frontage: self.shared.frontage.clone(),
             is_shut_out: Box::new(is_shut_out),
-            claims_everything: self.spec.settings.locks_all_tools
-                && self.shared.is_locking.load(Relaxed),
+            is_locking,
+            claims_everything: self.spec.settings.locks_all_tools && is_locking,
         }
     }
 

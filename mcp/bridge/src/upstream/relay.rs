@@ -9,8 +9,7 @@ use toolbind_registry::outside::{
 };
 use toolbind_registry::text::quoted;
 use toolbind_registry::{
-    Arguments, BoxFuture, Caller, Context, FailureKind, RelayError, Signal, ToolError, ToolResult,
-    lock,
+    Arguments, BoxFuture, Context, FailureKind, RelayError, Signal, ToolError, ToolResult, lock,
 };
 
 use super::attempt::Attempt;
@@ -110,8 +109,16 @@ impl Upstream {
     /// no one gets round the lock.
     fn is_of_skill(&self, uri: &str) -> bool {
         let state = lock(&self.state);
-        let mut folders = state.listed.iter().flat_map(|it| &it.skill_folders);
+        let listed = state.listed.iter().flat_map(|it| &it.skill_folders);
+        let mut folders = listed.chain(&state.locked_skill_folders);
         folders.any(|folder| uri.starts_with(folder))
+    }
+
+    fn has_outdated_resources(&self) -> bool {
+        let changes = self
+            .running()
+            .map(|connection| connection.resource_changes());
+        changes.is_some_and(|changes| changes != lock(&self.state).resource_changes)
     }
 
     /// Has the resources listed, unless that is under way. It goes on if no one waits.
@@ -137,16 +144,14 @@ impl Upstream {
     }
 
     async fn list_resources(self: &Arc<Self>) -> Result<Arc<ResourceLists>, RelayError> {
-        let (_in_use, connection) = self.connection_for(&anyone()).await?;
-        let mut lists = connection.resources().await?;
+        let (_in_use, connection) = self.connection_for(&Context::of_anyone()).await?;
+        let changes = connection.resource_changes();
+        let lists = connection.resources().await;
+        lock(&self.state).resource_changes = changes;
+        let mut lists = lists?;
         lists.resources.retain(|(uri, _)| !self.is_of_skill(uri));
         Ok(Arc::new(lists))
     }
-}
-
-/// For work that serves all clients, whose errors therefore show no log.
-fn anyone() -> Context {
-    Context::new(Caller::user(""))
 }
 
 impl Relay for Upstream {
@@ -175,11 +180,17 @@ impl Relay for Upstream {
     fn resources(self: Arc<Self>, freshness: Freshness) -> Relayed<Arc<ResourceLists>> {
         Box::pin(async move {
             let is_known = lock(&self.state).resources.is_some();
-            if !is_known || freshness == Freshness::Fresh {
-                let wait = if is_known { REFRESH_WAIT } else { START_WAIT };
-                let ended = self.start_listing_resources();
-                self.shared.attempts.within(wait, ended.raised()).await;
-            }
+            let wait = if is_known { REFRESH_WAIT } else { START_WAIT };
+            let listing = async {
+                if !is_known || freshness == Freshness::Fresh {
+                    self.start_listing_resources().raised().await;
+                }
+                // It may have been under way when they changed.
+                if self.has_outdated_resources() {
+                    self.start_listing_resources().raised().await;
+                }
+            };
+            self.shared.attempts.within(wait, listing).await;
             let too_slow = || {
                 let name = quoted(&self.spec.name);
                 Err(ToolError::from(format!(
@@ -196,7 +207,7 @@ impl Relay for Upstream {
 
     fn subscribe(self: Arc<Self>, uri: String, on_update: OnUpdate) -> Relayed<Subscription> {
         Box::pin(async move {
-            let (_in_use, connection) = self.connection_for(&anyone()).await?;
+            let (_in_use, connection) = self.connection_for(&Context::of_anyone()).await?;
             connection.subscribe(uri, on_update).await
         })
     }

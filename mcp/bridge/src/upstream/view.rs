@@ -11,7 +11,7 @@ use super::definitions::{idle_excludes, needs_tasks, to_tool};
 use super::life::{Upstream, UpstreamState};
 use crate::connection::Listed;
 use crate::error::ServerFailure;
-use crate::lock::{Changes, INSTRUCTIONS_KEY, Kind, Live, Record, with_settings};
+use crate::lock::{Changes, INSTRUCTIONS_KEY, Kind, Record, with_settings};
 
 impl Upstream {
     /// Offers the other's tools until this one has listed its own.
@@ -37,8 +37,8 @@ impl Upstream {
     }
 
     /// What it listed last.
-    pub(crate) fn live(&self) -> Option<Live> {
-        Some(lock(&self.state).listed.as_ref()?.live.clone())
+    pub(crate) fn listed(&self) -> Option<Arc<Listed>> {
+        lock(&self.state).listed.clone()
     }
 
     /// Takes in what its lock file says now.
@@ -90,6 +90,7 @@ impl Upstream {
         server.original_name.clone_from(&self.spec.original_name);
         server.takes_allow_rules = self.spec.takes_allow_rules;
         state.problems.clear();
+        state.locked_skill_folders = state.locked.iter().flat_map(skill_folders).collect();
         if state.is_in_circle {
             state.problems.push(self.circle());
             return (server, Vec::new());
@@ -231,6 +232,14 @@ impl Upstream {
         );
         Diagnostic::error(Code::UnusableServer, message).in_file(&self.spec.file)
     }
+}
+
+fn skill_folders(record: &Record) -> impl Iterator<Item = String> {
+    let uris = record
+        .of(Kind::Skill)
+        .values()
+        .filter_map(|it| it.to_object().text("uri"));
+    uris.filter_map(|uri| Some(uri.strip_suffix("SKILL.md")?.into()))
 }
 
 const OTHER_CLIENT_ADVICE: &str = "If the server lists it only to a client with sampling, roots \

@@ -130,7 +130,7 @@ impl ListedTools {
                         .over(written, apps.qualified_meta(tool))
                         .write(&mut json),
                     None => {
-                        serde_json::to_writer(&mut json, &definition).expect("it is plain JSON")
+                        serde_json::to_writer(&mut json, &definition).expect("it is plain JSON");
                     }
                 }
             }
@@ -190,7 +190,8 @@ impl<'a> Definition<'a> {
         ] {
             match schema {
                 Some(schema) => definition.set_json(
-                    key, &overlay(written.get(key).unwrap_or("null"), &schema).text,
+                    key,
+                    &overlay(written.get(key).unwrap_or("null"), &schema).text,
                 ),
                 None => _ = definition.remove(key),
             }

@@ -81,23 +81,23 @@ async fn of_own(
 
 async fn of_outside(core: &Core, mut params: Object, context: Context) -> Result<Output, RpcError> {
     core.ready.raised().await;
-    let mut reference = params.object("ref");
+    let reference = params.object("ref");
     let listing = core.listing();
+    // The reference is written anew, so that it cannot name one thing here and another there.
     let relay = if let Some(prompt) = reference
         .text("name")
         .and_then(|it| listing.outside_prompt(&it))
     {
-        reference.set("name", &prompt.name);
+        params.set("ref", json!({"type": "ref/prompt", "name": prompt.name}));
         prompt.offering.relay.clone()
     } else if let Some(uri) = reference.text("uri")
         && let Some(route) = core.routes().find(&uri).await?
     {
-        reference.set("uri", route.uri);
+        params.set("ref", json!({"type": "ref/resource", "uri": route.uri}));
         route.relay
     } else {
         return Ok(values(&[]));
     };
-    params.set("ref", reference);
     match relay.request("completion/complete", params, context).await {
         // We have said that we complete, whether or not this server does.
         Err(RelayError::Refused { error, .. }) if ErrorCode::MethodNotFound.is_that_of(&error) => {

@@ -178,12 +178,7 @@ fn handle_in_batch(core: &Arc<Core>, raw: &RawValue, peer: &Peer) -> Action {
 async fn finish_batch(actions: Vec<Action>) -> Option<Reply> {
     let mut replies = Vec::new();
     for action in actions {
-        let reply = match action {
-            Action::Nothing => None,
-            Action::Reply(reply) => Some(reply),
-            Action::Run(job) => job.future.await,
-        };
-        if let Some(reply) = reply {
+        if let Some(reply) = action.into_reply().await {
             replies.push(reply.bytes);
         }
     }

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::sync::broadcast::error::RecvError;
-use tokio::time::sleep;
-use toolbind_registry::outside::{OnUpdate, Relay, Subscription};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, timeout};
+use toolbind_registry::outside::{Backoff, OnUpdate, Relay, Subscription};
 use toolbind_registry::{BoxFuture, Registry, lock};
 use toolbind_wire::RpcError;
 
@@ -21,9 +22,9 @@ use crate::updates::{Background, ResourceUpdates, Unsent, either};
 
 const MAX_URI_BYTES: usize = 8 << 10;
 const MAX_OF_ONE_REQUEST: usize = 1024;
-/// Before a subscription is renewed. It doubles while that fails.
-const FIRST_DELAY: Duration = Duration::from_millis(500);
-const LONGEST_DELAY: Duration = Duration::from_secs(60);
+const RENEWALS: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(60));
+/// How long a stateless client's other notifications wait for a server to agree.
+const AGREEMENT_TIME: Duration = Duration::from_secs(10);
 
 /// `resources/subscribe`.
 pub(super) fn subscribe(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
@@ -44,38 +45,41 @@ pub(super) fn unsubscribe(core: &Core, request: &Request) -> Result<Action, RpcE
     Ok(core.reply(request, Output::Plain(json!({}))))
 }
 
-pub(super) struct Subscriber<'a> {
-    core: &'a Core,
+pub(super) struct Subscriber {
+    core: Arc<Core>,
     unsent: Arc<Unsent>,
     /// Of a skill's files, only its `SKILL.md` ever changes.
     skill_uris: BTreeSet<String>,
 }
 
-impl<'a> Subscriber<'a> {
-    pub(super) fn new(core: &'a Core, unsent: Arc<Unsent>) -> Self {
+impl Subscriber {
+    pub(super) fn new(core: &Arc<Core>, unsent: Arc<Unsent>) -> Self {
         let skill_uris = core.skills.current().skills().map(skill_uri).collect();
         Self {
-            core,
+            core: core.clone(),
             unsent,
             skill_uris,
         }
     }
 
     /// Leaves out those that never change, and those that are refused.
-    pub(super) async fn subscribe_to_all(&self, uris: Vec<String>) -> BTreeMap<String, Background> {
-        let mut subscriptions = BTreeMap::new();
+    pub(super) async fn subscribe_to_all(self, uris: Vec<String>) -> BTreeMap<String, Background> {
         let (of_skills, others): (BTreeSet<_>, BTreeSet<_>) = uris
             .into_iter()
             .partition(|uri| self.skill_uris.contains(uri));
+        let subscriber = Arc::new(self);
+        let mut subscribing = JoinSet::new();
         for uri in of_skills
             .into_iter()
             .chain(others.into_iter().take(MAX_OF_ONE_REQUEST))
         {
-            if let Ok(Some(following)) = self.subscribe(&uri).await {
-                subscriptions.insert(uri, following);
-            }
+            let subscriber = subscriber.clone();
+            subscribing.spawn(async move {
+                let following = timeout(AGREEMENT_TIME, subscriber.subscribe(&uri)).await;
+                Some((uri, following.ok()?.ok()??))
+            });
         }
-        subscriptions
+        subscribing.join_all().await.into_iter().flatten().collect()
     }
 
     /// `None` for a resource that never changes.
@@ -94,7 +98,7 @@ impl<'a> Subscriber<'a> {
     }
 
     async fn follow(&self, uri: &str) -> Result<Option<BoxFuture<'static, ()>>, RpcError> {
-        let core = self.core;
+        let core = &self.core;
         let unsent = self.unsent.clone();
         if uri.len() > MAX_URI_BYTES {
             return Ok(None);
@@ -171,21 +175,17 @@ async fn follow_outside(
     on_update: OnUpdate,
 ) {
     let mut current = Some((route.relay.clone(), first));
-    let mut delay = FIRST_DELAY;
+    let mut backoff = RENEWALS;
     loop {
+        let began = Instant::now();
         if let Some((relay, subscription)) = current {
-            let began = tokio::time::Instant::now();
             either(
                 subscription,
                 until_withdrawn(&registry, &route.server, &relay),
             )
             .await;
-            if began.elapsed() > delay {
-                delay = FIRST_DELAY;
-            }
         }
-        sleep(delay).await;
-        delay = LONGEST_DELAY.min(delay * 2);
+        sleep(backoff.delay_after(began.elapsed())).await;
         current = None;
         if let Some(relay) = relay_of(&registry, &route.server)
             && let Ok(subscription) = relay

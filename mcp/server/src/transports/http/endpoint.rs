@@ -156,16 +156,10 @@ impl Endpoint {
             _ => {}
         }
 
-        let mut action = match &message {
+        let action = match &message {
             Some(message) => methods::handle(&self.core, message, &peer),
             None => methods::handle_bytes(&self.core, &bytes, &peer),
         };
-        // It may have to wait for outside servers, and its reply needs a header.
-        if method == Some("initialize")
-            && let Action::Run(job) = action
-        {
-            action = job.future.await.map_or(Action::Nothing, Action::Reply);
-        }
         match action {
             Action::Nothing => Ok(StatusCode::ACCEPTED.into_response()),
             Action::Reply(reply) if message.is_none() => {
@@ -173,10 +167,8 @@ impl Endpoint {
                     .responses
                     .json_with_status(reply, slot, StatusCode::BAD_REQUEST))
             }
-            Action::Reply(reply) if self.streams && method == Some("initialize") => {
-                let id = new_session_id(&self.core.calls.signer, &peer);
-                let header = id.map(|id| [(SESSION, id)]);
-                Ok((header, self.responses.json(reply, slot, mode)).into_response())
+            action if method == Some("initialize") => {
+                Ok(self.open_session(action, &peer, slot, mode).await)
             }
             Action::Reply(reply) => Ok(self.responses.json(reply, slot, mode)),
             Action::Run(job) => {
@@ -194,6 +186,18 @@ impl Endpoint {
                 }
             }
         }
+    }
+
+    /// Responds to `initialize`, which may have to wait for outside servers.
+    async fn open_session(&self, action: Action, peer: &Peer, slot: Slot, mode: Mode) -> Response {
+        let Some(reply) = action.into_reply().await else {
+            return StatusCode::ACCEPTED.into_response();
+        };
+        let id = self
+            .streams
+            .then(|| new_session_id(&self.core.calls.signer, peer));
+        let header = id.flatten().map(|id| [(SESSION, id)]);
+        (header, self.responses.json(reply, slot, mode)).into_response()
     }
 
     /// Responds with JSON if the job's first event is its reply, and with a

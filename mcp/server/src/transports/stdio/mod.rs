@@ -130,7 +130,7 @@ impl StdioServer {
                 self.output.flush();
                 last_flush = Instant::now();
             }
-            let accepted = match frames.next() {
+            let accepted = match frames.next_frame() {
                 Ok(Some(Frame::Line(line))) => self.handle(line),
                 Ok(Some(Frame::Oversized(start))) => {
                     self.refuse(

@@ -3,16 +3,20 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
+/// An attempt that has lasted this long was no failure.
+const STEADY_TIME: Duration = Duration::from_secs(10);
+
 /// Delays that double up to a limit.
-#[derive(Clone, Copy)]
-pub(crate) struct Backoff {
+#[derive(Clone, Copy, Debug)]
+pub struct Backoff {
     first: Duration,
     longest: Duration,
     tries: u32,
 }
 
 impl Backoff {
-    pub(crate) const fn new(first: Duration, longest: Duration) -> Self {
+    /// The first delay, and the limit.
+    pub const fn new(first: Duration, longest: Duration) -> Self {
         Self {
             first,
             longest,
@@ -21,7 +25,7 @@ impl Backoff {
     }
 
     /// Up to a tenth is added by chance, so that clients do not come back together.
-    pub(crate) fn next_delay(&mut self) -> Duration {
+    pub fn next_delay(&mut self) -> Duration {
         let delay = self.first.saturating_mul(2_u32.saturating_pow(self.tries));
         let delay = delay.min(self.longest);
         self.tries = self.tries.saturating_add(1);
@@ -29,7 +33,16 @@ impl Backoff {
         delay + delay / 1000 * thousandths
     }
 
-    pub(crate) fn reset(&mut self) {
+    /// The delay after something that should have stayed open, and has lasted so long.
+    pub fn delay_after(&mut self, lasted: Duration) -> Duration {
+        if lasted > STEADY_TIME {
+            self.reset();
+        }
+        self.next_delay()
+    }
+
+    /// Starts over.
+    pub fn reset(&mut self) {
         self.tries = 0;
     }
 }
