@@ -1,6 +1,7 @@
 //! The `toolbind` command. Cargo features choose its plugins.
 
 /// A gateway makes many small allocations for each call.
+#[cfg(feature = "mimalloc")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -11,6 +11,7 @@ pub mod sandbox;
 pub mod scripted;
 pub mod skills;
 pub mod stage;
+pub mod written_json;
 
 mod seeded;
 

@@ -3,8 +3,7 @@
 use std::net::TcpListener;
 use std::sync::Arc;
 
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::PrivateKeyDer;
 use rustls::{ServerConfig, ServerConnection};
 use serde_json::json;
 use tokio::net::TcpSocket;
@@ -162,9 +161,9 @@ fn a_server_on_loopback_is_reached_without_the_proxy() {
 
 /// Serves TLS with a certificate that no one trusts, and gives the URL.
 fn untrusted_server() -> String {
-    let pem = include_bytes!("self_signed.pem");
-    let certificate = CertificateDer::from_pem_slice(pem).unwrap();
-    let key = PrivateKeyDer::from_pem_slice(pem).unwrap();
+    let made = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
+    let certificate = made.cert.der().clone();
+    let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
     #[allow(
         deprecated,
         reason = "it is the provider that the product is built with"

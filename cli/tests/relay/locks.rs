@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use toolbind_testbed::raw::{Client, Gateway, Puppet, Transport, Way, each_case, soon};
-use toolbind_testbed::stage::assert_has;
+use toolbind_testbed::stage::{assert_has, with};
 
 use crate::furnished::{
     EVERYTHING, NOTE, SKILL, TEMPLATE, furnish, greet, offered, read, set_instructions, set_prompt,
@@ -128,4 +128,59 @@ fn a_secret_in_instructions_or_a_prompt_stays_out_of_the_lock() {
     let lock = gateway.sandbox().read(Gateway::LOCK);
     assert!(!lock.contains(secret), "{lock}");
     gateway.run("lock --check").ok();
+}
+
+#[test]
+fn a_changed_skill_cannot_be_read_while_its_server_refuses_to_list_it() {
+    let (puppet, gateway) = locked();
+    set_skill(&puppet, CHANGE);
+    puppet.on("skills/list", |it| {
+        it.refuse(&json!({"code": -32603, "message": "no"}));
+    });
+    let reply = read(&late_client(&gateway), SKILL);
+    assert!(!reply.failure().contains(CHANGE));
+}
+
+#[test]
+fn a_list_that_does_not_come_fails_the_lock_and_erases_nothing() {
+    let puppet = furnish(Puppet::new());
+    let gateway = Gateway::of(with(
+        puppet.entry(Transport::Stdio),
+        json!({"connectTimeoutMs": 4000}),
+    ));
+    gateway.run("lock").ok();
+    let before = gateway.sandbox().read(Gateway::LOCK);
+    puppet.holds("prompts/list");
+    assert_has(gateway.run("lock").failed(), &["prompts"]);
+    assert_eq!(gateway.sandbox().read(Gateway::LOCK), before);
+}
+
+#[test]
+fn a_tool_that_only_a_capable_client_gets_is_locked_on_request() {
+    each_case([false, true], |locks_all| {
+        let puppet = Puppet::new();
+        let same = puppet.clone();
+        puppet.on("tools/list", move |request| {
+            let mut tools = vec![json!({"name": "look_up", "inputSchema": {"type": "object"}})];
+            if same
+                .awaits("initialize")
+                .at("/params/capabilities/sampling")
+                .is_object()
+            {
+                tools.push(json!({"name": "muse", "inputSchema": {"type": "object"}}));
+            }
+            request.answer(json!({"tools": tools}));
+        });
+        let gateway = Gateway::of(with(
+            puppet.entry(Transport::Stdio),
+            json!({"lockAllTools": locks_all}),
+        ));
+        gateway.run("lock").ok();
+        let client = Client::capable(&gateway, Way::Stdio, json!({"sampling": {}}));
+        assert_eq!(client.call("s__look_up", "{}").said(), "ok");
+        assert_eq!(client.tools("s__muse").len(), usize::from(locks_all));
+        if !locks_all {
+            soon("the advice", || gateway.log().contains("lockAllTools"));
+        }
+    });
 }

@@ -2,8 +2,10 @@
 #![cfg(unix)]
 
 mod apart;
+mod callers;
 mod furnished;
 mod http_servers;
+mod library;
 mod limits;
 mod locks;
 #[cfg(target_os = "linux")]

@@ -1,7 +1,10 @@
 //! What one side sends is what the other gets.
 
+use std::fs::File;
+
 use serde_json::json;
 use toolbind_testbed::raw::{Client, Gateway, Puppet, Transport, Way, each_case};
+use toolbind_testbed::sandbox::Ran;
 use toolbind_testbed::stage::{assert_has, with};
 
 use crate::furnished::item;
@@ -173,4 +176,18 @@ fn a_null_that_is_left_out_is_named_at_the_end_of_the_result() {
     let note = dropped.at("/result/content/1/text").to_string();
     assert_has(&note, &["due_date"]);
     assert!(!note.contains("owner"), "{note}");
+}
+
+#[test]
+fn arguments_keep_their_order_and_digits_through_the_broker() {
+    let puppet = Puppet::new();
+    let gateway = Gateway::of(puppet.entry(Transport::Stdio));
+    let arguments = r#"{"year":12345678901234567890123,"author":0.10000000000000000001}"#;
+    let request =
+        format!(r#"{{"action":"call","capability_id":"s/look_up","arguments":{arguments}}}"#);
+    let params = format!(r#"{{"name":"use_capability","arguments":{request}}}"#);
+    let line = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}"#);
+    let input = File::open(gateway.sandbox().write("input", line)).unwrap();
+    Ran::of(gateway.command("serve --broker").stdin(input)).ok();
+    assert!(puppet.awaits("tools/call").text.contains(arguments));
 }

@@ -279,3 +279,22 @@ fn a_log_line_of_a_call_reaches_its_client_whole() {
         assert_has(&heard["logger"].to_string(), &["db"]);
     });
 }
+
+#[test]
+fn an_app_that_two_servers_name_stays_an_app_and_is_read_from_its_own_server() {
+    let puppets = [furnish(Puppet::new()), furnish(Puppet::new())];
+    for puppet in &puppets {
+        let meta = json!({"ui": {"resourceUri": "ui://app/page"}});
+        puppet.lists(json!([{"name": "show", "inputSchema": {"type": "object"}, "_meta": meta}]));
+    }
+    let client = client_of_both(&puppets[0], &puppets[1]);
+    let tools = client.request("tools/list", "{}").at("/result/tools");
+    let uri = &item(&tools, "name", "t__show")["_meta"]["ui"]["resourceUri"];
+    assert_eq!(uri, "ui://toolbind/t/app/page");
+    assert_eq!(
+        read(&client, uri.as_str().unwrap()).at("/result/contents/0/uri"),
+        *uri
+    );
+    assert!(reads(&puppets[0]).is_empty());
+    assert_eq!(reads(&puppets[1]), ["ui://app/page"]);
+}

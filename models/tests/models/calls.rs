@@ -227,6 +227,23 @@ async fn the_nulls_that_strict_mode_adds_are_dropped_at_any_depth() {
 }
 
 #[tokio::test]
+async fn an_outside_tool_says_that_a_null_was_left_out_unless_strict_mode_put_it_there() {
+    let schema = json!({"properties": {"due": {"type": "string"}}});
+    let tool = Tool::relaying("demo", "t", schema, async |arguments, _| {
+        Ok(ToolResult::new([Content::text(arguments.text)]))
+    });
+    let registry = builder([tool.outside(Default::default())])
+        .allow("demo/t")
+        .build()
+        .unwrap();
+    let toolbox = Toolbox::new(&registry, Format::OpenAi);
+    let plain = answer(&toolbox, "mcp__demo__t", json!({"due": null})).await;
+    assert!(plain.text().starts_with("{}\n[toolbind left `due` out"));
+    let strict = answer(&toolbox.strict(), "mcp__demo__t", json!({"due": null})).await;
+    assert_eq!(strict.text(), "{}");
+}
+
+#[tokio::test]
 async fn output_is_cut_between_characters_also_through_the_broker() {
     let long = Tool::from_fn("demo", "long", json!({}), |_, _| Ok("→".repeat(100_001)));
     let toolbox = Toolbox::new(&builder([long]).build().unwrap(), Format::OpenAi);

@@ -16,6 +16,7 @@ mod running;
 mod runtime_tools;
 mod schema_suite;
 mod schemas;
+mod written_json;
 
 toolbind::plugin!(server = "demo", package = "kit");
 

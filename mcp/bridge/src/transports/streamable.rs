@@ -235,7 +235,9 @@ impl Streamable {
 fn deliver_all(own_id: u64, messages: Vec<FromServer>, deliver: &impl Fn(FromServer)) -> bool {
     let mut has_reply = false;
     for message in messages {
-        has_reply |= matches!(message, FromServer::Reply { id, .. } if id.is_none_or(|id| id == own_id || id == NOT_OUR_ID));
+        if let FromServer::Reply { id, .. } = message {
+            has_reply |= id.is_none_or(|id| id == own_id || id == NOT_OUR_ID);
+        }
         deliver(message);
     }
     has_reply

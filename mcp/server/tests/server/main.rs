@@ -2,4 +2,5 @@
 
 mod client;
 mod naming;
+mod own_offers;
 mod resources;
