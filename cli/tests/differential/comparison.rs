@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use crate::client::{Client, Message};
 use crate::scripts::{self, Step};
 
-/// The values whose keys must keep their order.
+/// The values whose keys must keep their order. A tool's schema is not among them as a
+/// whole: the Python SDK orders its outermost keywords by the generation that it speaks.
 const ORDERED: [&str; 5] = [
-    "inputSchema",
-    "outputSchema",
+    "properties",
+    "$defs",
     "requestedSchema",
     "structuredContent",
     "data",

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
-use toolbind_registry::schema::{children, properties};
+use toolbind_registry::schema::{children, properties, types};
 
 pub const VERSION: &str = "mcp-protocol-version";
 pub const SESSION: &str = "mcp-session-id";
@@ -59,8 +59,10 @@ pub fn flaw_of_marks(schema: &Value) -> Option<&'static str> {
         if !names.insert(argument.header) {
             return Some("is used twice");
         }
-        let is_allowed = |kind| matches!(kind, "string" | "integer" | "boolean" | "null");
-        if !toolbind_registry::schema::types(property).all(is_allowed) {
+        // `null` is fine beside another type, since it only leaves the header out.
+        let kinds = Vec::from_iter(types(property));
+        let is_allowed = |kind: &&str| matches!(*kind, "string" | "integer" | "boolean" | "null");
+        if kinds == ["null"] || !kinds.iter().all(is_allowed) {
             return Some("is not on a string, an integer or a boolean");
         }
     }
