@@ -77,3 +77,26 @@ fn a_log_of_one_clients_subscription_is_not_for_anothers_open_call() {
     assert_eq!(bob.reply(id).said(), "ok");
     assert!(bob.heard("notifications/message").is_empty());
 }
+
+#[test]
+fn a_clients_own_subscription_does_not_cost_it_its_logs() {
+    let puppet = furnish(Puppet::new());
+    puppet.on("tools/call", |call| {
+        call.notify(
+            "notifications/message",
+            &json!({"level": "info", "data": "mine"}),
+        );
+        call.say("ok");
+    });
+    let client = Client::new(&Gateway::of(puppet.entry(Transport::Stdio)), Way::Http);
+    assert!(
+        !client
+            .request("resources/subscribe", json!({"uri": NOTE}))
+            .has_failed()
+    );
+    client.call("s__look_up", "{}");
+    assert_eq!(
+        client.hears("notifications/message").at("/params/data"),
+        "mine"
+    );
+}

@@ -7,7 +7,7 @@ use rustls::pki_types::PrivateKeyDer;
 use rustls::{ServerConfig, ServerConnection};
 use serde_json::json;
 use tokio::net::TcpSocket;
-use toolbind_testbed::raw::{Client, Gateway, Puppet, Request, Transport, each_case};
+use toolbind_testbed::raw::{Client, Gateway, Puppet, Request, Transport, each_case, soon};
 use toolbind_testbed::sandbox::Ran;
 use toolbind_testbed::stage::{assert_has, with};
 
@@ -195,4 +195,19 @@ fn a_failure_to_connect_names_its_cause() {
         let ran = Gateway::of(json!({"url": url})).run(CALL);
         assert_has(&ran.failed().to_lowercase(), &[cause]);
     });
+}
+
+#[test]
+fn a_server_without_sessions_is_listed_again_since_it_cannot_announce() {
+    let puppet = Puppet::new();
+    puppet.on("initialize", |hello| {
+        let capabilities = json!({"tools": {"listChanged": true}});
+        let result = json!({"protocolVersion": "2025-11-25", "capabilities": capabilities});
+        let reply = json!({"jsonrpc": "2.0", "id": hello.id, "result": result});
+        hello.respond(200, &["content-type: application/json"], &reply.to_string());
+    });
+    let client = Client::of(puppet.entry(Transport::Http));
+    assert_eq!(client.tools("s__"), ["s__look_up"]);
+    puppet.lists(json!([{"name": "new", "inputSchema": {"type": "object"}}]));
+    soon("it is listed", || client.tools("s__") == ["s__new"]);
 }

@@ -4,6 +4,7 @@
 mod apart;
 mod callers;
 mod furnished;
+mod generations;
 mod http_servers;
 mod library;
 mod limits;

@@ -190,3 +190,62 @@ fn a_question_reaches_the_client_whose_call_raised_it_or_no_one() {
         assert!(!was_asked(&clients[1 - asker]));
     });
 }
+
+#[test]
+fn a_question_that_a_stateless_client_drops_does_not_hold_up_the_next() {
+    let puppet = Puppet::new();
+    puppet.on("tools/call", |call| {
+        let Question { method, params, .. } = question("form");
+        call.send(json!({"jsonrpc": "2.0", "id": call.id, "method": method, "params": params}));
+    });
+    let gateway = Gateway::of(puppet.entry(Transport::Stdio));
+    let client = Client::capable(&gateway, Way::StatelessStdio, every_capability());
+    for _ in 0..3 {
+        let paused = client.call("s__look_up", "{}");
+        assert_eq!(paused.at("/result/resultType"), "input_required");
+    }
+}
+
+#[test]
+fn the_end_of_a_visit_to_a_url_reaches_the_visitor_after_the_call() {
+    const COMPLETE: &str = "notifications/elicitation/complete";
+    each_case([false, true], |is_by_error| {
+        let puppet = Puppet::new();
+        let gateway = Gateway::of(puppet.entry(Transport::Stdio));
+        let [ann, bob] = [(); 2].map(|()| Client::capable(&gateway, Way::Http, every_capability()));
+        let url = question("url");
+        if is_by_error {
+            let data = json!({"elicitations": [url.params]});
+            let error = json!({"code": -32042, "message": "Sign in first", "data": data});
+            puppet.on("tools/call", move |call| call.refuse(&error));
+            assert!(ann.call("s__look_up", "{}").has_failed());
+        } else {
+            make_ask(&puppet, "url");
+            ann.reply(call_and_answer(&ann, Way::Http, &url).1);
+        }
+        let done = json!({"elicitationId": "1"});
+        puppet.awaits("tools/call").notify(COMPLETE, &done);
+        assert_eq!(ann.hears(COMPLETE).at("/params"), done);
+        assert!(bob.heard(COMPLETE).is_empty());
+    });
+}
+
+#[test]
+fn a_question_outlives_another_call_that_it_was_put_through() {
+    let puppet = Puppet::new();
+    puppet.holds("tools/call");
+    let gateway = Gateway::of(puppet.entry(Transport::Stdio));
+    let client = Client::capable(&gateway, Way::Stdio, every_capability());
+    client.start_call("s__look_up", "{}");
+    let asker = puppet.awaits("tools/call");
+    let other = client.start_call("s__look_up", "{}");
+    soon("the other call", || puppet.got("tools/call").len() == 2);
+
+    let form = question("form");
+    asker.ask(form.method, &form.params);
+    client.hears(form.method);
+    client.cancel(other);
+    soon("it is asked again", || client.heard(form.method).len() == 2);
+    client.answer(&client.heard(form.method)[1], &form.answer);
+    assert_eq!(puppet.awaits("answer").at("/result"), form.answer);
+}

@@ -86,6 +86,8 @@ fn a_subscription_is_renewed_when_its_server_starts_again() {
         client.call("s__look_up", "{}");
         puppet.got("resources/subscribe").len() > 1
     });
+    let may_have_changed = client.hears("notifications/resources/updated");
+    assert_eq!(may_have_changed.at("/params/uri"), NOTE);
 }
 
 #[test]

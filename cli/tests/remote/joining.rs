@@ -87,7 +87,8 @@ async fn a_plugin_that_registers_again_keeps_its_tools_until_it_lists_new_ones()
     drop(service);
     let registration = config.register(HttpHost::new(&host.client.base_url, SECRET));
     registration.outcome().await.unwrap();
-    host.comes_to_log("the server `demo` failed to start").await;
+    host.comes_to_log("the server `demo` cannot be reached")
+        .await;
     assert_eq!(host.client.tools("demo__").await, TOOLS);
 
     let successor = Service::at(&address, ID, Trust::Secret(SECRET.into()));

@@ -7,7 +7,7 @@ use super::entry_error::EntryError;
 use super::layout::is_remark;
 use super::lookalikes::{advice_in_entry, is_empty, is_near_any};
 
-const READ: [&str; 29] = [
+const READ: [&str; 30] = [
     "args",
     "command",
     "connectTimeoutMs",
@@ -19,6 +19,7 @@ const READ: [&str; 29] = [
     "enabled_tools",
     "env",
     "excludeTools",
+    "generation",
     "headers",
     "httpUrl",
     "idleTimeoutMs",

@@ -24,6 +24,7 @@ pub(super) fn parse(fields: Fields) -> Result<Settings, EntryError> {
         settings.idle_time = Some(Duration::from_millis(milliseconds.into()));
     }
     settings.locks_all_tools = fields.flag("lockAllTools")?.unwrap_or(false);
+    settings.generation = fields.get("generation", "be `handshake` or `stateless`")?;
     settings.max_output_chars = fields.count("maxOutputChars")?.map(|count| count as usize);
     settings.trusts_annotations = fields.flag("trustAnnotations")?.unwrap_or(false);
 

@@ -144,11 +144,11 @@ impl OutsideServer {
         on_update: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<BoxFuture<'static, ()>, BridgeError> {
         self.check_resources()?;
-        let subscribing = self
-            .offering
-            .relay
-            .clone()
-            .subscribe(uri.into(), Arc::new(on_update));
+        let subscribing = self.offering.relay.clone().subscribe(
+            uri.into(),
+            Context::of_anyone().person(),
+            Arc::new(on_update),
+        );
         subscribing.await.map_err(request_failed)
     }
 

@@ -33,7 +33,7 @@ pub use relock::{LockMode, LockScope};
 pub use secret_names::secret_variables;
 pub use secrets::Secrets;
 pub use spec::{
-    Adapter, Endpoint, Launch, Launcher, LockSpec, OAuthSettings, Offer, Program, ServerSpec,
-    Settings, Target,
+    Adapter, Endpoint, Generation, Launch, Launcher, LockSpec, OAuthSettings, Offer, Program,
+    ServerSpec, Settings, Target,
 };
 pub use upstream::Status;

@@ -165,6 +165,18 @@ pub struct Settings {
     pub offer: Offer,
     /// Whether `lock` tells it that its client can do everything.
     pub locks_all_tools: bool,
+    /// Which generation is tried first, whatever the client's.
+    pub generation: Option<Generation>,
+}
+
+/// The two ways in which MCP is spoken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Generation {
+    /// `initialize` begins a session.
+    Handshake,
+    /// Each request stands alone.
+    Stateless,
 }
 
 /// Which of a server's other things are taken in.
@@ -200,6 +212,7 @@ impl Default for Settings {
             pin: Vec::new(),
             offer: Offer::ALL,
             locks_all_tools: false,
+            generation: None,
         }
     }
 }

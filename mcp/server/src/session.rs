@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use foldhash::HashMap;
 use serde_json::value::RawValue;
 use tokio::sync::oneshot;
-use toolbind_registry::{Caller, Cancellation, RelayError, Signal, lock};
+use toolbind_registry::{Caller, Cancellation, Person, RelayError, Signal, lock};
 use toolbind_wire::{LAST_HANDSHAKE, Params, Reply, Revision, Unreadable};
 
 use crate::profile::ClientProfile;
@@ -27,6 +27,8 @@ pub(crate) struct Session {
     /// By the resource's URI.
     pub(crate) subscriptions: Mutex<BTreeMap<String, Background>>,
     unsent: OnceLock<Arc<Unsent>>,
+    /// Where its client listens outside of any request.
+    pub(crate) stream: Mutex<Option<Weak<dyn Outlet>>>,
     /// Raised when the client can send nothing more.
     pub(crate) ended: Signal,
     number: OnceLock<u64>,
@@ -85,6 +87,12 @@ pub(crate) struct Peer {
     pub(crate) caller: Caller,
     /// Whether it is the only client, and a host that shows its user each tool that it calls.
     pub(crate) is_sole_host: bool,
+}
+
+impl Peer {
+    pub(crate) fn person(&self) -> Person {
+        Person::in_session(self.caller.clone(), self.session.number())
+    }
 }
 
 /// A message that wants a reply.

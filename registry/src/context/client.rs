@@ -169,6 +169,12 @@ pub trait Client: Send + Sync {
         None
     }
 
+    /// Whether it began with MCP's handshake.
+    #[doc(hidden)]
+    fn has_shaken_hands(&self) -> bool {
+        false
+    }
+
     /// Answers a question, with the result that MCP defines for its method.
     fn request(&self, question: Question) -> BoxFuture<'_, Result<Value>> {
         Box::pin(std::future::ready(Err(question.unanswerable())))

@@ -69,6 +69,14 @@ pub struct Person {
     session: Option<u64>,
 }
 
+impl Person {
+    /// The caller in the session with this number.
+    pub fn in_session(caller: Caller, session: u64) -> Self {
+        let session = Some(session);
+        Self { caller, session }
+    }
+}
+
 /// What the skills that are active have said about tools.
 #[derive(Default)]
 struct Turn {

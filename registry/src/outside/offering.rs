@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use crate::context::Context;
+use crate::context::{Context, Person};
 use crate::json::Object;
 use crate::result::RelayError;
 use crate::sync::BoxFuture;
@@ -104,7 +104,12 @@ pub trait Relay: Send + Sync {
     fn resources(self: Arc<Self>, freshness: Freshness) -> Relayed<Arc<ResourceLists>>;
 
     /// Has the server report changes to a resource.
-    fn subscribe(self: Arc<Self>, uri: String, on_update: OnUpdate) -> Relayed<Subscription>;
+    fn subscribe(
+        self: Arc<Self>,
+        uri: String,
+        person: Person,
+        on_update: OnUpdate,
+    ) -> Relayed<Subscription>;
 
     /// Brings the catalog up to date. Gives `None` if it is.
     fn refresh(self: Arc<Self>, wanted: Wanted) -> Option<BoxFuture<'static, ()>>;

@@ -238,6 +238,13 @@ impl Client {
         self.send("", &json!({"jsonrpc": "2.0", "method": method}).to_string());
     }
 
+    /// Gives up a request.
+    pub fn cancel(&self, id: u64) {
+        let params = json!({"requestId": id});
+        let said = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
+        self.send("", &said.to_string());
+    }
+
     fn send(&self, headers: &str, text: &str) {
         match self.input.as_ref() {
             Some(mut input) => writeln!(input, "{text}").unwrap(),

@@ -1,5 +1,6 @@
 //! A caller's request in flight, and its time limit.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -17,6 +18,8 @@ pub(super) struct ActiveCall {
     /// It is closed when the call ends. Unlike a signal, it needs no allocation.
     ended: Semaphore,
     clock: Mutex<Clock>,
+    /// How many questions its own client has yet to answer.
+    carried: AtomicUsize,
 }
 
 struct Clock {
@@ -35,6 +38,7 @@ impl ActiveCall {
             person: context.person(),
             context,
             ended: Semaphore::new(0),
+            carried: AtomicUsize::new(0),
             clock: Mutex::new(Clock {
                 started: now,
                 restarted: now,
@@ -63,6 +67,15 @@ impl ActiveCall {
         lock(&self.clock).open_questions
     }
 
+    pub(super) fn is_carrying(&self) -> bool {
+        self.carried.load(Relaxed) > 0
+    }
+
+    pub(super) fn carry(&self) -> Carried<'_> {
+        self.carried.fetch_add(1, Relaxed);
+        Carried(self)
+    }
+
     /// Ends when the call is out of time, and gives the time that it has had.
     pub(super) async fn overdue(&self, limit: Duration, runtime: &Handle) -> Duration {
         let mut deadline = lock(&self.clock).restarted + limit;
@@ -83,6 +96,15 @@ impl ActiveCall {
                 _ => now + limit,
             };
         }
+    }
+}
+
+/// A question that is on its way to this call's client.
+pub(super) struct Carried<'a>(&'a ActiveCall);
+
+impl Drop for Carried<'_> {
+    fn drop(&mut self) {
+        self.0.carried.fetch_sub(1, Relaxed);
     }
 }
 

@@ -10,7 +10,7 @@ use toolbind_registry::lock;
 use toolbind_registry::outside::Backoff;
 
 use super::inbox::Purpose;
-use super::link::Link;
+use super::link::{Link, Transport};
 use super::listing::Listed;
 use super::live::Connection;
 
@@ -50,8 +50,13 @@ impl Connection {
     /// Says whether the lists are news.
     fn hand_over(&self, listed: Listed) -> bool {
         let is_announced = self.introduction().has_part("tools", "listChanged");
-        // After a handshake, lists have no time to live.
-        if self.link.is_stateless() && !is_announced {
+        let goes_stale = match &self.link.transport {
+            _ if self.link.is_stateless() => !is_announced,
+            // Without a session, it has no way to announce anything.
+            Transport::Streamable(streamable) => !streamable.has_session(),
+            _ => false,
+        };
+        if goes_stale {
             let fresh_for = listed.time_to_live.max(MIN_TIME_TO_LIVE);
             *lock(&self.stale_at) = Some(Instant::now() + fresh_for);
         }

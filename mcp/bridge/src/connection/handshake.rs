@@ -1,7 +1,7 @@
 //! Finds out which generation a server is of, and what it has.
 //!
-//! `server/discover` goes first. Anything but a stateless server's answer leads
-//! to `initialize`, and so does silence: a server that ignores the request cannot
+//! `server/discover` or `initialize` goes first, and a refusal leads to the other.
+//! So does silence on `server/discover`: a server that ignores the request cannot
 //! be told from one that is slow to start.
 
 use std::sync::Arc;
@@ -10,11 +10,13 @@ use std::time::Duration;
 use tokio::time::timeout;
 use toolbind_registry::json::Object;
 use toolbind_registry::lock;
+use toolbind_registry::outside::Audience;
 use toolbind_wire::{ErrorCode, LAST_HANDSHAKE, STATELESS, write};
 
 use super::capabilities::CLIENT_INFO;
 use super::inbox::{Outcome, Purpose};
-use super::link::{Flight, Generation, Link, Transport};
+use super::link::{Flight, Link, Transport};
+use crate::spec::Generation;
 use crate::transports::Failure;
 
 /// How long `server/discover` is alone, on pipes and over a network.
@@ -53,11 +55,33 @@ impl Introduction {
 }
 
 impl Link {
-    pub(super) async fn introduce(self: &Arc<Self>) -> Result<Introduction, Failure> {
-        let patience = match self.transport {
+    /// A server that has both generations behaves differently in each. So unless its
+    /// entry has `chosen` one, it gets that of the one client, as it would without us.
+    pub(super) async fn introduce(
+        self: &Arc<Self>,
+        chosen: Option<Generation>,
+    ) -> Result<Introduction, Failure> {
+        let audience = self.surroundings.audience();
+        let client_shook_hands = matches!(audience, Audience::One(it) if it.has_shaken_hands());
+        match chosen {
+            Some(Generation::Handshake) => self.handshake_first().await,
+            Some(Generation::Stateless) => self.discovery_first(Duration::MAX).await,
+            None if client_shook_hands => self.handshake_first().await,
+            None => self.discovery_first(self.patience()).await,
+        }
+    }
+
+    fn patience(&self) -> Duration {
+        match self.transport {
             Transport::Pipes(_) => PROGRAM_PATIENCE,
             _ => HTTP_PATIENCE,
-        };
+        }
+    }
+
+    async fn discovery_first(
+        self: &Arc<Self>,
+        patience: Duration,
+    ) -> Result<Introduction, Failure> {
         let mut discovery = self.discover();
         let Ok(mut outcome) = timeout(patience, discovery.reply()).await else {
             return self.race(discovery).await;
@@ -69,6 +93,19 @@ impl Link {
             Ok(result) if is_stateless(&result) => Ok(self.be_stateless(&result)),
             Err(failure) if self.closed.is_raised() => Err(failure),
             _ => self.shake_hands().await,
+        }
+    }
+
+    /// A stateless server refuses `initialize`, so silence is only a slow start.
+    async fn handshake_first(self: &Arc<Self>) -> Result<Introduction, Failure> {
+        let failure = match self.shake_hands().await {
+            Err(failure) if !self.closed.is_raised() => failure,
+            outcome => return outcome,
+        };
+        match reply_soon(&mut self.discover()).await {
+            Ok(result) if is_stateless(&result) => Ok(self.be_stateless(&result)),
+            Err(unauthorized @ Failure::Unauthorized(_)) => Err(unauthorized),
+            _ => Err(failure),
         }
     }
 

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 use tokio::time::Instant;
+use toolbind_registry::Person;
 use toolbind_registry::json::Object;
-use toolbind_registry::{Context, Person};
 use toolbind_wire::ErrorCode;
 
 use super::active_call::ActiveCall;
@@ -181,8 +181,8 @@ impl Inbox {
     }
 
     /// Notes a request that is no call, and whose words may yet be private.
-    pub(super) fn note_stranger(&mut self) {
-        self.served.add(&Context::of_anyone().person());
+    pub(super) fn note_request_of(&mut self, person: &Person) {
+        self.served.add(person);
     }
 
     pub(super) fn call(&self, id: u64) -> Option<Arc<ActiveCall>> {

@@ -26,7 +26,13 @@ impl Link {
         match message {
             FromServer::Reply { id, outcome } => {
                 match (id.filter(|id| *id != NOT_OUR_ID).or(tie), outcome) {
-                    (Some(id), outcome) => inbox.finish(id, outcome.map_err(Failure::Refused)),
+                    (Some(id), Ok(result)) => inbox.finish(id, Ok(result)),
+                    (Some(id), Err(error)) => {
+                        if let Some(call) = inbox.call(id) {
+                            lock(&self.url_questions).note_error(&error, &call.context);
+                        }
+                        inbox.finish(id, Err(Failure::Refused(error)));
+                    }
                     (None, Err(error)) if id.is_none() => inbox.add_stray(error),
                     (None, _) => {}
                 }
@@ -135,10 +141,16 @@ impl Link {
     fn pass_on(&self, method: &str, params: Object, tie: Option<u64>) {
         let call = lock(&self.inbox).call_for_log(tie);
         let of_call = call.and_then(|call| call.context.client().cloned());
-        let client = of_call.or_else(|| match self.surroundings.audience() {
-            Audience::One(client) => Some(client),
-            Audience::Program | Audience::Many => None,
-        });
+        let visitor = match method {
+            "notifications/message" => None,
+            _ => lock(&self.url_questions).take(&params),
+        };
+        let client = visitor
+            .or(of_call)
+            .or_else(|| match self.surroundings.audience() {
+                Audience::One(client) => Some(client),
+                Audience::Program | Audience::Many => None,
+            });
         match client {
             Some(client) => client.relay_notification(method, self.explainer.redacted(params)),
             None => self.explainer.log_line(&params.to_string()),

@@ -18,6 +18,8 @@ use toolbind_wire::write;
 use super::capabilities;
 use super::explainer::Explainer;
 use super::inbox::{Inbox, Outcome, Purpose};
+use super::url_questions::UrlQuestions;
+use crate::spec::Generation;
 use crate::transports::{Failure, Input, Sse, Streamable};
 
 /// How many of our notifications and answers may be on their way over HTTP.
@@ -57,12 +59,6 @@ pub(super) enum Transport {
     Pipes(Arc<Input>),
     Streamable(Streamable),
     Sse(Sse),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Generation {
-    Handshake,
-    Stateless,
 }
 
 /// How far a server has got with asking for the client's roots.
@@ -105,6 +101,7 @@ pub(super) struct Link {
     pub(super) listeners: Mutex<HashMap<u64, Listener>>,
     /// The server's open questions, by ID. Each signal withdraws its question.
     pub(super) questions: Mutex<HashMap<String, Signal>>,
+    pub(super) url_questions: Mutex<UrlQuestions>,
     pub(super) roots: watch::Sender<Roots>,
     /// The start of this second, and how many notifications were passed on in it.
     pub(super) passed_on: Mutex<(Instant, u32)>,
@@ -133,6 +130,7 @@ impl Link {
             lists_changed: Notify::new(),
             listeners: Mutex::default(),
             questions: Mutex::default(),
+            url_questions: Mutex::default(),
             roots: watch::Sender::new(Roots::Settled),
             passed_on: Mutex::new((Instant::now(), 0)),
             is_probing: AtomicBool::new(false),

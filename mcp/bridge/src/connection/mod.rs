@@ -22,6 +22,7 @@ mod pages;
 mod questions;
 mod skills;
 mod subscriptions;
+mod url_questions;
 mod watchdog;
 
 pub(crate) use call::CallError;

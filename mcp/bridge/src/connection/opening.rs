@@ -82,7 +82,7 @@ impl Opening<'_> {
 
     async fn run(&mut self, program: &Program) -> Opened {
         let mut link = self.spawn(program)?;
-        let mut introduced = link.introduce().await;
+        let mut introduced = link.introduce(self.spec.settings.generation).await;
         // Some old servers exit when their first message is not `initialize`.
         if matches!(introduced, Err(Failure::Ended)) {
             link = self.spawn(program)?;
@@ -131,7 +131,7 @@ impl Opening<'_> {
         } else {
             self.over_streamable(&http, &tokens).await
         };
-        let failure = match first {
+        let mut failure = match first {
             Ok(opened) => return Ok(opened),
             Err(failure) => failure,
         };
@@ -146,12 +146,16 @@ impl Opening<'_> {
             match second {
                 Ok(Ok(opened)) => return Ok(opened),
                 Ok(Err(telling @ (Failure::Unauthorized(_) | Failure::Unreachable(_)))) => {
-                    return Err(explainer.diagnose("failed to start", &telling).await);
+                    failure = telling;
                 }
                 _ => {}
             }
         }
-        Err(explainer.diagnose("failed to start", &failure).await)
+        let what = match failure {
+            Failure::Unreachable(_) => "cannot be reached",
+            _ => "failed to start",
+        };
+        Err(explainer.diagnose(what, &failure).await)
     }
 
     async fn over_streamable(
@@ -161,7 +165,7 @@ impl Opening<'_> {
     ) -> Result<(Arc<Link>, Introduction), Failure> {
         let transport = Transport::Streamable(Streamable::new(http.clone()));
         let link = self.add_link(transport, self.explainer(Some(tokens)));
-        let introduction = link.introduce().await?;
+        let introduction = link.introduce(self.spec.settings.generation).await?;
         Ok((link, introduction))
     }
 

@@ -98,7 +98,8 @@ impl Link {
         let Some(mut calls) = calls else {
             return Err(RpcError::internal(
                 "the question belongs to no single user's call: another client has one open, or \
-                 gave one up in the last 10 minutes",
+                 gave one up in the last 10 minutes. Each HTTP request without a session counts \
+                 as a client",
             ));
         };
         let is_full = |call: &Arc<ActiveCall>| call.open_questions() >= MAX_OF_CALL * calls.len();
@@ -106,7 +107,10 @@ impl Link {
             return Err(RpcError::internal("too many questions are open"));
         }
         let supports = |call: &Arc<ActiveCall>| call.context.supports(question.needs());
-        calls.sort_by_cached_key(|call| !supports(call));
+        // The newest call is the likeliest. A stateless client may never come back to one
+        // that carries a question already.
+        calls.reverse();
+        calls.sort_by_cached_key(|call| (!supports(call), call.is_carrying()));
         let mut askees = Askees::default();
         // Unless someone can be asked, the question fails at once. It must not restart
         // the time limits then, or a server could keep a call alive by asking.
@@ -125,7 +129,10 @@ impl Link {
                 }
                 return Err(RpcError::internal("no call is waiting for the answer"));
             }
-            _ => askees.calls = calls,
+            _ => {
+                lock(&self.url_questions).note_question(params, &calls[0].context);
+                askees.calls = calls;
+            }
         }
         Ok((question, askees))
     }
@@ -176,6 +183,7 @@ impl Askees {
             return Ok(ask(context, question).await?);
         }
         for call in self.calls.iter().filter(|call| !call.has_ended()) {
+            let _carried = call.carry();
             tokio::select! {
                 // The answer goes first, since it may be what ends the call.
                 biased;

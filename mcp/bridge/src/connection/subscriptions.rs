@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use toolbind_registry::json::Object;
 use toolbind_registry::outside::{Audience, OnUpdate, ResourceLists, Subscription};
-use toolbind_registry::{Context, RelayError, Signal, ToolError, lock};
+use toolbind_registry::{Context, Person, RelayError, Signal, ToolError, lock};
 
 use super::inbox::Purpose;
 use super::link::{Link, Listener};
@@ -87,6 +87,7 @@ impl Connection {
     pub(crate) async fn subscribe(
         &self,
         uri: String,
+        person: Person,
         on_update: OnUpdate,
     ) -> Result<Subscription, RelayError> {
         let link = self.link.clone();
@@ -104,7 +105,7 @@ impl Connection {
                 Object::default().with("uri", &uri),
             )
         };
-        lock(&link.inbox).note_stranger();
+        lock(&link.inbox).note_request_of(&person);
         let mut flight = link.prepare(purpose);
         let acknowledged = Signal::default();
         let listener = Listener {
@@ -116,6 +117,7 @@ impl Connection {
         let subscribed = Subscribed {
             link: link.clone(),
             id: flight.id,
+            person,
         };
         flight.send_own(method, params);
 
@@ -147,6 +149,7 @@ impl Connection {
 struct Subscribed {
     link: Arc<Link>,
     id: u64,
+    person: Person,
 }
 
 impl Drop for Subscribed {
@@ -158,7 +161,7 @@ impl Drop for Subscribed {
         let is_last = listeners.values().all(|other| other.uri != uri);
         drop(listeners);
         if is_last && !self.link.is_stateless() && !self.link.closed.is_raised() {
-            lock(&self.link.inbox).note_stranger();
+            lock(&self.link.inbox).note_request_of(&self.person);
             self.link
                 .tell("resources/unsubscribe", Object::default().with("uri", uri));
         }

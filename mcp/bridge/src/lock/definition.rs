@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use toolbind_registry::json::{Object, compact, overlay, to_raw};
 
 /// By name.
@@ -46,8 +46,29 @@ impl Definition {
 
 impl PartialEq for Definition {
     fn eq(&self, other: &Self) -> bool {
-        self.json() == other.json() || self.to_value() == other.to_value()
+        self.json() == other.json() || meaning(self.to_value()) == meaning(other.to_value())
     }
+}
+
+/// A definition without what a server adds only for a client with a handshake: the
+/// default for tasks, and an object around an output that is none.
+fn meaning(mut definition: Value) -> Value {
+    let Some(fields) = definition.as_object_mut() else {
+        return definition;
+    };
+    fields.retain(|key, it| key != "execution" || *it != json!({"taskSupport": "forbidden"}));
+    if let Some(schema) = fields.get_mut("outputSchema") {
+        let inner = schema["properties"]["result"].clone();
+        let mut wrapped =
+            json!({"type": "object", "properties": {"result": inner}, "required": ["result"]});
+        if let Some(dialect) = inner.get("$schema") {
+            wrapped["$schema"] = dialect.clone();
+        }
+        if *schema == wrapped && inner["type"] != "object" {
+            *schema = inner;
+        }
+    }
+    definition
 }
 
 impl Serialize for Definition {

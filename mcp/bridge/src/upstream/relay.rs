@@ -9,7 +9,8 @@ use toolbind_registry::outside::{
 };
 use toolbind_registry::text::quoted;
 use toolbind_registry::{
-    Arguments, BoxFuture, Context, FailureKind, RelayError, Signal, ToolError, ToolResult, lock,
+    Arguments, BoxFuture, Context, FailureKind, Person, RelayError, Signal, ToolError, ToolResult,
+    lock,
 };
 
 use super::attempt::Attempt;
@@ -205,10 +206,15 @@ impl Relay for Upstream {
         })
     }
 
-    fn subscribe(self: Arc<Self>, uri: String, on_update: OnUpdate) -> Relayed<Subscription> {
+    fn subscribe(
+        self: Arc<Self>,
+        uri: String,
+        person: Person,
+        on_update: OnUpdate,
+    ) -> Relayed<Subscription> {
         Box::pin(async move {
             let (_in_use, connection) = self.connection_for(&Context::of_anyone()).await?;
-            connection.subscribe(uri, on_update).await
+            connection.subscribe(uri, person, on_update).await
         })
     }
 

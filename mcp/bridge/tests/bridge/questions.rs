@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
-use toolbind::{BoxFuture, Cancellation, Client, Context, Host, Question, Signal, ToolResult};
-use toolbind_testbed::passthrough::{User, context_of};
+use toolbind::{BoxFuture, Client, Context, Host, Question, Signal, ToolResult};
+use toolbind_testbed::passthrough::context_of;
 use toolbind_testbed::sandbox::Sandbox;
 use toolbind_testbed::stage::{assert_has, call, eventually, with};
 
-/// Never answers. When it is asked, it cancels the `Cancellation` that it holds.
-struct Silent(Cancellation);
+/// Never answers.
+struct Silent;
 
 impl Client for Silent {
     fn supports(&self, _: &str) -> bool {
@@ -18,7 +18,6 @@ impl Client for Silent {
     }
 
     fn request(&self, _: Question) -> BoxFuture<'_, toolbind::Result<Value>> {
-        self.0.cancel();
         Box::pin(std::future::pending())
     }
 }
@@ -26,34 +25,6 @@ impl Client for Silent {
 fn start_call(host: &Host, tool: &'static str, context: Context) -> JoinHandle<ToolResult> {
     let registry = host.registry().clone();
     tokio::spawn(async move { registry.call_with(tool, "{}", context).await })
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_question_outlives_another_call_that_it_was_put_through() {
-    let sandbox = Sandbox::new();
-    sandbox.configure(json!({"s": sandbox.script("s", "")}));
-    let host = sandbox.host();
-    // In about half of the rounds, the question first goes to the client of the other call.
-    // That client cancels its call, and the question must then go to the right one.
-    let mut detours = 0;
-    for round in 1..=40 {
-        let cancellation = Cancellation::default();
-        let silent = Arc::new(Silent(cancellation.clone()));
-        let context = context_of(silent).with_cancellation(cancellation.clone());
-        let other = start_call(&host, "s/hang", context);
-        eventually("the other call", || {
-            sandbox.events("s", "holding hang").len() == round
-        });
-
-        let asker = start_call(&host, "s/ask", context_of(Arc::new(User::default())));
-        assert_eq!(asker.await.unwrap().text(), r#"{"name":"Who? Ann"}"#);
-        if cancellation.is_cancelled() {
-            detours += 1;
-        }
-        cancellation.cancel();
-        assert!(other.await.unwrap().is_error);
-    }
-    assert!(detours > 0);
 }
 
 /// Never answers, and signals when it is asked and when the question is taken back.
@@ -106,7 +77,7 @@ async fn a_question_over_the_limit_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.configure(json!({"s": sandbox.script("s", "")}));
     let host = sandbox.host();
-    let context = context_of(Arc::new(Silent(Cancellation::default())));
+    let context = context_of(Arc::new(Silent));
     let arguments = r#"{"times": 33}"#;
     let result = host.registry().call_with("s/ask", arguments, context).await;
     assert_has(&result.text(), &["too many questions are open"]);

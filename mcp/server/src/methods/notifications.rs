@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 use toolbind_registry::json::Object;
-use toolbind_registry::{Cancellation, Catalog};
+use toolbind_registry::{Cancellation, Catalog, lock};
 use toolbind_wire::{RpcError, meta, to_value, write};
 
 use super::subscriptions::Subscriber;
@@ -32,6 +32,7 @@ pub(crate) fn session_stream(core: &Core, peer: &Peer) -> Option<Job> {
         lists: LISTS.into(),
         params: Object::default(),
     };
+    *lock(&peer.session.stream) = Some(Arc::downgrade(&stream.outlet));
     let announcing = stream.announce(core, peer.session.unsent());
     Some(Job::cancellable(Cancellation::default(), async move {
         session_ended.unless_raised(announcing).await;
@@ -65,10 +66,13 @@ pub(super) fn listen(core: &Arc<Core>, request: &Request) -> Result<Action, RpcE
     let announcing = stream.announce(core, unsent.clone());
     let core = core.clone();
     let profile = request.profile.clone();
+    let person = request.peer.person();
     let cancellation = Cancellation::default();
     let running = Running::new(request, &cancellation);
     Ok(Action::Run(Job::cancellable(cancellation, async move {
-        let subscriptions = Subscriber::new(&core, unsent).subscribe_to_all(uris).await;
+        let subscriptions = Subscriber::new(&core, person, unsent)
+            .subscribe_to_all(uris)
+            .await;
         if !subscriptions.is_empty() {
             agreed.set(
                 "resourceSubscriptions",

@@ -137,7 +137,8 @@ async fn get_other(
 }
 
 fn invoke_skill(listing: &Listing, name: &str, typed: &str) -> Result<Output, RpcError> {
-    let skill = listing.store.get(name).map_err(RpcError::invalid_params)?;
+    let unknown = |cause| RpcError::invalid_params(format!("no prompt has that name: {cause}"));
+    let skill = listing.store.get(name).map_err(unknown)?;
     if !skill.is_for_users() {
         return Err(RpcError::invalid_params("that skill is only for models"));
     }

@@ -9,7 +9,7 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 use toolbind_registry::outside::{Backoff, OnUpdate, Relay, Subscription};
-use toolbind_registry::{BoxFuture, Registry, lock};
+use toolbind_registry::{BoxFuture, Person, Registry, lock};
 use toolbind_wire::RpcError;
 
 use crate::core::Core;
@@ -30,8 +30,9 @@ const AGREEMENT_TIME: Duration = Duration::from_secs(10);
 pub(super) fn subscribe(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let uri = request.params.required_uri()?.to_owned();
     let session = request.peer.session.clone();
+    let person = request.peer.person();
     Ok(core.reply_soon(request, |core| async move {
-        let subscriber = Subscriber::new(&core, session.unsent());
+        let subscriber = Subscriber::new(&core, person, session.unsent());
         if let Some(following) = subscriber.subscribe(&uri).await? {
             lock(&session.subscriptions).insert(uri, following);
         }
@@ -47,16 +48,18 @@ pub(super) fn unsubscribe(core: &Core, request: &Request) -> Result<Action, RpcE
 
 pub(super) struct Subscriber {
     core: Arc<Core>,
+    person: Person,
     unsent: Arc<Unsent>,
     /// Of a skill's files, only its `SKILL.md` ever changes.
     skill_uris: BTreeSet<String>,
 }
 
 impl Subscriber {
-    pub(super) fn new(core: &Arc<Core>, unsent: Arc<Unsent>) -> Self {
+    pub(super) fn new(core: &Arc<Core>, person: Person, unsent: Arc<Unsent>) -> Self {
         let skill_uris = core.skills.current().skills().map(skill_uri).collect();
         Self {
             core: core.clone(),
+            person,
             unsent,
             skill_uris,
         }
@@ -126,11 +129,12 @@ impl Subscriber {
         let first = route
             .relay
             .clone()
-            .subscribe(route.uri.clone(), on_update.clone())
+            .subscribe(route.uri.clone(), self.person.clone(), on_update.clone())
             .await?;
         Ok(Some(Box::pin(follow_outside(
             core.registry.clone(),
             route,
+            self.person.clone(),
             first,
             on_update,
         ))))
@@ -171,6 +175,7 @@ fn follow_skill(registry: &Registry, uri: String, unsent: Arc<Unsent>) -> BoxFut
 async fn follow_outside(
     registry: Registry,
     route: Arc<Route>,
+    person: Person,
     first: Subscription,
     on_update: OnUpdate,
 ) {
@@ -190,10 +195,12 @@ async fn follow_outside(
         if let Some(relay) = relay_of(&registry, &route.server)
             && let Ok(subscription) = relay
                 .clone()
-                .subscribe(route.uri.clone(), on_update.clone())
+                .subscribe(route.uri.clone(), person.clone(), on_update.clone())
                 .await
         {
             current = Some((relay, subscription));
+            // It may have changed while no one was subscribed.
+            on_update(&route.uri);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The client as a running tool sees it: progress, logs and questions.
 
 use std::future::poll_fn;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::task::Poll;
 
 use serde_json::Value;
@@ -52,9 +52,17 @@ impl Client for CallClient {
             "notifications/message" => wants_log(self.log_wish(), &params),
             _ => !self.round().profile.is_stateless(),
         };
+        if !is_wanted {
+            return;
+        }
         // Sending may block, so the round must not stay locked.
-        let outlet = self.round().peer.outlet.clone();
-        if is_wanted && let Some(outlet) = outlet {
+        let peer = self.round().peer.clone();
+        let mut outlet = peer.outlet.filter(|outlet| outlet.is_open());
+        // This one may come after the call, whose HTTP response is then over.
+        if outlet.is_none() && method == "notifications/elicitation/complete" {
+            outlet = lock(&peer.session.stream).as_ref().and_then(Weak::upgrade);
+        }
+        if let Some(outlet) = outlet {
             outlet.send(write::notification(method, &params));
         }
     }

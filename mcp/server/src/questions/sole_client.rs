@@ -36,6 +36,10 @@ impl Client for SoleClient {
         self.after_handshake().is_some_and(|it| it.supports(need))
     }
 
+    fn has_shaken_hands(&self) -> bool {
+        !self.first_profile.is_stateless()
+    }
+
     fn capabilities(&self) -> Option<Arc<str>> {
         match self.after_handshake() {
             Some(profile) => profile.capabilities,
