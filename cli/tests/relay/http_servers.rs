@@ -2,6 +2,8 @@
 
 use std::net::TcpListener;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{ServerConfig, ServerConnection};
@@ -210,4 +212,23 @@ fn a_server_without_sessions_is_listed_again_since_it_cannot_announce() {
     assert_eq!(client.tools("s__"), ["s__look_up"]);
     puppet.lists(json!([{"name": "new", "inputSchema": {"type": "object"}}]));
     soon("it is listed", || client.tools("s__") == ["s__new"]);
+}
+
+#[test]
+fn the_first_call_waits_for_the_stream_on_which_its_question_may_come() {
+    let puppet = Puppet::new();
+    let is_open = Arc::new(AtomicBool::new(false));
+    let opening = is_open.clone();
+    puppet.intercepts(move |request| {
+        if request.method == "GET" {
+            std::thread::sleep(Duration::from_millis(100));
+            opening.store(true, Ordering::SeqCst);
+        }
+        false
+    });
+    puppet.on("tools/call", move |call| {
+        call.say(&is_open.load(Ordering::SeqCst).to_string());
+    });
+    let gateway = Gateway::of(puppet.entry(Transport::Http));
+    assert_eq!(gateway.run(CALL).ok().trim(), "true");
 }

@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout};
 use toolbind_registry::{LogLevel, Signal};
 
 use super::handshake::Introduction;
-use super::link::{Link, Surroundings};
+use super::link::{Link, Surroundings, Transport};
 use super::listing::{Listed, Lister};
 use super::opening::{Opening, OwnedLink};
 use crate::error::{ServerError, ServerFailure};
@@ -135,7 +135,10 @@ async fn start(
     target: &Target,
 ) -> Result<(Lister, Listed), ServerFailure> {
     let (link, introduction) = opening.open(target).await?;
-    let lister = Lister::new(link, introduction, opening.spec);
+    let lister = Lister::new(link.clone(), introduction, opening.spec);
     let listed = lister.list().await?;
+    if let Transport::Streamable(streamable) = &link.transport {
+        streamable.wait_for_stream().await;
+    }
     Ok((lister, listed))
 }

@@ -11,8 +11,8 @@ use reqwest::{Method, Response, StatusCode};
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 use toolbind_registry::json::Object;
-use toolbind_registry::lock;
 use toolbind_registry::outside::Backoff;
+use toolbind_registry::{Signal, lock};
 use toolbind_wire::headers::{self, HeaderArgument};
 use toolbind_wire::{FromServer, NOT_OUR_ID, STATELESS};
 
@@ -25,6 +25,8 @@ const LISTENING: Backoff = Backoff::new(Duration::from_millis(250), Duration::fr
 const MAX_FAILED_RESUMPTIONS: u32 = 3;
 /// For the end of a stream that has answered, and for the end of a session.
 const PARTING_TIME: Duration = Duration::from_secs(1);
+/// Some servers send no headers on the session's stream before its first event.
+const STREAM_OPENING_TIME: Duration = Duration::from_millis(500);
 
 pub(crate) struct Streamable {
     http: Arc<Http>,
@@ -33,6 +35,8 @@ pub(crate) struct Streamable {
     /// By the tool's name.
     header_arguments: Mutex<HashMap<String, Vec<HeaderArgument>>>,
     is_listening: AtomicBool,
+    /// Raised when the server has first answered the request for the session's stream.
+    stream_answered: Signal,
 }
 
 impl Streamable {
@@ -42,6 +46,7 @@ impl Streamable {
             session_headers: Mutex::default(),
             header_arguments: Mutex::default(),
             is_listening: AtomicBool::new(false),
+            stream_answered: Signal::default(),
         }
     }
 
@@ -197,7 +202,9 @@ impl Streamable {
         let mut stream: Option<Events> = None;
         let refusal = loop {
             let opened = Instant::now();
-            let wanted_delay = match self.open_stream(stream.as_ref()).await {
+            let response = self.open_stream(stream.as_ref()).await;
+            self.stream_answered.raise();
+            let wanted_delay = match response {
                 Ok(response) if !is_event_stream(&response) => break None,
                 Ok(response) => {
                     let events = if let Some(events) = &mut stream {
@@ -217,6 +224,14 @@ impl Streamable {
         };
         self.is_listening.store(false, Relaxed);
         refusal
+    }
+
+    /// A server may put a call's question on the session's stream, and drops it
+    /// if that is not open yet.
+    pub(crate) async fn wait_for_stream(&self) {
+        if self.has_session() {
+            let _ = timeout(STREAM_OPENING_TIME, self.stream_answered.raised()).await;
+        }
     }
 
     /// Lets the server free what it keeps for us.
