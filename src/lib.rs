@@ -42,11 +42,12 @@ pub use toolbind_host::Host;
 pub use toolbind_macros::{data, entry, skill, tool};
 pub use toolbind_registry::__private::{inventory, schemars, serde, serde_json};
 pub use toolbind_registry::{
-    Annotations, Approval, Asks, BoxFuture, BuildProblem, Builder, Call, Caller, Cancellation,
-    Catalog, Client, Code, Content, Context, Decision, Diagnostic, Effect, FailureKind, Linked,
-    LogLevel, McpBinding, McpMetadata, McpPackageMetadata, McpTool, McpVisibleMetadata, NameClash,
-    Plugin, Question, Reason, Registry, RegistryError, ResolveError, Result, Rule, ServerRecord,
-    Severity, Signal, State, Tool, ToolError, ToolInput, ToolOutput, ToolResult,
+    Annotations, Approval, Asks, BoxFuture, BuildProblem, Builder, Call, CallRecord, Caller,
+    Cancellation, Catalog, Client, Code, Content, Context, Decision, Diagnostic, Effect,
+    FailureKind, Linked, LogLevel, McpBinding, McpMetadata, McpPackageMetadata, McpTool,
+    McpVisibleMetadata, NameClash, Outcome, Plugin, Question, Reason, Registry, RegistryError,
+    ResolveError, Result, Rule, ServerRecord, Severity, Signal, State, Tool, ToolError, ToolInput,
+    ToolOutput, ToolResult,
 };
 pub use toolbind_skills::SkillStore;
 
@@ -78,11 +79,11 @@ pub mod models {
 /// Serves a registry and its skills over MCP.
 #[cfg(feature = "server")]
 pub mod server {
+    pub use toolbind_server::{
+        Asker, MAX_MESSAGE_BYTES, Prompt, Resource, ResourceUpdates, Server, Typing, WeakKeyError,
+    };
     #[cfg(feature = "http")]
     pub use toolbind_server::{Http, HttpService, Refusal, has_bearer};
-    pub use toolbind_server::{
-        MAX_MESSAGE_BYTES, Prompt, Resource, ResourceUpdates, Server, Typing, WeakKeyError,
-    };
 }
 
 /// The files that a [`Host`] reads, and what it makes of them.

@@ -1,8 +1,14 @@
-//! The prefixes that mark a word as a reference to a tool.
+//! The prefixes that mark a word as a reference to a tool, and the table of hosts.
 //!
 //! The macros read references at build time, and the registry at run time.
 //! Both take the spellings from this crate, which has no dependencies. It is
 //! not a stable interface: depend on `toolbind`.
+
+pub mod hosts;
+mod spelling;
+
+pub use hosts::AgentHost;
+pub use spelling::Spelling;
 
 /// Starts a callable name: `mcp__git__push`.
 pub const CALLABLE_PREFIX: &str = "mcp__";

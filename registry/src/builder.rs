@@ -12,7 +12,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::link::{Entry, Linked};
 use crate::lookup::{Alias, ServerRecord};
 use crate::outside::Frontage;
-use crate::policy::{Call, CodeRule, Decision, Hooks};
+use crate::policy::{Call, CallRecord, CodeRule, Decision, Hooks};
 use crate::registry::{Registry, Shared};
 use crate::result::{Result, ToolResult};
 use crate::rule::{Effect, Rule};
@@ -223,6 +223,13 @@ impl Builder {
     /// Runs after each call that started, and may change the result.
     pub fn after(mut self, hook: impl Fn(&Call, &mut ToolResult) + Send + Sync + 'static) -> Self {
         self.hooks.after.push(Box::new(hook));
+        self
+    }
+
+    /// Hears of every call once it has ended: also of one that was denied, found
+    /// no tool or was given up on. It should be quick, and must not panic.
+    pub fn observe(mut self, observer: impl Fn(&CallRecord) + Send + Sync + 'static) -> Self {
+        self.hooks.observers.push(Box::new(observer));
         self
     }
 

@@ -28,7 +28,7 @@ pub use builder::{BuildProblem, Builder, RegistryError};
 pub use catalog::{Catalog, FileSettings, NameClash, ResolveError, Update};
 pub use context::{
     Approval, Caller, Cancellation, Client, Context, LogLevel, LogWish, Need, Person, Question,
-    State,
+    RuleKeeper, State,
 };
 pub use diagnostic::{Code, Diagnostic, Severity};
 pub use link::{
@@ -39,10 +39,10 @@ pub use lookup::{
     Alias, Exactness, Lookup, Meaning, Reading, ServerMatch, ServerRecord, ToolMatch,
 };
 pub use names::{
-    ACTIVATE_SKILL, BROKER_NAME, BUILTIN_SERVER, McpBinding, READ_SKILL_FILE, ToolNaming,
-    packaged_server,
+    ACTIVATE_SKILL, BROKER_NAME, BUILTIN_SERVER, HostView, Listed, McpBinding, READ_SKILL_FILE,
+    ToolNaming, packaged_server,
 };
-pub use policy::{Call, Decision, Permitter, Reason};
+pub use policy::{Call, CallRecord, Decision, Outcome, Permitter, Reason};
 pub use registry::{Registry, WeakRegistry};
 pub use result::{Content, FailureKind, RelayError, Result, ToolError, ToolOutput, ToolResult};
 pub use rule::{Effect, Rule};

@@ -1,6 +1,6 @@
 //! The outside servers of one registry.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
@@ -54,7 +54,15 @@ pub struct ServerReport {
 pub struct Bridge {
     pub(crate) registry: Registry,
     pub(crate) shared: Arc<Shared>,
-    upstreams: Arc<Mutex<BTreeMap<String, Arc<Upstream>>>>,
+    upstreams: Arc<Upstreams>,
+}
+
+type Upstreams = Mutex<BTreeMap<String, Arc<Upstream>>>;
+
+fn down(upstreams: &Upstreams) -> BTreeSet<String> {
+    let mut all = lock(upstreams).clone();
+    all.retain(|_, upstream| matches!(upstream.status(), Status::Failed(_)));
+    all.into_keys().collect()
 }
 
 // What `Host` and the host of remote plugins need.
@@ -62,7 +70,10 @@ pub struct Bridge {
 impl Bridge {
     /// Makes a bridge with no servers.
     pub fn new(registry: &Registry, folders: Folders) -> Self {
-        registry.frontage().note_bridge();
+        let upstreams = Arc::<Upstreams>::default();
+        let weak = Arc::downgrade(&upstreams);
+        let find_down = move || weak.upgrade().map(|it| down(&it)).unwrap_or_default();
+        registry.frontage().note_bridge(Box::new(find_down));
         let shared = Shared {
             registry: registry.downgrade(),
             folders,
@@ -73,7 +84,7 @@ impl Bridge {
         Self {
             registry: registry.clone(),
             shared: Arc::new(shared),
-            upstreams: Arc::default(),
+            upstreams,
         }
     }
 

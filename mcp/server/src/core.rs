@@ -1,16 +1,19 @@
 //! A running server's state, which every transport and method shares.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
+use tokio::time::{Instant, timeout_at};
 use toolbind_registry::outside::Wanted;
 use toolbind_registry::{Registry, Signal};
 use toolbind_wire::{Reply, RpcError};
 
+use crate::asker::Asker;
 use crate::job::{Action, Job};
-use crate::listing::{Lister, Listing, SkillSource};
+use crate::listing::{Lister, Listing};
+use crate::profile::ClientProfile;
 use crate::prompt::Prompt;
 use crate::questions::Calls;
 use crate::replies::{Output, Replies};
@@ -27,7 +30,9 @@ pub(crate) const MAX_SUBSCRIPTIONS: usize = 16_384;
 
 pub(crate) struct Core {
     pub(crate) registry: Registry,
-    pub(crate) skills: SkillSource,
+    /// The name by which we announce ourselves.
+    pub(crate) identity: String,
+    pub(crate) asker: Asker,
     pub(crate) instructions: Option<String>,
     pub(crate) prompts: Vec<Prompt>,
     pub(crate) resources: Vec<Resource>,
@@ -38,19 +43,21 @@ pub(crate) struct Core {
     pub(crate) has_sole_client: AtomicBool,
     /// Raised when that client has ended its handshake.
     pub(crate) initialized: Signal,
-    pub(crate) lister: Lister,
+    pub(crate) lister: Arc<Lister>,
     pub(crate) replies: Replies,
     pub(crate) calls: Arc<Calls>,
     pub(crate) skill_readers: Semaphore,
     /// Raised when listings no longer wait for outside servers to start.
     pub(crate) ready: Signal,
+    /// When a client first had to wait for that.
+    pub(crate) first_wait: OnceLock<Instant>,
     /// Raised when the server stops. That ends the streams of notifications.
     pub(crate) closing: Signal,
 }
 
 impl Core {
     pub(crate) fn listing(&self) -> Arc<Listing> {
-        self.lister.listing_of(&self.registry, &self.skills)
+        self.lister.listing()
     }
 
     /// Replies at once.
@@ -109,6 +116,21 @@ impl Core {
             }
         }
         refreshing.join_all().await;
+    }
+
+    /// The same, but it gives up before this client's host does. A slow server
+    /// would otherwise cost the model all the others' tools.
+    pub(crate) async fn prepare_in_time(&self, wanted: Wanted, client: &ClientProfile) {
+        let preparing = self.prepare_to_list(wanted);
+        let Some(host) = client.host() else {
+            return preparing.await;
+        };
+        let start = if self.ready.is_raised() {
+            Instant::now()
+        } else {
+            *self.first_wait.get_or_init(Instant::now)
+        };
+        let _ = timeout_at(start + host.patience, preparing).await;
     }
 
     pub(crate) fn routes(&self) -> Routes<'_> {

@@ -7,6 +7,7 @@
 //! A transport hands each message to `methods`, and gets back a reply or a
 //! job that will give one. `questions` lets a job pause for the user's answer.
 
+mod asker;
 mod completion;
 mod core;
 mod job;
@@ -26,6 +27,7 @@ mod transports;
 mod updates;
 mod warn;
 
+pub use asker::Asker;
 pub use completion::Typing;
 pub use limits::MAX_MESSAGE_BYTES;
 pub use prompt::Prompt;

@@ -1,12 +1,23 @@
-//! What a client has said about itself: its revision, capabilities and log level.
+//! What a client has said about itself: its name, revision, capabilities and log level.
 
 use std::sync::Arc;
 
+use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use toolbind_reference::AgentHost;
 use toolbind_registry::{LogLevel, LogWish, Question};
-use toolbind_wire::meta::{self, Meta};
+use toolbind_wire::meta::{self, Meta, Text};
 use toolbind_wire::{Revision, RpcError, STATELESS, parse_revision};
+
+/// A name travels in a session's ID, and is written to logs.
+const MAX_NAME_BYTES: usize = 64;
+
+#[derive(Deserialize)]
+struct ClientInfo<'a> {
+    #[serde(borrow)]
+    name: Text<'a>,
+}
 
 pub(crate) fn parse_log_level(level: &RawValue) -> Result<LogLevel, RpcError> {
     serde_json::from_str(level.get())
@@ -21,6 +32,7 @@ pub(crate) fn capability_for(need: &str) -> &str {
 /// It comes from the handshake, or from a stateless request's own `_meta`.
 #[derive(Clone)]
 pub(crate) struct ClientProfile {
+    pub(crate) name: Option<Arc<str>>,
     pub(crate) revision: Revision,
     /// Left as text, since few calls look at them.
     pub(crate) capabilities: Option<Arc<str>>,
@@ -32,6 +44,7 @@ impl ClientProfile {
         // Most stateless requests declare none, and then need no allocation.
         let capabilities = capabilities.map(RawValue::get).filter(|text| *text != "{}");
         Self {
+            name: None,
             revision,
             capabilities: capabilities.map(Arc::from),
             log_wish: LogWish::Unsaid,
@@ -50,12 +63,24 @@ impl ClientProfile {
         {
             return Err(missing(meta::CAPABILITIES));
         }
-        let mut profile = Self::new(revision, given.capabilities);
+        let mut profile = Self::new(revision, given.capabilities).with_info(given.client);
         profile.log_wish = match given.log_level {
             Some(level) => LogWish::AtLeast(parse_log_level(level)?),
             None => LogWish::Nothing,
         };
         Ok(profile)
+    }
+
+    /// Takes the name from a `clientInfo`. One that cannot be read is no reason to refuse.
+    pub(crate) fn with_info(mut self, info: Option<&RawValue>) -> Self {
+        if let Some(Ok(ClientInfo { name })) = info.map(|it| serde_json::from_str(it.get())) {
+            self.name = Some(name[..name.floor_char_boundary(MAX_NAME_BYTES)].into());
+        }
+        self
+    }
+
+    pub(crate) fn host(&self) -> Option<&'static AgentHost> {
+        AgentHost::of_client(self.name.as_ref()?)
     }
 
     pub(crate) fn is_stateless(&self) -> bool {

@@ -6,14 +6,18 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 use toolbind_files::Folders;
-use toolbind_reference::CALLABLE_PREFIX;
-use toolbind_registry::{Code, Diagnostic, McpBinding, Plugin, Registry, Signal, Tool, ToolNaming};
+use toolbind_reference::AgentHost;
+use toolbind_reference::hosts::GATEWAY_NAME;
+use toolbind_registry::{
+    Code, Diagnostic, HostView, McpBinding, Registry, RuleKeeper, Signal, Tool, ToolNaming,
+};
 use toolbind_skills::SkillStore;
 
+use crate::asker::Asker;
 use crate::core::{Core, MAX_SKILL_READERS, MAX_SUBSCRIPTIONS};
-use crate::listing::{Lister, Selection, SkillSource};
+use crate::listing::{Lister, Selection, SkillSource, UsualNames};
 use crate::prompt::Prompt;
-use crate::questions::Calls;
+use crate::questions::{Calls, Surroundings};
 use crate::replies::Replies;
 use crate::resource::Resource;
 use crate::signer::Signer;
@@ -36,7 +40,13 @@ const MIN_KEY_BYTES: usize = 16;
 pub struct Server {
     registry: Registry,
     skills: SkillSource,
-    naming: Arc<ToolNaming<'static>>,
+    /// The program's own, if it has one.
+    naming: Option<Arc<ToolNaming<'static>>>,
+    /// The server whose tools have bare names otherwise.
+    bare_server: Option<String>,
+    known_as: Option<Arc<str>>,
+    asker: Asker,
+    rule_keeper: Option<Arc<dyn RuleKeeper>>,
     selection: Option<Selection>,
     name: String,
     version: String,
@@ -64,7 +74,8 @@ impl From<WeakKeyError> for Diagnostic {
 
 impl Server {
     /// Lists tools as `server__tool`, since hosts add a prefix of their own. A
-    /// program that has one plugin and nothing else lists bare names.
+    /// program that has one plugin and nothing else lists bare names. A name
+    /// that leaves no room for that prefix is cut, and ends in a hash.
     pub fn new(registry: Registry) -> Self {
         let only_plugin = match registry.linked().plugins() {
             [plugin] if registry.catalog().servers().count() == 1 => Some(*plugin),
@@ -75,7 +86,11 @@ impl Server {
         Self {
             skills: SkillSource::of(&registry),
             registry,
-            naming: Arc::new(move |tool| default_name(tool, only_plugin)),
+            naming: None,
+            bare_server: only_plugin.map(|plugin| plugin.server.into()),
+            known_as: None,
+            asker: Asker::default(),
+            rule_keeper: None,
             selection: None,
             name: only_plugin
                 .map_or("toolbind", |plugin| plugin.server)
@@ -100,8 +115,42 @@ impl Server {
         self
     }
 
-    /// Sets what a client tells its model about this server. The instructions
-    /// of outside servers follow it.
+    /// Says under which name the user has registered this server in their host.
+    /// Skills and errors then give a known host's model the whole name of each
+    /// tool, and otherwise the name that it ends with.
+    pub fn known_as(mut self, name: &str) -> Self {
+        self.known_as = Some(name.into());
+        self
+    }
+
+    /// Sets who answers a default ask.
+    pub fn asker(mut self, asker: Asker) -> Self {
+        self.asker = asker;
+        self
+    }
+
+    /// Lets a stdio client's user answer "always", and tells the others how to allow a tool.
+    #[doc(hidden)]
+    pub fn rule_keeper(mut self, keeper: impl RuleKeeper + 'static) -> Self {
+        self.rule_keeper = Some(Arc::new(keeper));
+        self
+    }
+
+    /// Sets the server whose tools are listed under their bare names, if any.
+    #[doc(hidden)]
+    pub fn bare_server(mut self, server: Option<&str>) -> Self {
+        self.bare_server = server.map(Into::into);
+        self
+    }
+
+    /// What this host's model would call the tools, as they are now.
+    #[doc(hidden)]
+    pub fn view_from(self, host: &'static AgentHost) -> HostView {
+        self.into_core().listing().view_from(Some(host))
+    }
+
+    /// Sets what a client tells its model about this server. It follows the line
+    /// that names the servers and skills, and precedes all else.
     pub fn instructions(mut self, text: &str) -> Self {
         self.instructions = Some(text.into());
         self
@@ -116,7 +165,7 @@ impl Server {
         mut self,
         naming: impl Fn(&McpBinding) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        self.naming = Arc::new(naming);
+        self.naming = Some(Arc::new(naming));
         self
     }
 
@@ -195,9 +244,26 @@ impl Server {
             None => None,
         };
         let signer = self.signer.unwrap_or_default();
+        let known_as = self.known_as.as_deref().unwrap_or(GATEWAY_NAME);
+        let usual_names = UsualNames::new(self.bare_server, known_as);
+        let lister = Arc::new(Lister {
+            registry: self.registry.clone(),
+            skills: self.skills,
+            naming: self
+                .naming
+                .unwrap_or_else(|| Arc::new(move |tool| usual_names.of(tool))),
+            selection: self.selection,
+            known_as: self.known_as,
+            latest: Default::default(),
+        });
+        let surroundings = Surroundings {
+            lister: lister.clone(),
+            rule_keeper: self.rule_keeper,
+        };
         Arc::new(Core {
             registry: self.registry,
-            skills: self.skills,
+            identity: self.name,
+            asker: self.asker,
             instructions: self.instructions,
             prompts: self.prompts,
             resources: self.resources,
@@ -206,16 +272,18 @@ impl Server {
             room_for_subscriptions: Arc::new(Semaphore::new(MAX_SUBSCRIPTIONS)),
             has_sole_client: false.into(),
             initialized: Signal::default(),
-            lister: Lister::new(self.naming, self.selection),
+            lister,
             calls: Arc::new(Calls::new(
                 signer,
                 spent_folder,
                 replies.clone(),
                 closing.clone(),
+                surroundings,
             )),
             replies,
             skill_readers: Semaphore::new(MAX_SKILL_READERS),
             ready: self.ready,
+            first_wait: Default::default(),
             closing,
         })
     }
@@ -231,13 +299,4 @@ impl fmt::Debug for Server {
             .field("resources", &self.resources)
             .finish_non_exhaustive()
     }
-}
-
-fn default_name(tool: &McpBinding, only_plugin: Option<&Plugin>) -> Option<String> {
-    if only_plugin.is_some_and(|plugin| plugin.server == tool.server) {
-        return Some(tool.raw_name.clone());
-    }
-    tool.callable_name
-        .strip_prefix(CALLABLE_PREFIX)
-        .map(Into::into)
 }

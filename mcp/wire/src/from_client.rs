@@ -55,6 +55,7 @@ pub struct Params<'a> {
     pub cursor: Option<Text<'a>>,
     pub protocol_version: Option<Text<'a>>,
     pub capabilities: Option<&'a RawValue>,
+    pub client_info: Option<&'a RawValue>,
     pub level: Option<&'a RawValue>,
     pub request_id: Option<&'a RawValue>,
     pub notifications: Option<&'a RawValue>,

@@ -39,6 +39,7 @@ pub struct Meta<'a> {
     /// Only a stateless request has this.
     pub version: Option<Text<'a>>,
     pub capabilities: Option<&'a RawValue>,
+    pub client: Option<&'a RawValue>,
     pub log_level: Option<&'a RawValue>,
     pub progress_token: Option<&'a RawValue>,
     for_far_end: Vec<(Text<'a>, &'a RawValue)>,
@@ -75,7 +76,7 @@ impl<'de: 'a, 'a> Visitor<'de> for Meta<'a> {
                 CAPABILITIES => self.capabilities = fields.next_value()?,
                 LOG_LEVEL => self.log_level = fields.next_value()?,
                 PROGRESS_TOKEN => self.progress_token = fields.next_value()?,
-                CLIENT_INFO => drop(fields.next_value::<serde::de::IgnoredAny>()?),
+                CLIENT_INFO => self.client = fields.next_value()?,
                 _ if self.for_far_end.len() == MAX_PASSED_ON => {
                     let message = format!("`_meta` has over {MAX_PASSED_ON} keys");
                     return Err(serde::de::Error::custom(message));

@@ -7,8 +7,8 @@ use toolbind_reference::{SERVER_PREFIX, capability_id};
 use toolbind_registry::json::Object;
 use toolbind_registry::text::{quoted, shortened, suggestion};
 use toolbind_registry::{
-    Arguments, BROKER_NAME, BUILTIN_SERVER, Context, FailureKind, Registry, ResolveError, Result,
-    Tool, ToolError, ToolOutput, ToolResult,
+    Arguments, BROKER_NAME, BUILTIN_SERVER, Context, FailureKind, HostView, Registry, ResolveError,
+    Result, Tool, ToolError, ToolOutput, ToolResult,
 };
 
 use crate::search::Search;
@@ -91,33 +91,36 @@ async fn respond(search: Search, arguments: Arguments, context: Context) -> Resu
             let inner = written.get("arguments").unwrap_or_default();
             return Ok(registry.call_with(target, inner, context).await);
         }
-        "inspect" => inspect(registry, request.text("capability_id")?).await?,
+        "inspect" => inspect(registry, request.text("capability_id")?, &context).await?,
         "search" => {
             let limit = request.number("limit").unwrap_or(SEARCH_LIMIT);
-            results(registry, &search.best(request.text("query")?, limit))
+            results(
+                registry,
+                &search.best(request.text("query")?, limit),
+                &context,
+            )
         }
-        _ => list(registry, &request).await?,
+        _ => list(registry, &request, &context).await?,
     };
     answer.sort_all_objects();
     Ok(answer.into_result())
 }
 
-async fn inspect(registry: &Registry, reference: &str) -> Result<Value> {
-    let tool = registry
-        .find(reference)
-        .await
-        .map_err(|error| error.to_tool_error())?;
-    if registry.catalog().is_denied(&tool) {
-        let message = format!("`{}` is denied", tool.binding().callable_name);
+async fn inspect(registry: &Registry, reference: &str, context: &Context) -> Result<Value> {
+    let found = registry.find(reference).await;
+    let catalog = registry.catalog();
+    let tool = found.map_err(|error| catalog.in_callers_words(error, context).to_tool_error())?;
+    if catalog.is_denied(&tool) {
+        let message = format!("`{}` is denied", context.name_of(tool.binding()));
         return Err(ToolError::new(FailureKind::Denied, message));
     }
-    let mut answer = summary(&tool);
+    let mut answer = summary(&tool, context.host_view().as_ref());
     answer["description"] = tool.description().into();
     answer["input_schema"] = tool.input_schema().into_owned();
     Ok(answer)
 }
 
-async fn list(registry: &Registry, request: &Request) -> Result<Value> {
+async fn list(registry: &Registry, request: &Request, context: &Context) -> Result<Value> {
     let server = match request.0["server"].as_str() {
         None | Some("") => None,
         Some(name) => Some(start_server(registry, name).await?),
@@ -129,7 +132,8 @@ async fn list(registry: &Registry, request: &Request) -> Result<Value> {
     }
     let offset = request.number("offset").unwrap_or(0);
     let limit = request.number("limit").unwrap_or(LIST_LIMIT);
-    let mut answer = results(registry, tools.iter().copied().skip(offset).take(limit));
+    let page = tools.iter().copied().skip(offset).take(limit);
+    let mut answer = results(registry, page, context);
     answer["total"] = tools.len().into();
     Ok(answer)
 }
@@ -156,8 +160,16 @@ async fn start_server(registry: &Registry, name: &str) -> Result<String> {
 }
 
 /// A list of tools. It also names the servers whose tools cannot be in it yet.
-fn results<'a>(registry: &Registry, tools: impl IntoIterator<Item = &'a Arc<Tool>>) -> Value {
-    let summaries: Value = tools.into_iter().map(|tool| summary(tool)).collect();
+fn results<'a>(
+    registry: &Registry,
+    tools: impl IntoIterator<Item = &'a Arc<Tool>>,
+    context: &Context,
+) -> Value {
+    let view = context.host_view();
+    let summaries: Value = tools
+        .into_iter()
+        .map(|tool| summary(tool, view.as_ref()))
+        .collect();
     let mut answer = json!({"results": summaries});
     let catalog = registry.catalog();
     let unlisted = catalog.servers().filter(|server| !server.is_listed());
@@ -168,9 +180,17 @@ fn results<'a>(registry: &Registry, tools: impl IntoIterator<Item = &'a Arc<Tool
     answer
 }
 
-fn summary(tool: &Tool) -> Value {
+/// In an agent host, a model can call only what is listed. So for the other tools,
+/// the name to call is the broker's.
+fn summary(tool: &Tool, view: Option<&HostView>) -> Value {
+    let name_to_call = match view {
+        Some(view) => view
+            .name_to_call(tool.binding())
+            .unwrap_or_else(|| view.whole_name(BROKER_NAME)),
+        None => tool.binding().callable_name.clone(),
+    };
     json!({
-        "callable_name": tool.binding().callable_name,
+        "callable_name": name_to_call,
         "capability_id": tool.binding().capability_id,
         "description": shortened(tool.description(), MAX_SUMMARY_CHARS),
     })

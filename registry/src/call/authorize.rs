@@ -6,13 +6,16 @@ use serde_json::{Value, json};
 
 use super::failures;
 use super::run::unless_stopped;
-use crate::context::{Approval, Context, Question};
-use crate::policy::{Call, Decision, ToolWithRules};
+use crate::context::{Approval, Context, Question, RuleKeeper};
+use crate::policy::{Call, CallRecord, Decision, Outcome, Reason, ToolWithRules};
 use crate::registry::Registry;
-use crate::result::Result;
+use crate::result::{FailureKind, Result};
 use crate::rule::Effect;
 use crate::sync::lock;
 use crate::tool::{Arguments, Tool};
+
+/// The field of an approval by which the user allows the tool for good.
+const ALWAYS: &str = "always";
 
 pub(super) enum Authorized {
     Yes,
@@ -60,24 +63,37 @@ impl Registry {
         arguments: &Arguments,
         approval: Approval,
         context: &Context,
+        mut record: Option<&mut CallRecord<'_>>,
     ) -> Result<Authorized> {
         let tool = &target.tool;
         let call = Call::of(tool, arguments, context);
         let decision = target.decide(&call, &self.0.hooks.rules);
         tracing::debug!(effect = %decision.effect, reason = %decision.reason, "policy");
+        if let Some(record) = &mut record {
+            record.decision = Some(decision.clone());
+        }
         if decision.effect == Effect::Deny {
-            return Err(failures::denied(tool, &decision));
+            return Err(failures::denied(tool, &decision, context));
         }
         if decision.lets_run(approval) {
             return Ok(Authorized::Yes);
         }
 
+        // The call may be dropped at any wait, and its record must then be true.
+        if let Some(record) = &mut record {
+            record.outcome = Outcome::Asked;
+            record.approval = Approval::NotAsked;
+        }
         let asking = Box::pin(self.ask_user(&call, &decision));
         let Some(answer) = unless_stopped(asking, context).await else {
             return Err(failures::stopped(tool, context));
         };
         if !answer? {
-            return Err(failures::declined(tool));
+            return Err(failures::declined(tool, context));
+        }
+        if let Some(record) = record {
+            record.outcome = Outcome::Failed(FailureKind::Cancelled);
+            record.approval = Approval::ByUser;
         }
 
         if self.with_current_rules(tool).is_none() {
@@ -88,7 +104,7 @@ impl Registry {
         match self.with_current_rules(tool) {
             Some(current) if Arc::ptr_eq(&current, target) => Ok(Authorized::Yes),
             Some(current) => Ok(Authorized::ButChanged(current)),
-            None => Err(failures::gone(tool)),
+            None => Err(failures::gone(tool, context)),
         }
     }
 
@@ -97,12 +113,39 @@ impl Registry {
         if let Some(approver) = &self.0.hooks.approver {
             return Ok(approver(call, decision).await);
         }
-        if !call.context.supports(Question::ELICITATION) {
-            return Err(failures::no_one_to_ask(call.tool, decision));
+        let Call { tool, context, .. } = *call;
+        if !context.supports(Question::ELICITATION) {
+            return Err(failures::no_one_to_ask(tool, decision, context));
         }
-        let no_fields = json!({"type": "object", "properties": {}});
-        let question = Question::form(Question::APPROVAL, &call.prompt(), no_fields);
-        let answer = call.context.request(question).await?;
-        Ok(answer["action"] == "accept")
+        let keeper = self.keeper_for_always(call, decision);
+        let mut form = json!({"type": "object", "properties": {}});
+        if keeper.is_some() {
+            form["properties"][ALWAYS] =
+                json!({"type": "boolean", "title": "Always allow this tool", "default": false});
+        }
+        let question = Question::form(Question::APPROVAL, &call.prompt(), form);
+        let answer = context.request(question).await?;
+        if answer["action"] == "cancel" {
+            return Err(failures::no_answer(tool, decision, context));
+        }
+        let is_approved = answer["action"] == "accept";
+        if let Some(keeper) = keeper
+            && is_approved
+            && answer["content"][ALWAYS] == true
+        {
+            keeper.allow(&tool.binding).await;
+        }
+        Ok(is_approved)
+    }
+
+    /// Who would keep an "always", if an `allow` rule would end these questions.
+    fn keeper_for_always(&self, call: &Call, decision: &Decision) -> Option<Arc<dyn RuleKeeper>> {
+        let client = call.context.client()?;
+        let catalog = self.catalog();
+        let server = catalog.server(&call.tool.binding.server)?;
+        if decision.reason != Reason::Default || !server.takes_allow_rules || !client.owns_rules() {
+            return None;
+        }
+        client.rule_keeper()
     }
 }

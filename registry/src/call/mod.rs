@@ -19,11 +19,12 @@ use std::time::Duration;
 use tracing::field::Empty;
 
 use self::authorize::Authorized;
+use crate::catalog::ResolveError;
 use crate::context::{Approval, Context};
 use crate::link::Run;
-use crate::policy::{Call, ToolWithRules};
+use crate::policy::{Call, CallRecord, Outcome, Recording, ToolWithRules};
 use crate::registry::Registry;
-use crate::result::{Result, ToolResult};
+use crate::result::{FailureKind, Result, ToolResult};
 use crate::rule::Effect;
 use crate::tool::Tool;
 
@@ -53,7 +54,10 @@ impl Registry {
         Box::pin(async {
             match self.find(reference).await {
                 Ok(tool) => self.call_tool(&tool, arguments, context).await,
-                Err(error) => error.to_tool_error_for(&context).into(),
+                Err(error) => {
+                    let error = self.end_unresolved(error, reference, arguments, &context);
+                    error.to_tool_error_for(&context).into()
+                }
             }
         })
         .await
@@ -68,7 +72,31 @@ impl Registry {
     ) -> ToolResult {
         match self.with_current_rules(tool) {
             Some(target) => self.call_resolved(target, arguments, context).await,
-            None => failures::gone(tool).into(),
+            None => {
+                let name = &tool.binding.callable_name;
+                self.record_failure(name, arguments, &context, FailureKind::Unknown);
+                failures::gone(tool, &context).into()
+            }
+        }
+    }
+
+    /// Ends a call that found no tool. Gives the error in its caller's words.
+    #[doc(hidden)]
+    pub fn end_unresolved(
+        &self,
+        error: ResolveError,
+        reference: &str,
+        arguments: &str,
+        context: &Context,
+    ) -> ResolveError {
+        self.record_failure(reference, arguments, context, error.to_tool_error().kind());
+        self.catalog().in_callers_words(error, context)
+    }
+
+    fn record_failure(&self, tool: &str, arguments: &str, context: &Context, kind: FailureKind) {
+        let observers = &self.0.hooks.observers;
+        if let Some(mut recording) = Recording::start(observers, tool, arguments, context) {
+            recording.record.outcome = Outcome::Failed(kind);
         }
     }
 
@@ -94,12 +122,20 @@ impl Registry {
             span.record("arguments", text);
         }
         // These are taken out, so that they do not extend to calls that the tool makes.
-        let approval = std::mem::take(&mut context.approval);
+        let approval = context.approval;
+        if !(context.approves_through_broker && tool.is_broker()) {
+            context.approval = Approval::NotAsked;
+        }
         let takes_unread = std::mem::take(&mut context.takes_unread);
         context.states.clone_from(&self.0.states);
+        let mut recording = Recording::start(&self.0.hooks.observers, name, text, &context);
+        if let Some(Recording { record, .. }) = &mut recording {
+            record.decision = Some(target.decision_for_any_call());
+            record.approval = approval;
+        }
 
         let shortcut = span.in_scope(|| {
-            run::catch_panic(tool, || {
+            run::catch_panic(tool, &context, || {
                 self.try_shortcut(&target, text, approval, &context)
             })
         });
@@ -108,11 +144,13 @@ impl Registry {
             Ok(Some(Run::Done(result))) => run::conclude(tool, result, &context),
             Ok(Some(running)) => {
                 let rest = Box::pin(run::finish(tool, running, &context));
-                run::catch_failure(tool, rest, &span).await
+                run::catch_failure(tool, rest, &context, &span).await
             }
             Ok(None) => {
-                let stages = self.call_in_stages(target.clone(), text, approval, context.clone());
-                let mut result = run::catch_failure(tool, Box::pin(stages), &span).await;
+                let record = recording.as_mut().map(|it| &mut it.record);
+                let stages =
+                    self.call_in_stages(target.clone(), text, approval, context.clone(), record);
+                let mut result = run::catch_failure(tool, Box::pin(stages), &context, &span).await;
                 if !takes_unread {
                     result.read();
                 }
@@ -120,6 +158,9 @@ impl Registry {
             }
         };
         span.record("is_error", result.is_error);
+        if let Some(Recording { record, .. }) = &mut recording {
+            record.outcome = result.failure_kind().map_or(Outcome::Done, Outcome::Failed);
+        }
         result
     }
 
@@ -130,19 +171,20 @@ impl Registry {
         text: &str,
         mut approval: Approval,
         mut context: Context,
+        mut record: Option<&mut CallRecord<'_>>,
     ) -> Result<ToolResult> {
         // 2. Read.
-        let mut arguments = target.tool.read_arguments(text)?;
+        let mut arguments = target.tool.read_arguments(text, &context)?;
 
         // 3. Authorize. If the catalog changed while the user thought, the call
         // meets the tool and the rules as they are now.
         while let Authorized::ButChanged(current) = self
-            .authorize(&target, &arguments, approval, &context)
+            .authorize(&target, &arguments, approval, &context, record.take())
             .await?
         {
             target = self.with_turns_rules(current, &context);
             approval = Approval::ByUser;
-            arguments = target.tool.read_arguments(text)?;
+            arguments = target.tool.read_arguments(text, &context)?;
         }
 
         // 4. Hooks.
@@ -182,7 +224,7 @@ impl Registry {
         let decision = target.decision_for_any_call();
         // These two end the call whatever its arguments are.
         if decision.effect == Effect::Deny {
-            return Err(failures::denied(tool, &decision));
+            return Err(failures::denied(tool, &decision, context));
         }
         if context.is_cancelled() {
             return Err(failures::stopped(tool, context));

@@ -30,7 +30,7 @@ pub(super) async fn run(tool: &Tool, mut arguments: Arguments, context: &Context
     let left_out = std::mem::take(&mut arguments.left_out);
     // A sync tool runs inside `start`, so that too must be inside the future.
     let running = async { finish(tool, tool.start(arguments, context), context).await };
-    let mut result = catch_failure(tool, running, &Span::none()).await;
+    let mut result = catch_failure(tool, running, context, &Span::none()).await;
     if !left_out.is_empty() {
         result.add_note(&format!(
             "toolbind left {} out of this call, since the tool's schema allows no null or empty \
@@ -88,23 +88,29 @@ pub(super) async fn unless_stopped<T>(mut work: BoxFuture<'_, T>, context: &Cont
 
 /// Turns a panic into an error.
 #[inline]
-pub(super) fn catch_panic<T>(tool: &Tool, work: impl FnOnce() -> T) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| failures::panicked(tool, &*payload))
+pub(super) fn catch_panic<T>(
+    tool: &Tool,
+    context: &Context,
+    work: impl FnOnce() -> T,
+) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .map_err(|payload| failures::panicked(tool, &*payload, context))
 }
 
 /// Runs `work` in `span`. An error or a panic becomes the result.
 pub(super) async fn catch_failure(
     tool: &Tool,
     work: impl Future<Output = Result<ToolResult>>,
+    context: &Context,
     span: &Span,
 ) -> ToolResult {
     let mut work = pin!(work);
-    poll_fn(
-        |task| match span.in_scope(|| catch_panic(tool, || work.as_mut().poll(task))) {
+    poll_fn(|task| {
+        match span.in_scope(|| catch_panic(tool, context, || work.as_mut().poll(task))) {
             Ok(Poll::Pending) => Poll::Pending,
             Ok(Poll::Ready(Ok(result))) => Poll::Ready(result),
             Ok(Poll::Ready(Err(error))) | Err(error) => Poll::Ready(error.into()),
-        },
-    )
+        }
+    })
     .await
 }

@@ -103,6 +103,23 @@ impl Catalog {
         })
     }
 
+    /// The error, with the names by which the calling model knows the tools.
+    #[doc(hidden)]
+    pub fn in_callers_words(&self, mut error: ResolveError, context: &Context) -> ResolveError {
+        if let ResolveError::Unknown { nearest: names, .. }
+        | ResolveError::Ambiguous {
+            candidates: names, ..
+        } = &mut error
+        {
+            for name in names {
+                if let Some(known) = self.by_callable_name().get(&**name) {
+                    *name = context.name_of(&known.tool.binding);
+                }
+            }
+        }
+        error
+    }
+
     /// Resolves a reference for a call. Each spelling is worked out only once.
     pub(crate) fn resolve_cached(&self, reference: &str) -> Option<Arc<ToolWithRules>> {
         if let Some(known) = self.by_callable_name().get(reference) {

@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::json::{Object, overlay, to_raw};
+use crate::names::{HostView, McpBinding};
 use crate::result::{RelayError, Result, ToolError};
 use crate::sync::BoxFuture;
 
@@ -129,6 +130,15 @@ impl Question {
     }
 }
 
+/// Keeps the user's `allow` rules.
+pub trait RuleKeeper: Send + Sync {
+    /// The command by which the user lets this tool run without asking.
+    fn command_to_allow(&self, tool: &McpBinding) -> String;
+
+    /// Lets this tool run without asking from now on. It reports its own failure.
+    fn allow(&self, tool: &McpBinding) -> BoxFuture<'_, ()>;
+}
+
 /// The far end of a call: an MCP client, a terminal or a chat window.
 ///
 /// ```
@@ -167,6 +177,30 @@ pub trait Client: Send + Sync {
     #[doc(hidden)]
     fn session(&self) -> Option<u64> {
         None
+    }
+
+    /// What it calls itself.
+    #[doc(hidden)]
+    fn name(&self) -> Option<Arc<str>> {
+        None
+    }
+
+    /// What its model calls our tools, unless by their callable names.
+    #[doc(hidden)]
+    fn host_view(&self) -> Option<HostView> {
+        None
+    }
+
+    /// Who keeps the rules that its calls meet.
+    #[doc(hidden)]
+    fn rule_keeper(&self) -> Option<Arc<dyn RuleKeeper>> {
+        None
+    }
+
+    /// Whether those rules are its own user's, who may then answer "always".
+    #[doc(hidden)]
+    fn owns_rules(&self) -> bool {
+        false
     }
 
     /// Whether it began with MCP's handshake.

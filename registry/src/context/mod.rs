@@ -18,10 +18,10 @@ use serde_json::{Value, json};
 
 pub use self::caller::{Approval, Caller};
 pub use self::cancellation::Cancellation;
-pub use self::client::{Client, LogLevel, LogWish, Question};
+pub use self::client::{Client, LogLevel, LogWish, Question, RuleKeeper};
 pub(crate) use self::state::States;
 pub use self::state::{Need, State};
-use crate::names::McpBinding;
+use crate::names::{HostView, McpBinding};
 use crate::result::Result;
 use crate::rule::{Effect, Rule};
 use crate::schema::{Validator, input_schema};
@@ -57,6 +57,8 @@ pub struct Context {
     pub(crate) cancellation: Option<Cancellation>,
     pub(crate) deadline: Option<Instant>,
     pub(crate) approval: Approval,
+    /// Whether the approval of a call of the broker is that of its target too.
+    pub(crate) approves_through_broker: bool,
     /// Whether the caller passes an outside server's result on without reading it.
     pub(crate) takes_unread: bool,
     pub(crate) states: Option<Arc<States>>,
@@ -245,6 +247,29 @@ impl Context {
     pub fn with_unread_result(mut self) -> Self {
         self.takes_unread = true;
         self
+    }
+
+    /// Lets the approval of a call of the broker count for its target.
+    #[doc(hidden)]
+    pub fn approving_through_broker(mut self) -> Self {
+        self.approves_through_broker = true;
+        self
+    }
+
+    /// What the calling model calls our tools, unless by their callable names.
+    #[doc(hidden)]
+    pub fn host_view(&self) -> Option<HostView> {
+        self.client.as_ref()?.host_view()
+    }
+
+    /// What the calling model knows a tool by.
+    #[doc(hidden)]
+    #[cold]
+    pub fn name_of(&self, tool: &McpBinding) -> String {
+        match self.host_view() {
+            Some(view) => view.name_of(tool),
+            None => tool.callable_name.clone(),
+        }
     }
 
     #[doc(hidden)]

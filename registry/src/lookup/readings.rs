@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use toolbind_reference::hosts::{GATEWAY_NAME, HOSTS};
 use toolbind_reference::{CONNECTOR_PREFIX, Explicit, FOREIGN_PREFIX, PACKAGE_PREFIX};
 
 use super::server::{ServerRecord, Servers};
@@ -70,6 +71,7 @@ impl<'a> Lookup<'a> {
                 }
             }
         }
+        reader.read_behind_gateway(reference);
         reader.readings
     }
 
@@ -156,6 +158,14 @@ impl<'a> Reader<'a> {
                 let server_match = spelling.server_match.max(ServerMatch::Loose);
                 self.add(&spelling.server, tool, Exactness::Foreign, server_match);
             }
+        }
+    }
+
+    /// A host puts its name for toolbind before the `server__tool` that we list.
+    fn read_behind_gateway(&mut self, reference: &'a str) {
+        let mut spellings = HOSTS.iter().map(|host| &host.spelling);
+        if let Some(listed) = spellings.find_map(|it| it.tool_of(reference, GATEWAY_NAME)) {
+            self.cut(listed, "__", Exactness::Foreign);
         }
     }
 

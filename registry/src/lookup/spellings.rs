@@ -3,7 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use toolbind_reference::{CALLABLE_PREFIX, FOREIGN_PREFIX};
+use toolbind_reference::CALLABLE_PREFIX;
+use toolbind_reference::hosts::{GEMINI, VS_CODE};
 
 use super::loose_names::LooseNames;
 use super::server::{ServerRecord, Servers};
@@ -12,7 +13,7 @@ use crate::text::underscored;
 use crate::tool::Tool;
 
 /// VS Code keeps this much of a server's name.
-pub(super) const VS_CODE_SERVER_CHARS: usize = 13;
+pub(super) const VS_CODE_SERVER_CHARS: usize = VS_CODE.spelling.server_chars;
 
 /// How exactly a reference names a tool. The most exact level with a match decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -227,22 +228,10 @@ fn whole_names(binding: &McpBinding) -> Vec<(String, Exactness)> {
         let listed = &binding.callable_name[CALLABLE_PREFIX.len()..];
         names.push((listed.into(), Exactness::Qualified));
     }
-    if let Some(shortened) = gemini_shortened(binding) {
+    // Gemini CLI cuts the middle out of a long name.
+    if binding.raw_name.len() > GEMINI.spelling.room(&binding.server) {
+        let shortened = GEMINI.spelling.spell(&binding.server, &binding.raw_name);
         names.push((shortened, Exactness::Foreign));
     }
     names
-}
-
-/// Gemini CLI keeps the first and the last 30 bytes of a name that is over 63.
-fn gemini_shortened(binding: &McpBinding) -> Option<String> {
-    let length = FOREIGN_PREFIX.len() + binding.server.len() + 1 + binding.raw_name.len();
-    if length <= 63 {
-        return None;
-    }
-    let name = format!("{FOREIGN_PREFIX}{}_{}", binding.server, binding.raw_name);
-    Some(format!(
-        "{}...{}",
-        name.get(..30)?,
-        name.get(length - 30..)?
-    ))
 }

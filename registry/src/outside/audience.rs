@@ -1,12 +1,14 @@
 //! Who stands in front of a registry's outside servers.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::context::Client;
 use crate::sync::{Signal, lock};
+
+type FindDown = Box<dyn Fn() -> BTreeSet<String> + Send + Sync>;
 
 /// Who makes the calls. That decides what a server is told that its client can
 /// do, and who hears what belongs to no call.
@@ -25,7 +27,8 @@ pub enum Audience {
 pub struct Frontage {
     /// Tells this registry from all others, so that a circle of gateways shows.
     pub id: String,
-    has_bridge: AtomicBool,
+    /// Set by the bridge, if there is one.
+    find_down: OnceLock<FindDown>,
     audience: Mutex<Audience>,
     /// Raised unless a client is expected, and has yet to say what it can do.
     known: Mutex<Signal>,
@@ -38,21 +41,26 @@ impl Frontage {
         known.raise();
         Self {
             id: format!("{:016x}", RandomState::new().hash_one(())),
-            has_bridge: AtomicBool::new(false),
+            find_down: OnceLock::new(),
             audience: Mutex::default(),
             known: Mutex::new(known),
             resources_changed: Mutex::default(),
         }
     }
 
-    /// Says that outside servers may come and go.
-    pub fn note_bridge(&self) {
-        self.has_bridge.store(true, Relaxed);
+    /// Says that outside servers may come and go, and how to find those that are down.
+    pub fn note_bridge(&self, find_down: FindDown) {
+        self.find_down.get_or_init(|| find_down);
+    }
+
+    /// The outside servers that could not start, or have stopped.
+    pub fn servers_that_are_down(&self) -> BTreeSet<String> {
+        self.find_down.get().map(|find| find()).unwrap_or_default()
     }
 
     /// Whether outside servers may come and go.
     pub fn has_bridge(&self) -> bool {
-        self.has_bridge.load(Relaxed)
+        self.find_down.get().is_some()
     }
 
     /// Who makes the calls.

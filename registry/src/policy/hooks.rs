@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::decision::Decision;
+use super::record::Observer;
 use crate::context::Context;
 use crate::result::{Result, ToolResult};
 use crate::rule::Effect;
@@ -69,6 +70,7 @@ pub(crate) struct Hooks {
     pub(crate) approver: Option<Approver>,
     pub(crate) before: Vec<Before>,
     pub(crate) after: Vec<After>,
+    pub(crate) observers: Vec<Observer>,
 }
 
 impl Hooks {

@@ -5,6 +5,7 @@ mod coverage;
 mod decision;
 mod hooks;
 mod reach;
+mod record;
 mod tool_rules;
 
 pub(crate) use condition::Condition;
@@ -13,4 +14,6 @@ pub use decision::{Decision, Reason};
 pub use hooks::Call;
 pub(crate) use hooks::{CodeRule, Hooks};
 pub(crate) use reach::{Calls, reason_of_all};
+pub(crate) use record::Recording;
+pub use record::{CallRecord, Outcome};
 pub(crate) use tool_rules::ToolWithRules;

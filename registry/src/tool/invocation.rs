@@ -17,9 +17,9 @@ use crate::schema::{Validator, input_schema};
 
 impl Tool {
     /// Parses, repairs and validates the arguments.
-    pub(crate) fn read_arguments(&self, text: &str) -> Result<Arguments> {
+    pub(crate) fn read_arguments(&self, text: &str, context: &Context) -> Result<Arguments> {
         self.try_read_arguments(text)
-            .map_err(|error| self.invalid(&error))
+            .map_err(|error| self.invalid(&error, context))
     }
 
     fn try_read_arguments(&self, text: &str) -> Result<Arguments, ArgumentError> {
@@ -60,7 +60,7 @@ impl Tool {
         let arguments = arguments.value;
         (entry.start)(&arguments.to_string(), context).unwrap_or_else(|error| {
             let error = find_wrong_argument(entry, &arguments, error, context);
-            Run::Done(self.invalid(&error).into())
+            Run::Done(self.invalid(&error, context).into())
         })
     }
 
@@ -100,8 +100,8 @@ impl Tool {
         &self.schema().validator
     }
 
-    fn invalid(&self, error: &ArgumentError) -> ToolError {
-        let name = &self.binding.callable_name;
+    fn invalid(&self, error: &ArgumentError, context: &Context) -> ToolError {
+        let name = context.name_of(&self.binding);
         ToolError::new(
             FailureKind::Invalid,
             format!("invalid arguments for `{name}`:\n{error}"),

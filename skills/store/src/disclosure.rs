@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use toolbind_registry::text::{one_line, quoted, quoted_list, shortened};
 use toolbind_registry::{
-    ACTIVATE_SKILL, Annotations, BUILTIN_SERVER, Content, Context, READ_SKILL_FILE, Result, Tool,
+    ACTIVATE_SKILL, Annotations, BUILTIN_SERVER, Content, Context, HostView, READ_SKILL_FILE,
+    Result, Tool,
 };
 
 use crate::bundle::media_type;
@@ -14,6 +15,10 @@ use crate::skill::Skill;
 use crate::store::SkillStore;
 
 const MAX_SUMMARY_CHARS: usize = 1536;
+/// The lengths that a short catalog tries.
+const SHORT_SUMMARY_CHARS: [usize; 4] = [400, 200, 100, 50];
+/// As a skill's name, it asks for the catalog.
+const ALL: &str = "*";
 const MAX_FILES_NAMED: usize = 50;
 
 impl SkillStore {
@@ -21,18 +26,50 @@ impl SkillStore {
     /// skills, and empty for none. Blocked skills, and those that models may
     /// not invoke, are left out.
     pub fn catalog(&self) -> String {
-        let entries: String = self
-            .skills()
-            .filter(|skill| skill.is_for_models() && !self.is_blocked(skill))
-            .map(catalog_entry)
-            .collect();
-        if entries.is_empty() {
-            return entries;
+        let entries = self.catalog_entries(MAX_SUMMARY_CHARS);
+        catalog_of(&entries, ACTIVATE_SKILL)
+    }
+
+    /// The catalog for a host that cuts long instructions. The descriptions
+    /// shrink, and then the list, until its entries fit in `max_bytes`.
+    #[doc(hidden)]
+    pub fn short_catalog(&self, view: &HostView, max_bytes: usize) -> String {
+        let tool = view.whole_name(ACTIVATE_SKILL);
+        let fitting = |entries: &[String]| {
+            let mut bytes = 0;
+            let fits = |entry: &&String| {
+                bytes += entry.len();
+                bytes <= max_bytes
+            };
+            entries.iter().take_while(fits).count()
+        };
+        let whole = self.catalog_entries(MAX_SUMMARY_CHARS);
+        if fitting(&whole) == whole.len() {
+            return catalog_of(&whole, &tool);
         }
-        format!(
-            "When a task fits one of these skills, call `activate_skill` with its name first.\n\n\
-             <available_skills>\n{entries}</available_skills>\n"
-        )
+        let mut entries = Vec::new();
+        for max_chars in SHORT_SUMMARY_CHARS {
+            entries = self.catalog_entries(max_chars);
+            if fitting(&entries) == entries.len() {
+                break;
+            }
+        }
+        entries.truncate(fitting(&entries).max(1));
+        let count = whole.len();
+        let catalog = catalog_of(&entries, &tool);
+        format!("{catalog}This list is cut short. The name `{ALL}` gives all {count} in full.\n")
+    }
+
+    /// The skills that a model is told of.
+    #[doc(hidden)]
+    pub fn offered_to_models(&self) -> impl Iterator<Item = &Skill> {
+        self.skills()
+            .filter(|skill| skill.is_for_models() && !self.is_blocked(skill))
+    }
+
+    fn catalog_entries(&self, max_chars: usize) -> Vec<String> {
+        let skills = self.offered_to_models();
+        skills.map(|it| catalog_entry(it, max_chars)).collect()
     }
 
     /// The tools `activate_skill` and `read_skill_file`, or none if there is
@@ -98,9 +135,19 @@ impl SkillStore {
     }
 
     fn activate(&self, arguments: &Value, context: &Context) -> Result<Content> {
+        let view = context.host_view();
+        let whole_name = |tool: &str| view.as_ref().map_or(tool.into(), |it| it.whole_name(tool));
+        if arguments["name"] == ALL {
+            let entries = self.catalog_entries(MAX_SUMMARY_CHARS);
+            let catalog = catalog_of(&entries, &whole_name(ACTIVATE_SKILL));
+            return Ok(Content::text(catalog));
+        }
         let skill = self.skill_for_model(arguments)?;
-        let typed = arguments["arguments"].as_str().unwrap_or_default();
-        let body = self.invoke(skill, Some(&typed.into()))?.body;
+        let typed = arguments["arguments"].as_str().unwrap_or_default().into();
+        let body = match &view {
+            Some(view) => self.invoke_in(skill, Some(&typed), view)?.body,
+            None => self.invoke(skill, Some(&typed))?.body,
+        };
         let grant = self.grant(skill);
         context.grant(&grant.tools);
         context.restrict(&grant.restrictions);
@@ -108,8 +155,9 @@ impl SkillStore {
         if files.is_empty() {
             return Ok(Content::text(body));
         }
+        let tool = whole_name(READ_SKILL_FILE);
         Ok(Content::text(format!(
-            "Bundled files, for `read_skill_file`: {files}\n\n{body}"
+            "Bundled files, for `{tool}`: {files}\n\n{body}"
         )))
     }
 
@@ -136,12 +184,20 @@ fn read_only_builtin(tool: Tool, description: &str) -> Tool {
         .builtin()
 }
 
-fn catalog_entry(skill: &Skill) -> String {
+fn catalog_of(entries: &[String], activating_tool: &str) -> String {
+    if entries.is_empty() {
+        return String::new();
+    }
+    format!(
+        "When a task fits one of these skills, call `{activating_tool}` with its name first.\n\n\
+         <available_skills>\n{}</available_skills>\n",
+        entries.concat()
+    )
+}
+
+fn catalog_entry(skill: &Skill, max_chars: usize) -> String {
     let when_to_use = skill.field("when_to_use").unwrap_or_default();
-    let summary = shortened(
-        &format!("{} {when_to_use}", skill.description()),
-        MAX_SUMMARY_CHARS,
-    );
+    let summary = shortened(&format!("{} {when_to_use}", skill.description()), max_chars);
     let name = escaped(skill.name());
     let summary = escaped(&summary);
     format!("<skill><name>{name}</name><description>{summary}</description></skill>\n")

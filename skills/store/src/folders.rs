@@ -12,6 +12,7 @@ use toolbind_registry::{Code, Diagnostic};
 use toolbind_skill_file::{LimitError, MAX_DEPTH, ReadError, parse, read};
 
 use crate::bundle::Bundle;
+use crate::portable::EXPORT_RECORD;
 use crate::skill::{Scope, Skill};
 use crate::store::SkillStore;
 
@@ -184,6 +185,10 @@ impl<'a> Loader<'a> {
 
     fn walk(&mut self, folder: &Folder) {
         if !self.store.visited.insert(folder.real_path.clone().into()) {
+            return;
+        }
+        if folder.path.join(EXPORT_RECORD).exists() {
+            self.store.exported.push(folder.path.clone());
             return;
         }
         // A stray `SKILL.md` in `skills/` itself must not hide the skills below it.

@@ -14,6 +14,7 @@ mod error;
 #[cfg(feature = "folders")]
 mod folders;
 mod grant;
+mod portable;
 mod positions;
 mod section;
 mod section_text;
@@ -27,5 +28,6 @@ pub use error::SkillError;
 #[cfg(feature = "folders")]
 pub use folders::{PluginSkills, STANDARD_ROOTS, is_hidden};
 pub use grant::Grant;
+pub use portable::{EXPORT_RECORD, MAIN_FILE, slug};
 pub use skill::{Embedded, Scope, Skill};
 pub use store::{PreparedSkill, SkillStore};

@@ -6,23 +6,44 @@ use std::sync::Arc;
 
 use toolbind_reference::is_explicit;
 use toolbind_registry::text::{quoted, quoted_list};
-use toolbind_registry::{Catalog, McpBinding, Meaning, Reading, Tool, ToolNaming};
+use toolbind_registry::{Catalog, HostView, McpBinding, Meaning, Reading, Tool, ToolNaming};
 use toolbind_skill_file::open_fence;
 
 use crate::binding::{Reference, references};
-use crate::section_text::{GUIDANCE, HAS_MORE, HEADING};
+use crate::section_text::{
+    CALL_BY_ENDING, CALL_BY_NAME, GUIDANCE, HAS_MORE, HEADING, OTHER_PREFIX,
+};
 use crate::skill::Skill;
 
 /// A package or a wildcard adds at most this many tools that the skill does not name.
 pub(crate) const MAX_UNNAMED: usize = 12;
 const NOT_OFFERED: &str = "it is not offered here";
+const ELSEWHERE: &str = "is not one of these tools; use it if your tool list has it from elsewhere";
+
+/// The model that a section is written for.
+#[derive(Clone, Copy)]
+pub(crate) enum Reader<'a> {
+    /// It has the registry's tools under these names, and no others.
+    Direct(&'a ToolNaming<'a>),
+    /// It is in an agent host, which may have other servers.
+    InHost(&'a HostView),
+}
+
+impl Reader<'_> {
+    fn name_to_call(self, tool: &McpBinding) -> Option<String> {
+        match self {
+            Self::Direct(naming) => naming(tool),
+            Self::InHost(view) => view.name_to_call(tool),
+        }
+    }
+}
 
 pub(crate) struct Section<'a> {
     catalog: &'a Catalog,
-    naming: &'a ToolNaming<'a>,
+    reader: Reader<'a>,
     /// By callable name.
     lines: BTreeMap<String, Line>,
-    /// Each reference as written, with the reason.
+    /// Each reference as written, with what is said of it.
     unavailable: BTreeMap<String, String>,
     notes: BTreeSet<String>,
 }
@@ -38,10 +59,10 @@ struct Line {
 
 impl<'a> Section<'a> {
     /// Binds the tools that the skill names.
-    pub(crate) fn new(skill: &Skill, catalog: &'a Catalog, naming: &'a ToolNaming<'a>) -> Self {
+    pub(crate) fn new(skill: &Skill, catalog: &'a Catalog, reader: Reader<'a>) -> Self {
         let mut section = Self {
             catalog,
-            naming,
+            reader,
             lines: BTreeMap::new(),
             unavailable: BTreeMap::new(),
             notes: BTreeSet::new(),
@@ -83,7 +104,10 @@ impl<'a> Section<'a> {
                     .spellings
                     .insert(written.into());
             }
-            Meaning::Tool(_) => self.add_unavailable(written, NOT_OFFERED),
+            Meaning::Tool(found) if self.catalog.is_denied(found.tool) => {
+                self.add_unavailable(written, NOT_OFFERED);
+            }
+            Meaning::Tool(_) => self.add_absent(written, NOT_OFFERED),
             Meaning::Missing(reading) if !reading.server.is_listed() && is_explicit(written) => {
                 self.add_unconfirmed(written, reading);
             }
@@ -106,7 +130,7 @@ impl<'a> Section<'a> {
                 self.add_unavailable(written, &format!("it could mean {candidates}"));
             }
             Meaning::Unknown if word.spans_servers() => {}
-            Meaning::Unknown => self.add_unavailable(written, "no such tool is installed"),
+            Meaning::Unknown => self.add_absent(written, "no such tool is installed"),
         }
     }
 
@@ -114,8 +138,8 @@ impl<'a> Section<'a> {
     /// given before the server runs.
     fn add_unconfirmed(&mut self, written: &str, reading: Reading) {
         let binding = McpBinding::new(&reading.server.name, reading.tool);
-        if (self.naming)(&binding).is_none() {
-            self.add_unavailable(written, NOT_OFFERED);
+        if self.reader.name_to_call(&binding).is_none() {
+            self.add_absent(written, NOT_OFFERED);
             return;
         }
         let line = self.line_for(&binding);
@@ -142,7 +166,16 @@ impl<'a> Section<'a> {
     }
 
     fn add_unavailable(&mut self, written: &str, reason: &str) {
-        self.unavailable.insert(written.into(), reason.into());
+        let verdict = format!("is unavailable: {reason}");
+        self.unavailable.insert(written.into(), verdict);
+    }
+
+    /// For a tool that we do not offer, and that no rule of ours forbids.
+    fn add_absent(&mut self, written: &str, reason: &str) {
+        match self.reader {
+            Reader::Direct(_) => self.add_unavailable(written, reason),
+            Reader::InHost(_) => _ = self.unavailable.insert(written.into(), ELSEWHERE.into()),
+        }
     }
 
     fn line_for(&mut self, binding: &McpBinding) -> &mut Line {
@@ -156,7 +189,7 @@ impl<'a> Section<'a> {
     }
 
     fn is_offered(&self, tool: &Tool) -> bool {
-        !self.catalog.is_denied(tool) && (self.naming)(tool.binding()).is_some()
+        !self.catalog.is_denied(tool) && self.reader.name_to_call(tool.binding()).is_some()
     }
 
     /// The first few of an owner's tools. If it has more, a note says so.
@@ -202,7 +235,10 @@ impl<'a> Section<'a> {
     fn write_line(&self, f: &mut fmt::Formatter<'_>, line: &Line) -> fmt::Result {
         let binding = &line.binding;
         let path = binding.path();
-        let name = (self.naming)(binding).unwrap_or_else(|| binding.callable_name.clone());
+        let name = self
+            .reader
+            .name_to_call(binding)
+            .unwrap_or_else(|| binding.callable_name.clone());
         let id = &binding.capability_id;
         write!(
             f,
@@ -229,15 +265,31 @@ impl<'a> Section<'a> {
 
 impl fmt::Display for Section<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{HEADING}\n\n{GUIDANCE}\n\n")?;
+        let opening = match self.reader {
+            Reader::InHost(HostView { known: None, .. }) => CALL_BY_ENDING,
+            _ => CALL_BY_NAME,
+        };
+        write!(f, "{HEADING}\n\n{opening}{GUIDANCE}\n\n")?;
         for line in self.lines.values() {
             self.write_line(f, line)?;
         }
-        for (written, reason) in &self.unavailable {
-            writeln!(f, "- {} is unavailable: {reason}", quoted(written))?;
+        for (written, verdict) in &self.unavailable {
+            writeln!(f, "- {} {verdict}", quoted(written))?;
         }
         for note in &self.notes {
             write!(f, "\n{note}\n")?;
+        }
+        // The user may have registered us under another name, and hosts share folders of skills.
+        if let Reader::InHost(view) = self.reader
+            && let Some((host, server)) = &view.known
+            && !self.lines.is_empty()
+        {
+            let title = host.title;
+            let server = quoted(server);
+            write!(
+                f,
+                "\nThese are {title}'s names for the tools of {server}. {OTHER_PREFIX}\n"
+            )?;
         }
         Ok(())
     }

@@ -2,18 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use toolbind_registry::outside::OfferedSkill;
 use toolbind_registry::text::{nearest, quoted};
-use toolbind_registry::{Code, Diagnostic, McpBinding, Registry, ToolNaming};
+use toolbind_registry::{Code, Diagnostic, HostView, McpBinding, Registry, ToolNaming};
 
 use crate::arguments::{Arguments, MAX_FILLED_BYTES, Places, fill};
 use crate::bundle::Bundle;
 use crate::error::SkillError;
 use crate::grant::{Grant, grant, unmet_requirements};
 use crate::positions::positions;
-use crate::section::Section;
+use crate::section::{Reader, Section};
 use crate::section_text::without_section;
 use crate::skill::{Embedded, Scope, Skill};
 
@@ -70,6 +71,8 @@ pub struct SkillStore {
     chooser: Option<Chooser>,
     /// The outside servers' skills when it was made, if it takes them.
     of_servers: Option<Vec<ServersSkill>>,
+    /// The folders that `skill export` wrote, and that were met while loading.
+    pub(crate) exported: Vec<PathBuf>,
     /// The real paths of the folders and files that were loaded.
     #[cfg(feature = "folders")]
     pub(crate) visited: std::collections::HashSet<std::ffi::OsString>,
@@ -112,6 +115,7 @@ impl SkillStore {
             variables: BTreeMap::new(),
             chooser: None,
             of_servers: None,
+            exported: Vec::new(),
             #[cfg(feature = "folders")]
             visited: Default::default(),
         }
@@ -148,6 +152,12 @@ impl SkillStore {
     /// What went wrong while loading. [`check`](Self::check) includes these.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
+    }
+
+    /// The bound copies that were met while loading. They are not loaded themselves.
+    #[doc(hidden)]
+    pub fn exported_copies(&self) -> &[PathBuf] {
+        &self.exported
     }
 
     /// Finds a skill by its name or, where that is unique, by `package:name`
@@ -226,7 +236,8 @@ impl SkillStore {
         skill: &'a Skill,
         naming: impl Fn(&McpBinding) -> Option<String> + Send + Sync,
     ) -> Result<PreparedSkill<'a>, SkillError> {
-        self.bind(skill, without_section(skill.body()).into(), &naming)
+        let body = without_section(skill.body()).into();
+        self.bind(skill, body, Reader::Direct(&naming))
     }
 
     /// Fills in path variables and, if there are any, arguments. Then it
@@ -246,6 +257,26 @@ impl SkillStore {
         arguments: Option<&Arguments>,
         naming: impl Fn(&McpBinding) -> Option<String> + Send + Sync,
     ) -> Result<PreparedSkill<'a>, SkillError> {
+        self.invoke_for(skill, arguments, Reader::Direct(&naming))
+    }
+
+    /// Like [`invoke`](Self::invoke), for a model that reaches the tools through an agent host.
+    #[doc(hidden)]
+    pub fn invoke_in<'a>(
+        &self,
+        skill: &'a Skill,
+        arguments: Option<&Arguments>,
+        view: &HostView,
+    ) -> Result<PreparedSkill<'a>, SkillError> {
+        self.invoke_for(skill, arguments, Reader::InHost(view))
+    }
+
+    fn invoke_for<'a>(
+        &self,
+        skill: &'a Skill,
+        arguments: Option<&Arguments>,
+        reader: Reader,
+    ) -> Result<PreparedSkill<'a>, SkillError> {
         let text = without_section(skill.body());
         let variable = |name: &str| self.variable(skill, name);
         let body = match arguments {
@@ -263,14 +294,14 @@ impl SkillStore {
                 skill: skill.name.clone(),
             });
         }
-        self.bind(skill, body, &naming)
+        self.bind(skill, body, reader)
     }
 
-    fn bind<'a>(
+    pub(crate) fn bind<'a>(
         &self,
         skill: &'a Skill,
         mut body: String,
-        naming: &ToolNaming,
+        reader: Reader,
     ) -> Result<PreparedSkill<'a>, SkillError> {
         let catalog = self.registry.catalog();
         let unmet = unmet_requirements(skill, &catalog);
@@ -280,7 +311,7 @@ impl SkillStore {
                 unmet: unmet.into_iter().map(Into::into).collect(),
             });
         }
-        let mut section = Section::new(skill, &catalog, naming);
+        let mut section = Section::new(skill, &catalog, reader);
         if let Some(choose) = &self.chooser {
             section.replace_tools(&choose(skill));
         } else if let Some(package) = skill.package() {

@@ -1,5 +1,7 @@
 //! What this server offers from the registry's catalog, and under which names.
 
+mod instructions;
+mod names;
 mod outside;
 mod skills;
 mod tools;
@@ -8,11 +10,14 @@ mod uris;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use toolbind_reference::AgentHost;
 use toolbind_registry::json::Object;
-use toolbind_registry::{Catalog, McpBinding, Registry, Tool, ToolNaming, lock};
+use toolbind_registry::{Catalog, HostView, Registry, Tool, ToolNaming, lock};
 use toolbind_skills::SkillStore;
 use toolbind_wire::meta;
 
+pub(crate) use self::instructions::Introduction;
+pub(crate) use self::names::UsualNames;
 use self::outside::OutsidePrompt;
 pub(crate) use self::skills::{ServedSkills, skill_uri};
 pub(crate) use self::tools::ListedTools;
@@ -69,6 +74,7 @@ pub(crate) fn has_requirements(store: &SkillStore) -> bool {
 pub(crate) struct Listing {
     pub(crate) catalog: Arc<Catalog>,
     naming: Arc<ToolNaming<'static>>,
+    known_as: Option<Arc<str>>,
     pub(crate) tools: ListedTools,
     pub(crate) store: Arc<SkillStore>,
     skills: OnceLock<ServedSkills>,
@@ -97,10 +103,6 @@ impl Listing {
         self.outside_prompts().get(name)
     }
 
-    pub(crate) fn outside_instructions(&self) -> Vec<String> {
-        outside::instructions(&self.catalog, &*self.naming)
-    }
-
     pub(crate) fn apps(&self) -> &Apps {
         self.apps.get_or_init(|| Apps::of(&self.catalog))
     }
@@ -121,31 +123,32 @@ impl Listing {
         Object::default().with(meta::GATEWAYS, ids)
     }
 
-    /// The names that served skills are bound to.
-    pub(crate) fn naming_in_skills(&self) -> impl Fn(&McpBinding) -> Option<String> {
-        |tool| self.tools.name_in_skills(tool)
+    /// What the model of this host calls the tools.
+    pub(crate) fn view_from(self: &Arc<Self>, host: Option<&'static AgentHost>) -> HostView {
+        let listing = self.clone();
+        let tested_host = host.filter(|host| host.is_tested);
+        HostView {
+            known: tested_host.zip(self.known_as.clone()),
+            listed: Arc::new(move |tool| listing.tools.how_listed(tool)),
+        }
     }
 }
 
 /// Keeps the listing of the latest catalog.
 pub(crate) struct Lister {
-    naming: Arc<ToolNaming<'static>>,
-    selection: Option<Selection>,
-    latest: Mutex<Option<Arc<Listing>>>,
+    pub(crate) registry: Registry,
+    pub(crate) skills: SkillSource,
+    pub(crate) naming: Arc<ToolNaming<'static>>,
+    pub(crate) selection: Option<Selection>,
+    /// The name under which hosts know this server.
+    pub(crate) known_as: Option<Arc<str>>,
+    pub(crate) latest: Mutex<Option<Arc<Listing>>>,
 }
 
 impl Lister {
-    pub(crate) fn new(naming: Arc<ToolNaming<'static>>, selection: Option<Selection>) -> Self {
-        Self {
-            naming,
-            selection,
-            latest: Mutex::default(),
-        }
-    }
-
-    pub(crate) fn listing_of(&self, registry: &Registry, skills: &SkillSource) -> Arc<Listing> {
+    pub(crate) fn listing(&self) -> Arc<Listing> {
         let mut latest = lock(&self.latest);
-        let catalog = registry.catalog();
+        let catalog = self.registry.catalog();
         if let Some(listing) = &*latest
             && Arc::ptr_eq(&listing.catalog, &catalog)
         {
@@ -156,11 +159,19 @@ impl Lister {
             None => catalog.tools().into_iter().cloned().collect(),
         };
         let previous = latest.as_ref().map(|listing| &listing.tools);
+        let mut tools = ListedTools::new(chosen, self.naming.clone(), previous);
+        let store = self.skills.current();
+        for tool in store.tools() {
+            if !catalog.is_denied(&tool) {
+                tools.add_unless_taken(tool);
+            }
+        }
         let listing = Listing {
             catalog,
             naming: self.naming.clone(),
-            tools: ListedTools::new(chosen, self.naming.clone(), previous),
-            store: skills.current(),
+            known_as: self.known_as.clone(),
+            tools,
+            store,
             skills: OnceLock::new(),
             prompts: OnceLock::new(),
             apps: OnceLock::new(),

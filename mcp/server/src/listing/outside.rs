@@ -44,7 +44,10 @@ pub(super) fn prompts(catalog: &Catalog, naming: &ToolNaming) -> BTreeMap<String
 }
 
 /// Each server's text in a tag of its own, which that text cannot close.
-pub(super) fn instructions(catalog: &Catalog, naming: &ToolNaming) -> Vec<String> {
+pub(super) fn instructions(
+    catalog: &Catalog,
+    naming: impl Fn(&McpBinding) -> Option<String>,
+) -> Vec<String> {
     let mut parts = Vec::new();
     for (server, offering) in catalog.offerings() {
         let Some(text) = &offering.instructions else {

@@ -7,18 +7,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use serde_json::{Map, Value, json};
-use toolbind_registry::ToolNaming;
-use toolbind_registry::text::{short_hash, shortened};
-use toolbind_skills::{Skill, SkillError, SkillStore};
+use serde_json::{Value, json};
+use toolbind_registry::HostView;
+use toolbind_skills::{MAIN_FILE, Skill, SkillStore, slug};
 
 use crate::signer::digest;
 use crate::warn::warn;
 
-const MAIN_FILE: &str = "SKILL.md";
-/// The limits of the Agent Skills specification.
-const MAX_NAME_BYTES: usize = 64;
-const MAX_DESCRIPTION_CHARS: usize = 1024;
 const MAX_URI_DEPTH: usize = 16;
 const ENCODED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
@@ -85,14 +80,14 @@ impl ServedSkills {
     }
 
     /// The content of any skill's file.
-    pub(crate) fn read(&self, uri: &str, naming: &ToolNaming) -> Option<Cow<'static, [u8]>> {
+    pub(crate) fn read(&self, uri: &str, view: &HostView) -> Option<Cow<'static, [u8]>> {
         self.folders_of(uri).find_map(|served| {
             let encoded_path = &uri[served.folder_uri.len()..];
             let path = percent_decode_str(encoded_path).decode_utf8().ok()?;
             if !served.paths().iter().any(|listed| *listed == path) {
                 return None;
             }
-            served.read(&path, naming)
+            served.read(&path, view)
         })
     }
 
@@ -126,18 +121,18 @@ impl ServedSkill<'_> {
     pub(crate) fn as_resource(&self) -> Value {
         json!({
             "uri": self.uri_of(MAIN_FILE),
-            "name": self.valid_name(),
-            "description": self.valid_description(),
+            "name": self.skill.valid_name(),
+            "description": self.skill.valid_description(),
             "mimeType": "text/markdown",
         })
     }
 
     /// Its entry in `skills/list`. That has the digest of each file, so all
     /// are read, one at a time.
-    pub(crate) fn as_entry(&self, naming: &ToolNaming) -> Value {
+    pub(crate) fn as_entry(&self, view: &HostView) -> Value {
         let mut files = BTreeMap::new();
         for path in self.paths() {
-            if let Some(bytes) = self.read(&path, naming) {
+            if let Some(bytes) = self.read(&path, view) {
                 let uri = self.uri_of(&path);
                 let digest = format!("sha256:{}", digest(&bytes));
                 files.insert(
@@ -148,7 +143,7 @@ impl ServedSkill<'_> {
         }
         json!({
             "uri": self.uri_of(MAIN_FILE),
-            "frontmatter": self.frontmatter(),
+            "frontmatter": self.skill.valid_frontmatter(),
             "resources": Vec::from_iter(files.into_values()),
         })
     }
@@ -167,9 +162,10 @@ impl ServedSkill<'_> {
         )
     }
 
-    fn read(&self, path: &str, naming: &ToolNaming) -> Option<Cow<'static, [u8]>> {
+    fn read(&self, path: &str, view: &HostView) -> Option<Cow<'static, [u8]>> {
         let content = if path == MAIN_FILE {
-            self.main_file(naming)
+            self.store
+                .main_file(self.skill, view)
                 .map(|text| Cow::Owned(text.into_bytes()))
         } else {
             self.skill.read_file(path)
@@ -182,50 +178,6 @@ impl ServedSkill<'_> {
             }
         }
     }
-
-    /// The bound text, under a frontmatter that is valid whatever the author's was.
-    fn main_file(&self, naming: &ToolNaming) -> Result<String, SkillError> {
-        let body = self.store.prepare_as(self.skill, naming)?.body;
-        let mut text = String::from("---\n");
-        for (key, value) in self.frontmatter() {
-            let is_plain = key
-                .bytes()
-                .all(|byte| byte.is_ascii_alphabetic() || b"-_".contains(&byte));
-            let key = if is_plain {
-                key
-            } else {
-                json!(key).to_string()
-            };
-            // Any JSON value is valid YAML.
-            text += &format!("{key}: {value}\n");
-        }
-        Ok(format!("{text}---\n{body}"))
-    }
-
-    fn frontmatter(&self) -> Map<String, Value> {
-        let mut fields = self.skill.frontmatter().clone();
-        fields.insert("name".into(), self.valid_name().into());
-        fields.insert("description".into(), self.valid_description().into());
-        fields.sort_keys();
-        fields
-    }
-
-    fn valid_name(&self) -> String {
-        let (_, name) = split_package(self.skill);
-        slug(name)
-    }
-
-    fn valid_description(&self) -> String {
-        let (_, name) = split_package(self.skill);
-        let description = self.skill.description().trim();
-        let description = if description.is_empty() {
-            name
-        } else {
-            description
-        };
-        // Leaves room for the ellipsis.
-        shortened(description, MAX_DESCRIPTION_CHARS - 1)
-    }
 }
 
 /// The URI of a skill's `SKILL.md`.
@@ -235,7 +187,7 @@ pub(crate) fn skill_uri(skill: &Skill) -> String {
 
 /// Where a server has its skill, if the skill keeps its name here.
 fn original_folder_uri(skill: &Skill) -> Option<&str> {
-    let (_, name) = split_package(skill);
+    let (_, name) = skill.split_package();
     skill.server()?;
     let uri = skill.path().to_str()?.strip_suffix(MAIN_FILE)?;
     (slug(name) == name).then_some(uri)
@@ -253,30 +205,8 @@ fn overlaps(folders: &BTreeMap<String, String>, uri: &str) -> bool {
 }
 
 fn folder_uri(skill: &Skill) -> String {
-    match split_package(skill) {
+    match skill.split_package() {
         ("", name) => format!("skill://{}/", slug(name)),
         (package, name) => format!("skill://{}/{}/", slug(package), slug(name)),
-    }
-}
-
-/// The two parts of `plugin:skill`. The first may be empty.
-fn split_package(skill: &Skill) -> (&str, &str) {
-    skill.name().rsplit_once(':').unwrap_or(("", skill.name()))
-}
-
-/// A name of lowercase letters, digits and single hyphens. One that had to
-/// change gets a hash, so that two names never become one.
-fn slug(name: &str) -> String {
-    let words = name.split(|character: char| !character.is_ascii_alphanumeric());
-    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-    let mut slug = words.join("-").to_lowercase();
-    if slug == name && slug.len() <= MAX_NAME_BYTES {
-        return slug;
-    }
-    let hash = short_hash(name);
-    slug.truncate(MAX_NAME_BYTES - 1 - hash.len());
-    match slug.trim_end_matches('-') {
-        "" => hash,
-        start => format!("{start}-{hash}"),
     }
 }

@@ -8,7 +8,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use toolbind_registry::json::{Object, overlay};
 use toolbind_registry::schema::{any_value, properties};
-use toolbind_registry::{Annotations, BROKER_NAME, McpBinding, NameClash, Tool, ToolNaming};
+use toolbind_registry::{
+    Annotations, BROKER_NAME, Listed, McpBinding, NameClash, Tool, ToolNaming,
+};
 
 use super::uris::Apps;
 use crate::warn::warn;
@@ -61,6 +63,14 @@ impl ListedTools {
         listed
     }
 
+    /// For a builtin tool that no one asked for, and so displaces none.
+    pub(super) fn add_unless_taken(&mut self, tool: Tool) {
+        let name = tool.binding().raw_name.clone();
+        if self.get(&name).is_none() {
+            self.add(name, tool.into());
+        }
+    }
+
     fn add(&mut self, name: String, tool: Arc<Tool>) {
         if let Some(owner) = self.by_name.get(&name) {
             // A selection may give one tool twice.
@@ -93,21 +103,21 @@ impl ListedTools {
             .is_some_and(|listed| listed.tool.binding().capability_id == tool.capability_id)
     }
 
-    /// What a skill tells the model to call, to reach a tool.
-    pub(super) fn name_in_skills(&self, tool: &McpBinding) -> Option<String> {
-        let name = self.name_of(tool)?;
-        if self.lists_as(tool, &name) {
-            Some(name)
-        } else if self
-            .get(BROKER_NAME)
-            .is_some_and(|listed| listed.tool.is_broker())
-        {
-            Some(BROKER_NAME.into())
-        } else if self.get(&name).is_some() {
+    pub(crate) fn has_builtin(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|it| it.tool.is_builtin())
+    }
+
+    pub(super) fn how_listed(&self, tool: &McpBinding) -> Listed {
+        if self.has_builtin(&tool.callable_name) {
+            return Listed::As(tool.raw_name.clone());
+        }
+        match self.name_of(tool) {
+            None => Listed::No,
+            Some(name) if self.lists_as(tool, &name) => Listed::As(name),
+            Some(_) if self.has_builtin(BROKER_NAME) => Listed::BehindBroker,
             // It would call the tool that has the name.
-            None
-        } else {
-            Some(name)
+            Some(name) if self.get(&name).is_some() => Listed::No,
+            Some(name) => Listed::As(name),
         }
     }
 

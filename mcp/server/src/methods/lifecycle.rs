@@ -7,12 +7,13 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use toolbind_registry::json::Object;
-use toolbind_registry::outside::{Audience, ClientChange};
+use toolbind_registry::outside::{Audience, ClientChange, Wanted};
 use toolbind_registry::{LogWish, lock};
 use toolbind_wire::{LAST_HANDSHAKE, REVISIONS, RpcError, STATELESS, parse_revision};
 
 use crate::core::Core;
 use crate::job::Action;
+use crate::listing::Introduction;
 use crate::profile::{ClientProfile, parse_log_level};
 use crate::questions::SoleClient;
 use crate::replies::Output;
@@ -25,32 +26,48 @@ const INSTRUCTIONS_WAIT: Duration = Duration::from_secs(5);
 /// `server/discover`.
 pub(super) fn discover(core: &Arc<Core>, request: &Request) -> Action {
     let result = Object::default().with("supportedVersions", REVISIONS);
-    introduce(core, request, result, Output::Cacheable)
+    introduce(
+        core,
+        request,
+        request.profile.clone(),
+        result,
+        Output::Cacheable,
+    )
 }
 
 /// Replies with `result`, and what we have to say about ourselves.
 fn introduce(
     core: &Arc<Core>,
     request: &Request,
+    profile: ClientProfile,
     result: Object,
     wrap: fn(Object) -> Output,
 ) -> Action {
+    let host = profile.host();
     let complete = move |core: &Core| {
         let mut result = result.with("capabilities", capabilities(core));
-        let mut parts = Vec::from_iter(core.instructions.clone());
-        if !core.registry.catalog().offerings().is_empty() {
-            parts.extend(core.listing().outside_instructions());
-        }
-        if !parts.is_empty() {
-            result.set("instructions", parts.join("\n\n"));
+        let introduction = Introduction {
+            identity: &core.identity,
+            own: core.instructions.as_deref(),
+            down: core.registry.frontage().servers_that_are_down(),
+        };
+        let listing = core.listing();
+        let instructions = introduction.write(&listing, &listing.view_from(host));
+        if !instructions.is_empty() {
+            result.set("instructions", instructions);
         }
         wrap(result)
     };
-    if core.ready.is_raised() {
+    // A lock has only the digests of a server's skills, so that server must start.
+    let catalog = core.registry.catalog();
+    let mut offerings = catalog.offerings().values();
+    let lacks_skills = offerings.any(|it| it.has_skills && it.skills.is_empty());
+    if core.ready.is_raised() && !lacks_skills {
         return core.reply(request, complete(core));
     }
     core.reply_soon(request, |core| async move {
-        let _ = timeout(INSTRUCTIONS_WAIT, core.ready.raised()).await;
+        let preparing = core.prepare_in_time(Wanted::Skills, &profile);
+        let _ = timeout(INSTRUCTIONS_WAIT, preparing).await;
         Ok(complete(&core))
     })
 }
@@ -90,14 +107,15 @@ pub(super) fn initialize(core: &Arc<Core>, request: &Request) -> Result<Action, 
         Ok(STATELESS) | Err(_) => LAST_HANDSHAKE,
         Ok(revision) => revision,
     };
-    let profile = ClientProfile::new(revision, request.params.capabilities);
+    let profile = ClientProfile::new(revision, request.params.capabilities)
+        .with_info(request.params.client_info);
     *lock(&request.peer.session.profile) = Some(profile.clone());
     if request.peer.is_sole_host {
         present_client(core, request.peer, &profile);
     }
     let result = Object::default().with("protocolVersion", revision);
     let result = result.with("serverInfo", &core.replies.server_info);
-    Ok(introduce(core, request, result, Output::Written))
+    Ok(introduce(core, request, profile, result, Output::Written))
 }
 
 /// `logging/setLevel`.
@@ -125,10 +143,10 @@ fn capabilities(core: &Core) -> Value {
     });
     let catalog = core.registry.catalog();
     let has_outside_skills = catalog.offerings().values().any(|it| it.has_skills);
-    if has_outside_skills || core.skills.current().skills().next().is_some() {
+    if has_outside_skills || core.lister.skills.current().skills().next().is_some() {
         capabilities["extensions"] = json!({"io.modelcontextprotocol/skills": {}});
     }
-    if core.skills.can_change() || core.registry.frontage().has_bridge() {
+    if core.lister.skills.can_change() || core.registry.frontage().has_bridge() {
         capabilities["prompts"]["listChanged"] = true.into();
         capabilities["resources"]["listChanged"] = true.into();
     }

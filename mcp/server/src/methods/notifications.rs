@@ -103,7 +103,7 @@ struct Stream {
 impl Stream {
     /// Reports each change from now until the server stops.
     fn announce(self, core: &Core, unsent: Arc<Unsent>) -> impl Future<Output = ()> + use<> {
-        let skills = core.skills.clone();
+        let skills = core.lister.skills.clone();
         let registry = core.registry.clone();
         let closing = core.closing.clone();
         // Taken before the first poll, so that no change in between is missed.

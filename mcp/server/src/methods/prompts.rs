@@ -5,9 +5,10 @@ use std::convert::identity;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use toolbind_reference::AgentHost;
 use toolbind_registry::json::{Object, to_raw};
 use toolbind_registry::outside::Wanted;
-use toolbind_registry::{Content, Context};
+use toolbind_registry::{Content, Context, HostView};
 use toolbind_skills::{Arguments, Skill};
 use toolbind_wire::RpcError;
 
@@ -57,9 +58,10 @@ pub(super) fn get(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErro
     let name = request.params.required_name()?;
     let Some(prompt) = core.prompts.iter().find(|prompt| prompt.name == name) else {
         let shared = core.clone();
+        let host = request.profile.host();
         let owned_name = name.to_owned();
         let start = |subject: Subject, context| async move {
-            get_other(&shared, &owned_name, &subject.arguments, context).await
+            get_other(&shared, &owned_name, &subject.arguments, context, host).await
         };
         let mut job = core
             .calls
@@ -103,6 +105,7 @@ async fn get_other(
     name: &str,
     arguments: &str,
     context: Context,
+    host: Option<&'static AgentHost>,
 ) -> Result<Output, RpcError> {
     let is_known = |listing: &Listing| {
         listing.outside_prompt(name).is_some() || listing.store.get(name).is_ok()
@@ -116,7 +119,7 @@ async fn get_other(
             .remove("arguments")
             .unwrap_or_default();
         let _turn = core.skill_readers.acquire().await;
-        return invoke_skill(&listing, name, &typed);
+        return invoke_skill(&listing, name, &typed, &listing.view_from(host));
     };
     let mut params = Object::default().with("name", &prompt.name);
     if !arguments.is_empty() {
@@ -136,7 +139,12 @@ async fn get_other(
     Ok(Output::Written(result))
 }
 
-fn invoke_skill(listing: &Listing, name: &str, typed: &str) -> Result<Output, RpcError> {
+fn invoke_skill(
+    listing: &Listing,
+    name: &str,
+    typed: &str,
+    view: &HostView,
+) -> Result<Output, RpcError> {
     let unknown = |cause| RpcError::invalid_params(format!("no prompt has that name: {cause}"));
     let skill = listing.store.get(name).map_err(unknown)?;
     if !skill.is_for_users() {
@@ -145,7 +153,7 @@ fn invoke_skill(listing: &Listing, name: &str, typed: &str) -> Result<Output, Rp
     let arguments = Arguments::from(typed);
     let prepared = listing
         .store
-        .invoke_as(skill, Some(&arguments), listing.naming_in_skills())
+        .invoke_in(skill, Some(&arguments), view)
         .map_err(RpcError::invalid_params)?;
     Ok(messages(&[Content::text(prepared.body)]))
 }

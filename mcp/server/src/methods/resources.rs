@@ -4,6 +4,7 @@ use std::convert::identity;
 use std::sync::Arc;
 
 use serde_json::json;
+use toolbind_reference::AgentHost;
 use toolbind_registry::json::{Object, to_raw};
 use toolbind_registry::outside::{Freshness, Wanted};
 use toolbind_registry::{Content, Context};
@@ -13,7 +14,6 @@ use toolbind_wire::{ErrorCode, RpcError};
 use super::pages::{page, sorted, start_of_page};
 use crate::core::Core;
 use crate::job::Action;
-use crate::listing::Listing;
 use crate::replies::Output;
 use crate::session::Request;
 
@@ -91,11 +91,12 @@ pub(super) fn read(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
         ErrorCode::ResourceNotFound
     };
     let shared = core.clone();
+    let host = request.profile.host();
     let mut job = core
         .calls
         .start_or_resume(request, uri, |subject, context| async move {
             let uri = &*subject.target;
-            let output = read_other(&shared, uri, context).await?;
+            let output = read_other(&shared, uri, context, host).await?;
             output.ok_or_else(|| {
                 RpcError::new(not_found, "resource not found").with_data(json!({"uri": uri}))
             })
@@ -105,7 +106,12 @@ pub(super) fn read(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
 }
 
 /// A file of a skill, or else an outside server's resource.
-async fn read_other(core: &Core, uri: &str, context: Context) -> Result<Option<Output>, RpcError> {
+async fn read_other(
+    core: &Core,
+    uri: &str,
+    context: Context,
+    host: Option<&'static AgentHost>,
+) -> Result<Option<Output>, RpcError> {
     if !core.listing().skills().holds(uri) {
         core.ready.raised().await;
         if uri.starts_with("skill:") {
@@ -115,7 +121,9 @@ async fn read_other(core: &Core, uri: &str, context: Context) -> Result<Option<O
     let routes = core.routes();
     if routes.listing.skills().holds(uri) {
         let _turn = core.skill_readers.acquire().await;
-        return Ok(read_skill_file(&routes.listing, uri));
+        let listing = &routes.listing;
+        let bytes = listing.skills().read(uri, &listing.view_from(host));
+        return Ok(bytes.map(|bytes| contents(uri, media_type(uri), &bytes)));
     }
     let Some(route) = routes.find(uri).await? else {
         return Ok(None);
@@ -128,11 +136,6 @@ async fn read_other(core: &Core, uri: &str, context: Context) -> Result<Option<O
         .await?;
     route.show_uris(&mut result, "contents");
     Ok(Some(Output::Cacheable(result)))
-}
-
-fn read_skill_file(listing: &Listing, uri: &str) -> Option<Output> {
-    let bytes = listing.skills().read(uri, &listing.naming_in_skills())?;
-    Some(contents(uri, media_type(uri), &bytes))
 }
 
 /// A resource is read in the same form in which a result embeds it.

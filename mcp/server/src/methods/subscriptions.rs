@@ -56,7 +56,13 @@ pub(super) struct Subscriber {
 
 impl Subscriber {
     pub(super) fn new(core: &Arc<Core>, person: Person, unsent: Arc<Unsent>) -> Self {
-        let skill_uris = core.skills.current().skills().map(skill_uri).collect();
+        let skill_uris = core
+            .lister
+            .skills
+            .current()
+            .skills()
+            .map(skill_uri)
+            .collect();
         Self {
             core: core.clone(),
             person,

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use toolbind_registry::json::{Object, to_raw};
 use toolbind_registry::outside::Wanted;
 use toolbind_registry::text::quoted;
-use toolbind_registry::{Approval, Context, ResolveError, Tool, ToolResult};
+use toolbind_registry::{Context, ResolveError, Tool, ToolResult};
 use toolbind_wire::RpcError;
 
 use super::pages::start_of_page;
 use crate::core::Core;
 use crate::job::{Action, Job};
+use crate::profile::ClientProfile;
+use crate::questions::Subject;
 use crate::replies::Output;
 use crate::routes::has_uris;
 use crate::session::Request;
@@ -29,36 +31,18 @@ pub(super) fn call(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
             .resolve(name)
             .is_ok_and(|tool| tool.may_block()),
     };
-    // A host that approves calls has shown its user only the listed tools.
-    let approval_if_listed = if request.peer.is_sole_host {
-        Approval::ByHost
-    } else {
-        Approval::NotAsked
-    };
+    let is_sole_host = request.peer.is_sole_host;
     let shared = core.clone();
     let mut job = core
         .calls
         .start_or_resume(request, name, |subject, context| async move {
-            let arguments = &subject.arguments;
             match listed {
-                Some(tool) => Ok(run(
-                    &shared,
-                    &tool,
-                    arguments,
-                    context.with_approval(approval_if_listed),
-                )
-                .await),
-                // Boxed, so that this rare case makes no other call's future larger.
-                None => {
-                    Box::pin(find_and_run(
-                        &shared,
-                        &subject.target,
-                        arguments,
-                        context,
-                        approval_if_listed,
-                    ))
-                    .await
+                Some(tool) if !tool.is_builtin() => {
+                    let context = shared.asker.approve(context, is_sole_host);
+                    Ok(run(&shared, &tool, &subject.arguments, context).await)
                 }
+                // Boxed, so that these rare cases make no other call's future larger.
+                _ => Box::pin(find_and_run(&shared, &subject, context, is_sole_host)).await,
             }
         })?;
     job.may_block = may_block;
@@ -66,10 +50,6 @@ pub(super) fn call(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
 }
 
 async fn run(core: &Core, tool: &Arc<Tool>, arguments: &str, context: Context) -> Output {
-    // The broker lists tools, so it waits as a listing does.
-    if tool.is_broker() {
-        core.ready.raised().await;
-    }
     let calling = core
         .registry
         .call_tool(tool, arguments, context.with_unread_result());
@@ -98,33 +78,53 @@ async fn with_links_claimed(core: &Core, tool: &Tool, mut result: ToolResult) ->
     ToolResult::unread(Ok(fields))
 }
 
-/// A call may use any reference that resolves, and not only a listed name.
 async fn find_and_run(
     core: &Core,
-    reference: &str,
-    arguments: &str,
-    mut context: Context,
-    approval_if_listed: Approval,
+    subject: &Subject,
+    context: Context,
+    is_sole_host: bool,
 ) -> Result<Output, RpcError> {
-    let tool = match core.registry.find(reference).await {
+    let reference = &*subject.target;
+    let arguments = &subject.arguments;
+    let tool = match find(core, reference).await {
         Ok(tool) => tool,
-        // The tool may well exist, so this is a failed call and no wrong request.
-        Err(error @ ResolveError::Unavailable(_)) => {
-            return Ok(Output::Tool(error.to_tool_error().into()));
+        Err(error) => {
+            let registry = &core.registry;
+            return match registry.end_unresolved(error, reference, arguments, &context) {
+                // The tool may well exist, so this is a failed call and no wrong request.
+                error @ ResolveError::Unavailable(_) => {
+                    Ok(Output::Tool(error.to_tool_error().into()))
+                }
+                error => Err(RpcError::invalid_params(error)),
+            };
         }
-        Err(error) => return Err(RpcError::invalid_params(error)),
     };
-    let listing = core.listing();
-    let Some(name) = listing.tools.name_of(tool.binding()) else {
-        return Err(RpcError::invalid_params(format!(
-            "unknown tool {}",
-            quoted(reference)
-        )));
+    let tools = &core.listing().tools;
+    let is_listed = match tools.name_of(tool.binding()) {
+        _ if tool.is_builtin() => true,
+        Some(name) => tools.lists_as(tool.binding(), &name),
+        None => {
+            let message = format!("unknown tool {}", quoted(reference));
+            return Err(RpcError::invalid_params(message));
+        }
     };
-    if listing.tools.lists_as(tool.binding(), &name) {
-        context = context.with_approval(approval_if_listed);
-    }
+    let context = core.asker.approve(context, is_sole_host && is_listed);
     Ok(run(core, &tool, arguments, context).await)
+}
+
+/// A call may use any reference that resolves, and not only a listed name.
+async fn find(core: &Core, reference: &str) -> Result<Arc<Tool>, ResolveError> {
+    let listed = || Some(core.listing().tools.get(reference)?.tool.clone());
+    // The broker and the skills' tools speak of other tools, so they wait as a listing does.
+    if let Some(builtin) = listed() {
+        core.ready.raised().await;
+        return Ok(listed().unwrap_or(builtin));
+    }
+    match core.registry.find(reference).await {
+        // A name that was cut short is only in the listing, which may have it by now.
+        Err(error @ ResolveError::Unknown { .. }) => listed().ok_or(error),
+        outcome => outcome,
+    }
 }
 
 /// Tools come in one page, since some hosts read only the first.
@@ -132,19 +132,19 @@ pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
     start_of_page(request)?;
     let core = core.clone();
     let id = request.id.to_owned();
-    let profile = request.profile.clone();
     let is_up_to_date = core.ready.is_raised() && core.registry.catalog().offerings().is_empty();
-    let write = move |core: &Core| {
+    let write = move |core: &Core, profile: &ClientProfile| {
         let listing = core.listing();
         let meta = listing.tools_meta(&core.registry.frontage().id);
         core.replies
-            .write_tool_list(&id, &profile, listing.tools_json(), meta)
+            .write_tool_list(&id, profile, listing.tools_json(), meta)
     };
     if is_up_to_date {
-        return Ok(Action::Reply(write(&core)));
+        return Ok(Action::Reply(write(&core, &request.profile)));
     }
+    let profile = request.profile.clone();
     Ok(Action::Run(Job::new(async move {
-        core.prepare_to_list(Wanted::Lists).await;
-        Some(write(&core))
+        core.prepare_in_time(Wanted::Lists, &profile).await;
+        Some(write(&core, &profile))
     })))
 }

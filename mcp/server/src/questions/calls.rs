@@ -12,7 +12,7 @@ use toolbind_registry::json::Object;
 use toolbind_registry::{Cancellation, Context, Question, Signal};
 use toolbind_wire::{ErrorCode, Reply, RpcError};
 
-use super::client::CallClient;
+use super::client::{CallClient, Surroundings};
 use super::paused::{PausableCall, PausedCalls};
 use super::round::Round;
 use super::spent::SpentStates;
@@ -30,6 +30,7 @@ pub(crate) struct Calls {
     closing: Signal,
     paused: Arc<PausedCalls>,
     spent: SpentStates,
+    surroundings: Arc<Surroundings>,
 }
 
 enum EndOfRound {
@@ -43,6 +44,7 @@ impl Calls {
         spent_folder: Option<PathBuf>,
         replies: Replies,
         closing: Signal,
+        surroundings: Surroundings,
     ) -> Self {
         Self {
             signer,
@@ -50,6 +52,7 @@ impl Calls {
             closing,
             paused: Arc::default(),
             spent: SpentStates::new(spent_folder),
+            surroundings: surroundings.into(),
         }
     }
 
@@ -82,7 +85,7 @@ impl Calls {
             call.bulk = call.bulk.max(request.bulk);
             call
         } else {
-            let client = Arc::new(CallClient::new(round));
+            let client = Arc::new(CallClient::new(round, self.surroundings.clone()));
             let cancellation = Cancellation::default();
             let context = Context::new(request.peer.caller.clone())
                 .with_client(client.clone())

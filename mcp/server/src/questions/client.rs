@@ -8,17 +8,28 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use toolbind_registry::json::Object;
 use toolbind_registry::{
-    BoxFuture, Client, LogLevel, LogWish, Question, RelayError, Result, ToolError, lock,
+    BoxFuture, Client, HostView, LogLevel, LogWish, Question, RelayError, Result, RuleKeeper,
+    ToolError, lock,
 };
 use toolbind_wire::{meta, write};
 
 use super::requests::{ask, wants_log};
 use super::round::Round;
 use super::state::fingerprint;
+use crate::listing::Lister;
 use crate::profile::capability_for;
 
 /// It lasts for the whole call, and holds the call's present round.
-pub(super) struct CallClient(Mutex<Round>);
+pub(super) struct CallClient {
+    round: Mutex<Round>,
+    surroundings: Arc<Surroundings>,
+}
+
+/// What all calls of one server share.
+pub(crate) struct Surroundings {
+    pub(crate) lister: Arc<Lister>,
+    pub(crate) rule_keeper: Option<Arc<dyn RuleKeeper>>,
+}
 
 impl Client for CallClient {
     fn progress(&self, done: f64, total: Option<f64>, message: Option<&str>) {
@@ -98,6 +109,23 @@ impl Client for CallClient {
         Some(self.round().peer.session.number())
     }
 
+    fn name(&self) -> Option<Arc<str>> {
+        self.round().profile.name.clone()
+    }
+
+    fn host_view(&self) -> Option<HostView> {
+        let host = self.round().profile.host();
+        Some(self.surroundings.lister.listing().view_from(host))
+    }
+
+    fn rule_keeper(&self) -> Option<Arc<dyn RuleKeeper>> {
+        self.surroundings.rule_keeper.clone()
+    }
+
+    fn owns_rules(&self) -> bool {
+        self.round().peer.is_sole_host
+    }
+
     fn request(&self, question: Question) -> BoxFuture<'_, Result<Value>> {
         Box::pin(async move {
             match self.relay_request(question).await {
@@ -132,12 +160,15 @@ impl Client for CallClient {
 }
 
 impl CallClient {
-    pub(super) fn new(first: Round) -> Self {
-        Self(Mutex::new(first))
+    pub(super) fn new(first: Round, surroundings: Arc<Surroundings>) -> Self {
+        Self {
+            round: Mutex::new(first),
+            surroundings,
+        }
     }
 
     pub(super) fn round(&self) -> MutexGuard<'_, Round> {
-        lock(&self.0)
+        lock(&self.round)
     }
 
     /// Puts the question into the round, which makes the call pause, and waits

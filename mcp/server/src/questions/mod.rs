@@ -19,5 +19,6 @@ mod spent;
 mod state;
 
 pub(crate) use calls::Calls;
+pub(crate) use client::Surroundings;
 pub(crate) use sole_client::SoleClient;
 pub(crate) use state::Subject;

@@ -165,7 +165,7 @@ impl Site {
     async fn respond(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
         let request = request.map(Body::new);
         let mut response = match request.uri().path() {
-            "/mcp" => self.mcp.0.respond(request).await,
+            "/mcp" | "/mcp/" => self.mcp.0.respond(request).await,
             "/health" => self.health(),
             _ => self.routes.clone().call(request).await?,
         };

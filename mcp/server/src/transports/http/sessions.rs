@@ -42,7 +42,12 @@ pub(super) fn new_session_id(signer: &Signer, peer: &Peer) -> Option<String> {
     let profile = lock(&peer.session.profile).clone()?;
     // The ID travels in a header, so it keeps only the capabilities that we use.
     let capabilities = Question::capabilities(|need| profile.supports(need));
-    let state = json!([profile.revision, capabilities, random_id()]);
+    let state = json!([
+        profile.revision,
+        capabilities,
+        random_id(),
+        profile.name.as_deref()
+    ]);
     Some(signer.sign(&subject(&peer.caller), &state, LIFETIME))
 }
 
@@ -87,7 +92,9 @@ impl Sessions {
         let revision = parse_revision(state[0].as_str()?).ok()?;
         let capabilities = to_raw_value(&state[1]).ok()?;
         let session = Arc::new(Session::default());
-        *lock(&session.profile) = Some(ClientProfile::new(revision, Some(&capabilities)));
+        let mut profile = ClientProfile::new(revision, Some(&capabilities));
+        profile.name = state[3].as_str().map(Into::into);
+        *lock(&session.profile) = Some(profile);
         let kept = Kept {
             session: session.clone(),
             user: caller.user.clone(),

@@ -1,0 +1,46 @@
+//! The names under which tools are listed, unless the program chooses others.
+
+use toolbind_reference::CALLABLE_PREFIX;
+use toolbind_reference::hosts::room_for_names;
+use toolbind_registry::McpBinding;
+use toolbind_registry::text::short_hash;
+
+/// A name that has to shrink keeps this much of its server's.
+const MIN_SERVER_BYTES: usize = 10;
+/// A host's name for us may be so long that nothing useful would fit behind it.
+const MIN_ROOM: usize = 24;
+
+/// `server__tool`, or one server's bare names. Each leaves room for a host's prefix.
+pub(crate) struct UsualNames {
+    bare_server: Option<String>,
+    room: usize,
+}
+
+impl UsualNames {
+    pub(crate) fn new(bare_server: Option<String>, known_as: &str) -> Self {
+        let room = room_for_names(known_as).max(MIN_ROOM);
+        Self { bare_server, room }
+    }
+
+    pub(crate) fn of(&self, tool: &McpBinding) -> Option<String> {
+        let name = if self.bare_server.as_ref() == Some(&tool.server) {
+            &tool.raw_name
+        } else {
+            tool.callable_name.strip_prefix(CALLABLE_PREFIX)?
+        };
+        if name.len() <= self.room {
+            return Some(name.into());
+        }
+        let mark = format!("_{}", short_hash(&tool.capability_id));
+        let room = self.room - mark.len();
+        // The tool's part says more to a model, so the server's gives way first.
+        let mut short = name.to_owned();
+        if let Some((server, own)) = name.split_once("__") {
+            let kept = room.saturating_sub(own.len() + 2).max(MIN_SERVER_BYTES);
+            let server = server[..server.floor_char_boundary(kept)].trim_end_matches('_');
+            short = format!("{server}__{own}");
+        }
+        short.truncate(short.floor_char_boundary(room));
+        Some(short + &mark)
+    }
+}
