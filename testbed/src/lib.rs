@@ -2,6 +2,8 @@
 
 pub mod example;
 pub mod grandchild;
+#[cfg(target_os = "linux")]
+pub mod hosts;
 pub mod oauth_provider;
 pub mod outside;
 pub mod passthrough;
