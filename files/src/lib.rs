@@ -6,11 +6,13 @@
 mod error;
 mod folders;
 mod ownership;
+mod resolve;
 mod text;
 mod versioned;
 
 pub use error::FileError;
 pub use folders::Folders;
 pub use ownership::create_folder;
+pub use resolve::resolve;
 pub use text::{read, read_or_create, update};
 pub use versioned::{VersionedFile, sha256, sorted_json};

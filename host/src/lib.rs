@@ -28,6 +28,8 @@ mod plugin_folder;
 #[cfg(feature = "servers")]
 mod plugin_names;
 #[cfg(feature = "servers")]
+mod plugins;
+#[cfg(feature = "servers")]
 mod project;
 #[cfg(feature = "remote")]
 mod remotes;

@@ -1,18 +1,19 @@
 //! Reads all the files, and changes nothing.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use toolbind_files::FileError;
 use toolbind_registry::{Diagnostic, Plugin, Registry};
 
-use crate::config::{Config, Expansion, Owner, ServerEntry};
+use crate::config::{Config, Owner, ServerEntry};
 use crate::error::HostError;
 use crate::gateway;
 use crate::last_good::Reader;
 use crate::lock_files::lock_file;
-use crate::plugin_folder::{AGENT_PLUGINS_MANIFEST, PluginFolder, PluginFormat, plugins_in};
+use crate::plugin_folder::PluginFolder;
 use crate::plugin_names::mistaken_plugin_names;
+use crate::plugins::Plugins;
 use crate::project::{PROJECT_CONFIG, folder_of_project_config, folders_up_from, is_same_file};
 use crate::sources::{Purpose, Sources};
 use crate::trust::{self, Admission, Approvals, PlannedServer};
@@ -184,72 +185,17 @@ impl Plan {
         reader: &mut Reader,
         sources: &Sources,
     ) -> Result<Vec<ServerEntry>, FileError> {
-        let data_root = sources.folders.data.join("plugins");
-        let mut entries = Vec::new();
-        for folder in sources.plugin_dirs.iter().flat_map(|it| plugins_at(it)) {
-            match PluginFolder::open(&folder, &data_root) {
-                Ok(plugin) if self.plugins.iter().any(|known| known.root == plugin.root) => {}
-                Ok(plugin) => {
-                    let plugin = Arc::new(plugin);
-                    entries.extend(self.read_servers_of(reader, &plugin)?);
-                    self.plugins.push(plugin);
-                }
-                Err(error) => self.diagnostics.push(error.into()),
-            }
-        }
+        let configs: Vec<_> = self.all_configs().collect();
+        let plugins = Plugins::read(reader, sources, &configs)?;
+        self.plugins = plugins.folders;
+        self.restrictions.extend(plugins.restrictions);
+        self.diagnostics.extend(plugins.diagnostics);
         // A gateway serves a plugin's skills, but not its servers.
         if sources.purpose == Purpose::Serve {
-            entries.clear();
+            return Ok(Vec::new());
         }
-        Ok(entries)
+        Ok(plugins.entries)
     }
-
-    fn read_servers_of(
-        &mut self,
-        reader: &mut Reader,
-        plugin: &Arc<PluginFolder>,
-    ) -> Result<Vec<ServerEntry>, FileError> {
-        // A project may switch a plugin off, but cannot lift its rules that way.
-        let is_off = self
-            .all_configs()
-            .any(|it| it.owner == Owner::User && it.disables(&plugin.name));
-        let mut entries = Vec::new();
-        for file in &plugin.server_files {
-            match reader.read(file, Owner::Plugin) {
-                Ok(Some(config)) => {
-                    entries.extend_from_slice(&config.servers);
-                    self.diagnostics.extend_from_slice(&config.diagnostics);
-                    if !is_off {
-                        self.restrictions.push(trust::only_restrictions(config));
-                    }
-                }
-                Ok(None) => {}
-                Err(error) if !is_off && may_hold_rules(file) => return Err(error),
-                Err(error) => self.diagnostics.push(error.into()),
-            }
-        }
-        for entry in &mut entries {
-            entry.plugin = Some(plugin.clone());
-            entry.placeholders.paths.clone_from(&plugin.variables);
-            if plugin.format == PluginFormat::AgentPlugins {
-                entry.placeholders.expansion = Expansion::PathsOnly;
-            }
-        }
-        Ok(entries)
-    }
-}
-
-/// A plugin's broken file costs only its servers, unless rules would go with it.
-fn may_hold_rules(file: &Path) -> bool {
-    let text = toolbind_files::read(file)
-        .ok()
-        .flatten()
-        .unwrap_or_default();
-    let text = text.to_lowercase();
-    ["\"deny\"", "\"ask\"", "\"permissions\""]
-        .iter()
-        .any(|key| text.contains(key))
-        && !file.ends_with(AGENT_PLUGINS_MANIFEST)
 }
 
 /// The user's config, and then each `.mcp.json` on the way up: from the
@@ -266,16 +212,4 @@ fn usual_configs(sources: &Sources) -> Vec<(PathBuf, Owner)> {
         }
     }
     configs
-}
-
-/// The plugins in a folder, unless it is a plugin itself or has none.
-fn plugins_at(folder: &Path) -> Vec<PathBuf> {
-    if PluginFolder::is_at(folder) {
-        return vec![folder.into()];
-    }
-    let mut plugins = plugins_in(folder);
-    if plugins.is_empty() {
-        plugins.push(folder.into());
-    }
-    plugins
 }

@@ -41,8 +41,10 @@ fn a_claude_plugin_brings_skills_commands_and_declared_paths() {
 
 #[test]
 fn an_agent_plugin_has_skills_one_level_deep_and_no_commands() {
+    let schema = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json";
+    let manifest = format!(r#"{{"$schema": "{schema}", "name": "p.q"}}"#);
     let tree = Tree::new(&[
-        ("plugin.json", r#"{"name": "p.q"}"#),
+        ("plugin.json", &manifest),
         ("mcp.json", "{}"),
         ("skills/a/SKILL.md", SKILL),
         ("skills/group/deep/SKILL.md", "x"),
@@ -54,6 +56,25 @@ fn an_agent_plugin_has_skills_one_level_deep_and_no_commands() {
     assert_eq!(open(&tree).server_files, [tree.path("mcp.json")]);
     let invoked = store.invoke(first(&store), None).unwrap();
     assert!(!invoked.body.contains('$'));
+}
+
+#[test]
+fn a_plugin_json_that_is_another_hosts_hides_no_manifest() {
+    let tree = Tree::new(&[
+        (".codex-plugin/plugin.json", r#"{"name": "p"}"#),
+        ("plugin.json", r#"{"name": "p"}"#),
+        ("mcp.json", "{}"),
+    ]);
+    assert_eq!(open(&tree).format, PluginFormat::Codex);
+}
+
+#[test]
+fn a_declared_path_that_cannot_be_used_is_reported() {
+    for (value, cause) in [("1", "must be a path"), (r#""./gone""#, "does not exist")] {
+        let manifest = format!(r#"{{"name": "p", "commands": {value}}}"#);
+        let store = Tree::new(&[(MANIFEST, &manifest)]).load_plugin(&registry());
+        assert!(store.diagnostics()[0].message.contains(cause), "{value}");
+    }
 }
 
 #[test]
@@ -86,6 +107,17 @@ fn a_plugin_cannot_link_to_a_skill_outside_itself() {
     let plugin = PluginFolder::open(&tree.path("p"), tree.root()).unwrap();
     store.load_plugin(&plugin);
     assert!(names(&store).is_empty());
+    assert_eq!(codes(store.diagnostics()), [Code::UnreadableSkill]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_outside_a_plugin_does_not_become_its_skill_by_linking_back() {
+    let tree = Tree::new(&[("p/text.md", SKILL), ("outside/private.md", "")]);
+    tree.link("p/skills/a", "outside");
+    tree.link("outside/SKILL.md", "p/text.md");
+    let mut store = SkillStore::empty(&registry());
+    store.load_plugin(&PluginFolder::open(&tree.path("p"), tree.root()).unwrap());
     assert_eq!(codes(store.diagnostics()), [Code::UnreadableSkill]);
 }
 

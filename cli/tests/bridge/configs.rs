@@ -99,7 +99,9 @@ fn write_portable_plugin(sandbox: &Sandbox) {
     let program = entry["command"].take();
     entry["command"] = "env".into();
     entry["args"].as_array_mut().unwrap().insert(0, program);
-    let config = json!({"mcpServers": {"portable": entry}});
+    entry["type"] = "stdio".into();
+    let schema = "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json";
+    let config = json!({"$schema": schema, "mcpServers": {"portable": entry}});
     sandbox.write("plugins/b/mcp.json", config);
 }
 

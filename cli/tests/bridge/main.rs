@@ -8,6 +8,7 @@ mod following;
 mod gateway;
 mod locks;
 mod passthrough;
+mod plugin_servers;
 mod processes;
 mod projects;
 mod real_servers;

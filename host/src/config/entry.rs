@@ -15,7 +15,7 @@ use super::expand::{Expansion, Placeholders};
 use super::fields::Fields;
 use super::recipe::{Recipe, Transport};
 use super::{keys, launch, settings};
-use crate::plugin_folder::PluginFolder;
+use crate::plugin_folder::{PluginFolder, PluginFormat};
 
 /// Whose file an entry is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,6 +96,7 @@ impl ServerEntry {
             && self.content() == other.content()
             && self.folder == other.folder
             && self.placeholders.paths == other.placeholders.paths
+            && self.placeholders.options == other.placeholders.options
     }
 
     /// What is wrong, if it does not say which program or endpoint it means.
@@ -133,7 +134,19 @@ impl ServerEntry {
 
     fn fill_in(&self) -> Result<Launch, EntryError> {
         let (_, recipe) = self.parsed.usable.as_ref().map_err(Clone::clone)?;
-        launch::fill_in(recipe, &self.placeholders, self.folder.as_deref())
+        launch::fill_in(recipe, &self.placeholders, self.starting_folder(recipe))
+    }
+
+    /// Codex's paths start at the plugin's root. A plugin that is also for
+    /// Claude Code shows by a `cwd` that it counts on that.
+    fn starting_folder(&self, recipe: &Recipe) -> Option<&Path> {
+        let Some(plugin) = &self.plugin else {
+            return self.folder.as_deref();
+        };
+        let has_cwd = matches!(recipe, Recipe::Program(program) if program.cwd.is_some());
+        let is_for_codex = plugin.format == PluginFormat::Codex
+            || (has_cwd && PluginFormat::Codex.is_declared_in(&plugin.root));
+        is_for_codex.then_some(&plugin.root)
     }
 }
 

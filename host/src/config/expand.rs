@@ -6,6 +6,8 @@ use std::path::Path;
 use toolbind_bridge::Secrets;
 use toolbind_registry::text::quoted;
 
+use crate::plugin_folder::option_variable;
+
 const MAX_NESTING: usize = 16;
 
 /// Holds the project's folder.
@@ -30,6 +32,13 @@ pub enum PlaceholderError {
     /// The variable of this name is not set, and there is no default.
     #[error("the variable {} is not set", quoted(.0))]
     Unset(String),
+    /// The plugin's option of this name has no default, and its variable is not set.
+    #[error(
+        "the plugin's option {} has no default; set the variable `{}`",
+        quoted(.0),
+        option_variable(.0)
+    )]
+    UnsetOption(String),
     /// This is not a variable's name, such as VS Code's `input:token`.
     #[error(
         "{} is another host's placeholder; use an environment variable, as in `${{API_KEY}}`",
@@ -51,6 +60,8 @@ pub(crate) struct Placeholders {
     /// Variables such as the plugin's root. They are no secrets, and a child
     /// process gets them too.
     pub(crate) paths: BTreeMap<String, String>,
+    /// The defaults of `${user_config.KEY}`, which only a plugin has.
+    pub(crate) options: Option<BTreeMap<String, String>>,
     /// Reads the environment. Tests have their own.
     environment: fn(&str) -> Option<String>,
 }
@@ -60,6 +71,7 @@ impl Placeholders {
         Self {
             expansion,
             paths: BTreeMap::new(),
+            options: None,
             environment: |name| std::env::var(name).ok(),
         }
     }
@@ -149,6 +161,17 @@ impl Placeholders {
             Some((written, default)) => (written, Some(default)),
             None => (placeholder, None),
         };
+        if let Some(key) = written.strip_prefix("user_config.")
+            && let Some(options) = &self.options
+        {
+            let variable = option_variable(key);
+            return match options.get(key).map(String::as_str).or(default) {
+                Some(default) => self.value(depth, &format!("{variable}:-{default}"), secrets),
+                None => self
+                    .value(depth, &variable, secrets)
+                    .map_err(|_| PlaceholderError::UnsetOption(key.into())),
+            };
+        }
         let written = written.strip_prefix("env:").unwrap_or(written);
         let name = match written {
             "workspaceFolder" | "workspaceRoot" if self.paths.contains_key(PROJECT_VARIABLE) => {
@@ -219,6 +242,7 @@ mod tests {
         let placeholders = Placeholders {
             expansion,
             paths: [("PLUGIN_ROOT".into(), "/plugin".into())].into(),
+            options: None,
             environment,
         };
         placeholders.expand(text, &mut Secrets::default())

@@ -53,9 +53,17 @@ impl Config {
     /// error, because going on without a `deny` would not be safe.
     #[doc(hidden)]
     pub fn read(path: &Path, owner: Owner) -> Result<Option<Self>, FileError> {
-        let Some(mut document) = document::read(path)? else {
+        let Some(document) = document::read(path)? else {
             return Ok(None);
         };
+        Self::from_document(path, document, owner).map(Some)
+    }
+
+    pub(super) fn from_document(
+        path: &Path,
+        mut document: Value,
+        owner: Owner,
+    ) -> Result<Self, FileError> {
         match &mut document {
             Value::Object(top) if owner == Owner::Plugin => keep_plugins_keys(top, path),
             Value::Object(_) | Value::Null => {}
@@ -83,7 +91,7 @@ impl Config {
         config.aliases = config.setting(&document, "aliases", "an object of server names")?;
         config.disabled_plugins =
             config.setting(&document, "disabledPlugins", "a list of names")?;
-        Ok(Some(config))
+        Ok(config)
     }
 
     fn read_servers(

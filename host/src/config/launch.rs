@@ -8,10 +8,10 @@ use toolbind_bridge::{
     Endpoint, Launch, OAuthSettings, Program, Secrets, Target, is_http_url, secret_variables,
 };
 
+use super::confinement::keep_inside;
 use super::entry_error::EntryError;
 use super::expand::{Expansion, Placeholders};
 use super::recipe::{EndpointRecipe, ProgramRecipe, Recipe};
-use crate::plugin_folder::real_path_inside;
 
 /// Relative paths start at `folder`.
 pub(super) fn fill_in(
@@ -65,9 +65,8 @@ impl Filler<'_> {
             let below = program.cwd.take();
             program.cwd = Some(below.map_or(folder.into(), |below| folder.join(below)));
         }
-        // Only Agent Plugins has this variable, and these rules.
-        if let Some(root) = paths.get("PLUGIN_ROOT") {
-            keep_inside(&mut program, Path::new(root))?;
+        if self.placeholders.expansion == Expansion::PathsOnly {
+            keep_inside(&mut program, recipe.cwd.as_deref())?;
         }
         Ok(program)
     }
@@ -135,18 +134,4 @@ fn withheld_variables(recipe: &ProgramRecipe) -> Vec<String> {
     names
         .filter(|name| !named.contains(name.as_str()))
         .collect()
-}
-
-/// The program is a bare name or a file of the plugin, and starts in the plugin's folder.
-fn keep_inside(program: &mut Program, root: &Path) -> Result<(), EntryError> {
-    if program.command.contains(['/', '\\']) {
-        let relative = program.command.strip_prefix("./");
-        let Some(real_path) = relative.and_then(|path| real_path_inside(root, path)) else {
-            let expected = "be a bare name, or `./path` inside the plugin";
-            return Err(EntryError::wrong("command", expected));
-        };
-        program.command = real_path.to_string_lossy().into_owned();
-    }
-    program.cwd = Some(root.join(program.cwd.take().unwrap_or_default()));
-    Ok(())
 }

@@ -3,6 +3,8 @@
 //! A text becomes a `document`, and that a [`Config`] with a [`ServerEntry`]
 //! for each server. An entry keeps its placeholders until it is launched.
 
+mod agent_plugin;
+mod confinement;
 mod document;
 mod edit;
 mod entry;
@@ -13,12 +15,14 @@ mod file;
 mod keys;
 mod launch;
 mod layout;
+mod listed;
 mod lookalikes;
 mod recipe;
 mod restrictions;
 mod settings;
 mod splice;
 
+pub(crate) use agent_plugin::read_agent_plugin;
 pub(crate) use document::is_config_name;
 pub use edit::ConfigFile;
 pub use entry::{Owner, ServerEntry};
@@ -28,5 +32,6 @@ pub use expand::PlaceholderError;
 pub(crate) use expand::Placeholders;
 pub(crate) use expand::{Expansion, PROJECT_VARIABLE};
 pub use file::Config;
+pub(crate) use listed::read_listed;
 pub(crate) use recipe::Recipe;
 pub use recipe::Transport;

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::is_config_name;
-use crate::plugin_folder::{PluginFolder, plugins_in};
+use crate::plugin_folder::{PluginFolder, is_marketplace, plugins_at, plugins_in};
 use crate::project::{PROJECT_CONFIG, folders_up_from, is_same_file};
 use crate::sources::{Purpose, Sources};
 
@@ -44,21 +44,30 @@ fn add_folder(path: &Path, trusted: &[PathBuf], sources: &mut Sources) {
     } else {
         PluginFolder::is_at(path)
     };
-    let plugins = if is_plugin {
+    let folders = if is_marketplace(path) {
+        // It may hold skills, and a config, that none of its plugins has.
+        look_into(path, sources);
+        vec![path.into()]
+    } else if is_plugin {
         vec![path.into()]
     } else {
         look_into(path, sources)
     };
-    for plugin in plugins {
-        let came_with_the_project = if is_project {
-            !is_trusted(path)
-        } else {
-            sources.is_project(&plugin)
-        };
-        if came_with_the_project && !is_trusted(&plugin) {
-            sources.checked.untrusted_plugins.push(plugin.clone());
+    for folder in folders {
+        for plugin in plugins_at(&folder, &sources.folders.data).plugins {
+            // An entry may add servers, so trust in a plugin does not cover its marketplace.
+            let origin = plugin.origin();
+            let came_with_the_project = if is_project {
+                !is_trusted(path) && !is_trusted(origin)
+            } else {
+                let mut places = [origin, &plugin.root].into_iter();
+                places.any(|it| sources.is_project(it) && !is_trusted(it))
+            };
+            if came_with_the_project {
+                sources.checked.untrusted_plugins.push(plugin.root);
+            }
         }
-        sources.plugin_dirs.push(plugin);
+        sources.plugin_dirs.push(folder);
     }
 }
 
@@ -68,7 +77,7 @@ fn look_into(path: &Path, sources: &mut Sources) -> Vec<PathBuf> {
     let config = path.join(PROJECT_CONFIG);
     if config.exists() {
         sources.checked.project_configs.push(config);
-    } else if path.is_dir() && plugins.is_empty() {
+    } else if path.is_dir() && plugins.is_empty() && !is_marketplace(path) {
         sources.checked.skill_folders.push(path.into());
     }
     sources.checked.repositories.push(path.into());

@@ -90,6 +90,10 @@ pub enum Code {
     UnreadablePlugin,
     /// A plugin's manifest names a path that cannot be used.
     PluginPath,
+    /// Part of a plugin breaks the Agent Plugins specification.
+    PluginSpec,
+    /// A marketplace lists plugins that are not in its folder.
+    UnfetchedPlugin,
 
     // Outside servers.
     /// No server has that name.

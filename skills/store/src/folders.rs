@@ -2,6 +2,7 @@
 //! others still load.
 
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, FileType};
 use std::io;
@@ -12,6 +13,7 @@ use toolbind_registry::{Code, Diagnostic};
 use toolbind_skill_file::{LimitError, MAX_DEPTH, ReadError, parse, read};
 
 use crate::bundle::Bundle;
+use crate::check::spec::unmet_demands;
 use crate::portable::EXPORT_RECORD;
 use crate::skill::{Scope, Skill};
 use crate::store::SkillStore;
@@ -34,14 +36,15 @@ const HOSTS_FOLDERS: [&str; 7] = [
 pub struct PluginSkills {
     /// The plugin's name.
     pub name: String,
-    /// Its folder, with links resolved.
-    pub root: PathBuf,
+    /// The folder that its links may not leave: its own, or its marketplace's.
+    pub boundary: PathBuf,
     /// The folders, or single files, that hold its skills.
     pub skills: Vec<PathBuf>,
     /// Those that hold its commands: skills that are one Markdown file each.
     pub commands: Vec<PathBuf>,
-    /// Whether skills count only directly below those folders.
-    pub is_one_level_deep: bool,
+    /// Whether a skill counts only as `NAME/SKILL.md`, and only if it meets the
+    /// Agent Skills spec.
+    pub is_strict: bool,
     /// The path variables that its skills may use.
     pub variables: BTreeMap<String, String>,
     /// What was wrong with its manifest.
@@ -66,6 +69,8 @@ enum LoadError {
     OutsideProject,
     #[error("it lies outside its plugin")]
     OutsidePlugin,
+    #[error("its plugin's skills must meet the Agent Skills spec, which {0}")]
+    Spec(String),
 }
 
 impl SkillStore {
@@ -80,7 +85,11 @@ impl SkillStore {
     /// `plugins` below it, which load their own.
     #[doc(hidden)]
     pub fn load_repository(&mut self, root: &Path, plugins: &[&Path]) {
-        self.visited.extend(plugins.iter().map(Into::into));
+        // A marketplace's root may be a plugin that takes only some of its skills.
+        let real_root = root.canonicalize().unwrap_or_default();
+        for plugin in plugins.iter().filter(|it| **it != real_root) {
+            self.visited.entry(plugin.into()).or_default();
+        }
         let mut loader = Loader::new(self);
         loader.enters_hosts_folders = true;
         loader.load_root(root);
@@ -183,8 +192,32 @@ impl<'a> Loader<'a> {
         self.store.diagnostics.push(diagnostic.in_file(path));
     }
 
+    /// What is reached twice loads once, but plugins that share it each get it.
+    fn is_first_visit(&mut self, real_path: PathBuf) -> bool {
+        let plugin = self.plugin.map(|plugin| plugin.name.clone());
+        let visitors = match self.store.visited.entry(real_path.into()) {
+            Entry::Vacant(place) => {
+                place.insert(Vec::from_iter(plugin));
+                return true;
+            }
+            Entry::Occupied(place) => place.into_mut(),
+        };
+        let Some(plugin) = plugin else {
+            return false;
+        };
+        if visitors.is_empty() || visitors.contains(&plugin) {
+            return false;
+        }
+        visitors.push(plugin);
+        true
+    }
+
+    fn is_strict(&self) -> bool {
+        self.plugin.is_some_and(|plugin| plugin.is_strict)
+    }
+
     fn walk(&mut self, folder: &Folder) {
-        if !self.store.visited.insert(folder.real_path.clone().into()) {
+        if !self.is_first_visit(folder.real_path.clone()) {
             return;
         }
         if folder.path.join(EXPORT_RECORD).exists() {
@@ -214,12 +247,18 @@ impl<'a> Loader<'a> {
             .find(|(name, _)| name.eq_ignore_ascii_case("SKILL.md"))
         {
             let file = folder.path.join(name);
-            self.load_file(&file, file.canonicalize(), &folder.real_path);
+            if self.is_strict() {
+                let message = "this is ignored: Agent Plugins 1.0 has only `skills/NAME/SKILL.md`";
+                let warning = Diagnostic::warning(Code::PluginSpec, message);
+                self.store.diagnostics.push(warning.in_file(file));
+            } else {
+                self.load_file(&file, file.canonicalize(), &folder.real_path);
+            }
             if !is_skills_root {
                 return;
             }
         }
-        if folder.depth > 0 && self.plugin.is_some_and(|plugin| plugin.is_one_level_deep) {
+        if folder.depth > 0 && self.is_strict() {
             return;
         }
         if folder.depth >= MAX_DEPTH {
@@ -286,8 +325,8 @@ impl<'a> Loader<'a> {
         real_folder: &Path,
     ) -> Result<(), LoadError> {
         let real_path = real_path.map_err(LoadError::DanglingLink)?;
-        self.check_link(&real_path)?;
-        if !self.store.visited.insert(real_path.into()) {
+        self.check_link(&real_path, real_folder)?;
+        if !self.is_first_visit(real_path) {
             return Ok(());
         }
         let text = read(path)?;
@@ -298,6 +337,9 @@ impl<'a> Loader<'a> {
             None => real_folder.join(path.file_name().unwrap_or_default()),
         };
         let mut skill = Skill::new(path, text.into(), head.body_start, head.fields, self.scope);
+        if self.is_strict() {
+            hold_to_spec(&skill, head.flaw.is_some())?;
+        }
         if let Some(flaw) = head.flaw {
             let warning = Diagnostic::warning(Code::InvalidFrontmatter, flaw.message);
             let span = flaw.offset..skill.source().len();
@@ -322,7 +364,7 @@ impl<'a> Loader<'a> {
 
     /// A link that came with a clone must not put the user's keys or notes
     /// into a prompt.
-    fn check_link(&self, target: &Path) -> Result<(), LoadError> {
+    fn check_link(&self, target: &Path, folder: &Path) -> Result<(), LoadError> {
         if let Some(project) = &self.project {
             if !is_markdown(target) {
                 return Err(LoadError::NotMarkdown);
@@ -334,9 +376,9 @@ impl<'a> Loader<'a> {
                 return Err(LoadError::OutsideProject);
             }
         }
-        if self
-            .plugin
-            .is_some_and(|plugin| !target.starts_with(&plugin.root))
+        // The folder's other files are the skill's too.
+        if let Some(plugin) = self.plugin
+            && !(target.starts_with(&plugin.boundary) && folder.starts_with(&plugin.boundary))
         {
             return Err(LoadError::OutsidePlugin);
         }
@@ -363,6 +405,24 @@ pub fn is_hidden(name: &OsStr) -> bool {
 fn is_markdown(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
+}
+
+/// Fields that the spec does not know are let through, since it does not forbid them.
+fn hold_to_spec(skill: &Skill, has_invalid_yaml: bool) -> Result<(), LoadError> {
+    let mut demands = Vec::new();
+    if has_invalid_yaml {
+        demands.push("wants valid YAML frontmatter".to_owned());
+    }
+    for key in ["name", "description"] {
+        if skill.field(key).is_none() {
+            demands.push(format!("wants a `{key}`"));
+        }
+    }
+    demands.extend(unmet_demands(skill).into_iter().map(|(_, demand)| demand));
+    if demands.is_empty() {
+        return Ok(());
+    }
+    Err(LoadError::Spec(demands.join(", and ")))
 }
 
 fn missing_fields(skill: &Skill) -> Option<Diagnostic> {

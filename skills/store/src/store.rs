@@ -73,9 +73,10 @@ pub struct SkillStore {
     of_servers: Option<Vec<ServersSkill>>,
     /// The folders that `skill export` wrote, and that were met while loading.
     pub(crate) exported: Vec<PathBuf>,
-    /// The real paths of the folders and files that were loaded.
+    /// The real paths of the folders and files that were loaded, each with the
+    /// plugins that it was loaded for.
     #[cfg(feature = "folders")]
-    pub(crate) visited: std::collections::HashSet<std::ffi::OsString>,
+    pub(crate) visited: std::collections::HashMap<std::ffi::OsString, Vec<String>>,
 }
 
 impl SkillStore {

@@ -1,7 +1,7 @@
 //! Finds what would go wrong when the skills are used. It starts no server.
 
 mod references;
-mod spec;
+pub(crate) mod spec;
 mod suggestions;
 
 use toolbind_reference::is_explicit;

@@ -27,24 +27,8 @@ pub(super) fn departures(skill: &Skill) -> Vec<Diagnostic> {
         let message = format!("the Agent Skills spec {demand}");
         found.push(skill.at_key(key, Diagnostic::warning(Code::SkillSpec, message)));
     };
-    if let Some(demand) = unmet_by_name(skill) {
-        warn("name", &demand);
-    }
-    for (key, limit) in MAX_CHARS {
-        let length = skill.field(key).unwrap_or_default().trim().chars().count();
-        if length > limit {
-            warn(
-                key,
-                &format!("allows {limit} characters in `{key}`, and it has {length}"),
-            );
-        }
-    }
-    if skill
-        .frontmatter()
-        .get("metadata")
-        .is_some_and(|metadata| !is_flat_map(metadata))
-    {
-        warn("metadata", "wants `metadata` to map strings to strings");
+    for (key, demand) in unmet_demands(skill) {
+        warn(key, &demand);
     }
     let mut unknown: Vec<_> = skill
         .frontmatter()
@@ -60,6 +44,27 @@ pub(super) fn departures(skill: &Skill) -> Vec<Diagnostic> {
         );
     }
     found
+}
+
+/// What the spec demands of a field, and the skill does not meet.
+pub(crate) fn unmet_demands(skill: &Skill) -> Vec<(&'static str, String)> {
+    let mut unmet = Vec::new();
+    if let Some(demand) = unmet_by_name(skill) {
+        unmet.push(("name", demand));
+    }
+    for (key, limit) in MAX_CHARS {
+        let length = skill.field(key).unwrap_or_default().trim().chars().count();
+        if length > limit {
+            let demand = format!("allows {limit} characters in `{key}`, and it has {length}");
+            unmet.push((key, demand));
+        }
+    }
+    let metadata = skill.frontmatter().get("metadata");
+    if metadata.is_some_and(|metadata| !is_flat_map(metadata)) {
+        let demand = "wants `metadata` to map strings to strings";
+        unmet.push(("metadata", demand.into()));
+    }
+    unmet
 }
 
 fn unmet_by_name(skill: &Skill) -> Option<String> {

@@ -60,7 +60,7 @@ fn a_large_package_or_wildcard_stays_short_but_named_tools_are_all_there() {
     let tools = Vec::from_iter(names.iter().map(String::as_str));
     serve(&registry, "big", Some("p"), Some(&tools));
     let tree = Tree::new(&[
-        ("plugin.json", r#"{"name": "p"}"#),
+        (".claude-plugin/plugin.json", r#"{"name": "p"}"#),
         ("skills/a/SKILL.md", "`t_999` `mcp__big__*`"),
     ]);
     let store = tree.load_plugin(&registry);
