@@ -93,6 +93,14 @@ pub(crate) enum Command {
     },
     /// Serve the tools and skills over MCP, on stdio unless --http is given
     Serve(Serve),
+    /// Make a workspace with an agent, and a plugin with a tool and a skill
+    New {
+        /// A new or empty folder, which also names the agent
+        name: PathBuf,
+        /// Depend on this clone, git URL#REVISION or version, in place of this program's own
+        #[arg(long, value_name = "SOURCE")]
+        toolbind: Option<String>,
+    },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }

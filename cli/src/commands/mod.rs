@@ -3,6 +3,7 @@
 mod check;
 mod left_out;
 mod lock;
+mod new;
 mod plugin;
 mod serve;
 mod skill;
@@ -36,6 +37,7 @@ pub(crate) fn run(
     sources.skills = global.skills;
     match command {
         Command::Completions { shell } => print_completions(shell),
+        Command::New { name, toolbind } => new::run(&name, toolbind.as_deref()),
         Command::Plugin(PluginCommand::Edit(edit)) => plugin::edit(&edit, plugins, &sources),
         Command::Plugin(PluginCommand::List { connect }) => {
             with_host(plugins, sources, |host, runtime| {
