@@ -4,8 +4,11 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use toolbind::Effect;
 use toolbind::models::Format;
+use toolbind_reference::AgentHost;
+use toolbind_reference::hosts::{GATEWAY_NAME, HOSTS};
 
 /// List, call, check and serve an agent's tools and skills.
 #[derive(Parser)]
@@ -71,7 +74,7 @@ pub(crate) enum Command {
     /// List, inspect, call, search and export tools
     #[command(subcommand)]
     Tool(ToolCommand),
-    /// List, show and approve skills
+    /// List, show, approve and export skills
     #[command(subcommand)]
     Skill(SkillCommand),
     /// List and manage plugins and outside servers
@@ -93,6 +96,37 @@ pub(crate) enum Command {
     },
     /// Serve the tools and skills over MCP, on stdio unless --http is given
     Serve(Serve),
+    /// Copy other hosts' servers, and their restrictions, into toolbind's config
+    Import {
+        /// The hosts [default: all]
+        #[arg(value_parser = hosts(), value_name = "HOST")]
+        hosts: Vec<&'static AgentHost>,
+        /// Say what would change, and write nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Register this program in a host, and switch off the host's copies of its servers
+    Install(Install),
+    /// Undo what `install` did to a host's settings
+    Uninstall {
+        /// The host
+        #[arg(value_parser = hosts())]
+        host: &'static AgentHost,
+        /// Say what would change, and write nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Add a rule to a config
+    Rule(NewRule),
+    /// Show the calls that were made
+    Log {
+        /// Go on to show new calls
+        #[arg(long, short)]
+        follow: bool,
+        /// Show only the last N
+        #[arg(long, value_name = "N")]
+        last: Option<usize>,
+    },
     /// Make a workspace with an agent, and a plugin with a tool and a skill
     New {
         /// A new or empty folder, which also names the agent
@@ -103,6 +137,16 @@ pub(crate) enum Command {
     },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    /// Whether it serves the user's own host, or sets that up.
+    pub(crate) fn is_for_agent_host(&self) -> bool {
+        match self {
+            Self::Serve(options) => options.installed,
+            other => matches!(other, Self::Install(_)),
+        }
+    }
 }
 
 #[derive(Subcommand)]
@@ -157,6 +201,8 @@ pub(crate) enum SkillCommand {
         #[arg(value_name = "ARG")]
         arguments: Vec<String>,
     },
+    /// Write bound copies of skills where a host looks for them
+    Export(Export),
     /// Let the allowed-tools of a project's skill count, as its files are now
     Approve {
         /// The skill
@@ -236,9 +282,78 @@ pub(crate) struct ToolSetting {
 pub(crate) struct Target {
     /// The server or plugin
     pub(crate) name: String,
+    #[command(flatten)]
+    pub(crate) place: Place,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub(crate) struct Place {
     /// Edit the project's .mcp.json in place of the user's config
     #[arg(long)]
     pub(crate) project: bool,
+    /// Edit the user's config, for this project alone
+    #[arg(long, conflicts_with = "project")]
+    pub(crate) local: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct NewRule {
+    /// What the rule does to a call
+    #[arg(value_parser = effects())]
+    pub(crate) effect: Effect,
+    /// The calls that it covers, such as git/push, 'git/*' or 'git/push(branch:main)'
+    pub(crate) rule: String,
+    #[command(flatten)]
+    pub(crate) place: Place,
+}
+
+#[derive(Args)]
+pub(crate) struct Install {
+    /// The host
+    #[arg(value_parser = hosts())]
+    pub(crate) host: &'static AgentHost,
+    /// The name under which the host is to know this server
+    #[arg(long = "as", value_name = "NAME", default_value = GATEWAY_NAME, value_parser = plain_name)]
+    pub(crate) known_as: String,
+    /// List only pinned tools and use_capability, which reaches the rest
+    #[arg(long)]
+    pub(crate) broker: bool,
+    /// Who asks you before a call
+    #[arg(long, value_name = "WHO")]
+    pub(crate) approval: Option<AskedBy>,
+    /// Say what would change, and write nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum AskedBy {
+    /// The host, also over HTTP and through the broker
+    Host,
+    /// toolbind, for a host that lets all its tools run
+    Toolbind,
+}
+
+#[derive(Args)]
+pub(crate) struct Export {
+    /// The skills
+    #[arg(required = true, value_name = "NAME")]
+    pub(crate) names: Vec<String>,
+    /// The host that will read them
+    #[arg(long, value_parser = hosts())]
+    pub(crate) host: &'static AgentHost,
+    /// Write into this folder, in place of the project's folder of skills
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+    /// Write into your own folder of skills
+    #[arg(long, conflicts_with = "out")]
+    pub(crate) user: bool,
+    /// The name under which the host knows toolbind [default: as installed]
+    #[arg(long = "as", value_name = "NAME")]
+    pub(crate) known_as: Option<String>,
+    /// Say what would be written, and write nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
 }
 
 #[derive(Args)]
@@ -266,6 +381,18 @@ pub(crate) struct Serve {
     /// Serve only this server, under bare tool names
     #[arg(long, value_name = "NAME")]
     pub(crate) server: Option<String>,
+    /// Serve your own and the approved project's servers and skills, as `install` has a host do
+    #[arg(long)]
+    pub(crate) installed: bool,
+    /// The name under which the host knows this server
+    #[arg(long = "as", value_name = "NAME", default_value = GATEWAY_NAME)]
+    pub(crate) known_as: String,
+    /// Who asks before a call that no rule speaks of [default: the host for a listed tool on stdio]
+    #[arg(long, value_name = "WHO")]
+    pub(crate) approval: Option<AskedBy>,
+    /// How long a client's first listing waits for slow servers [default: what its host bears]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=600))]
+    pub(crate) wait: Option<u64>,
     /// Listen on PORT (loopback) or IP:PORT, at /mcp. The token is TOOLBIND_TOKEN, or is made
     #[arg(long, value_name = "ADDR", value_parser = address)]
     pub(crate) http: Option<SocketAddr>,
@@ -285,6 +412,29 @@ pub(crate) struct Serve {
 
 fn formats() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(Format::ALL.map(Format::name)).try_map(|name| name.parse::<Format>())
+}
+
+fn hosts() -> impl TypedValueParser<Value = &'static AgentHost> {
+    PossibleValuesParser::new(HOSTS.map(|host| host.name))
+        .try_map(|name| AgentHost::named(&name).ok_or("no such host"))
+}
+
+fn effects() -> impl TypedValueParser<Value = Effect> {
+    const ALL: [Effect; 3] = [Effect::Allow, Effect::Ask, Effect::Deny];
+    PossibleValuesParser::new(ALL.map(Effect::name)).try_map(|name| {
+        ALL.into_iter()
+            .find(|it| it.name() == name)
+            .ok_or("no such effect")
+    })
+}
+
+/// What every host takes as a server's name, and leaves room behind.
+fn plain_name(text: &str) -> Result<String, &'static str> {
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || it == '-' || it == '_';
+    if text.starts_with(char::is_alphabetic) && text.len() <= 32 && text.chars().all(is_plain) {
+        return Ok(text.into());
+    }
+    Err("expected a letter, and then up to 31 letters, digits, `-` and `_`")
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {

@@ -7,6 +7,7 @@
 //! ```
 
 mod args;
+mod call_log;
 mod commands;
 mod failure;
 mod terminal;
@@ -15,6 +16,7 @@ use std::process::ExitCode;
 
 use toolbind::Builder;
 
+use crate::args::{Command, GlobalOptions};
 use crate::failure::Failure;
 use crate::terminal::report_failure;
 
@@ -24,9 +26,25 @@ use crate::terminal::report_failure;
 /// The exit code is 0 for success, 1 for a failure and 2 for wrong usage.
 pub fn main(plugins: impl Into<Builder>) -> ExitCode {
     let (command, global) = args::parse();
+    run(command, global, plugins.into())
+}
+
+/// The same, for plugins that only show how toolbind works. No agent host gets them.
+#[doc(hidden)]
+pub fn main_with_samples(samples: impl Into<Builder>) -> ExitCode {
+    let (command, global) = args::parse();
+    let plugins = if command.is_for_agent_host() {
+        Builder::default()
+    } else {
+        samples.into()
+    };
+    run(command, global, plugins)
+}
+
+fn run(command: Command, global: GlobalOptions, plugins: Builder) -> ExitCode {
     #[cfg(unix)]
     raise_limit_on_open_files();
-    let Err(failure) = commands::run(command, global, plugins.into()) else {
+    let Err(failure) = commands::run(command, global, plugins) else {
         return ExitCode::SUCCESS;
     };
     report_failure(&failure);

@@ -6,7 +6,7 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    toolbind_cli::main(toolbind::link![
+    toolbind_cli::main_with_samples(toolbind::link![
         #[cfg(feature = "date")]
         date,
         #[cfg(feature = "myplugin")]

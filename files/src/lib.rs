@@ -14,5 +14,5 @@ pub use error::FileError;
 pub use folders::Folders;
 pub use ownership::create_folder;
 pub use resolve::resolve;
-pub use text::{read, read_or_create, update};
+pub use text::{open_to_append, read, read_or_create, update, update_or_remove};
 pub use versioned::{VersionedFile, sha256, sorted_json};

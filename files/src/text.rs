@@ -88,6 +88,14 @@ pub fn update(
     path: &Path,
     change: impl FnOnce(Option<&str>) -> Result<String, FileError>,
 ) -> Result<(), FileError> {
+    update_or_remove(path, |text| change(text).map(Some))
+}
+
+/// Like [`update`], but the file goes if `change` gives `None`.
+pub fn update_or_remove(
+    path: &Path,
+    change: impl FnOnce(Option<&str>) -> Result<Option<String>, FileError>,
+) -> Result<(), FileError> {
     let failed = |error: io::Error| FileError::new(path, "write", error);
     let real_path = resolve(path).map_err(failed)?;
     let folder = real_path.parent().unwrap_or(Path::new("."));
@@ -96,9 +104,12 @@ pub fn update(
 
     let before = read(&real_path)?;
     let after = change(before.as_deref())?;
-    if before.as_ref() == Some(&after) {
+    if before == after {
         return Ok(());
     }
+    let Some(after) = after else {
+        return fs::remove_file(&real_path).map_err(failed);
+    };
     draft.write(&after, &real_path).map_err(failed)?;
     // An editor takes no lock.
     if read(&real_path)? != before {
@@ -164,4 +175,17 @@ impl Drop for Draft {
     fn drop(&mut self) {
         self.remove();
     }
+}
+
+/// Opens a file to add to its end. A new one is private.
+pub fn open_to_append(path: &Path) -> io::Result<File> {
+    let is_new = !path.exists();
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.append(true).create(true).open(path)?;
+    if is_new {
+        give_to_folders_owner(path);
+    }
+    Ok(file)
 }

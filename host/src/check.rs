@@ -88,5 +88,7 @@ pub(crate) fn named_paths(registry: &Registry, plan: &Plan, sources: &Sources) -
 fn holds_no_skill(registry: &Registry, folder: &Path) -> bool {
     let mut store = SkillStore::empty(registry);
     store.load_repository(folder, &[]);
-    store.skills().next().is_none() && store.diagnostics().is_empty()
+    store.skills().next().is_none()
+        && store.exported_copies().is_empty()
+        && store.diagnostics().is_empty()
 }

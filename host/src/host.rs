@@ -178,6 +178,18 @@ impl Host {
         Ok(skills::load(&self.registry, &self.plan(), &self.sources)?)
     }
 
+    /// The same, with the embedded and the usual ones also where `check` was given paths.
+    #[doc(hidden)]
+    pub fn usual_skills(&self) -> Result<SkillStore, HostError> {
+        let mut sources = self.sources.clone();
+        sources.only_named_skills = false;
+        sources
+            .checked
+            .repositories
+            .retain(|it| !self.sources.is_project(it));
+        Ok(skills::load(&self.registry, &self.plan(), &sources)?)
+    }
+
     /// Lets the `allowed-tools` of a project's skill count, for as long as none
     /// of its files changes.
     pub fn approve_skill(&self, skill: &Skill) -> Result<(), HostError> {
@@ -186,15 +198,21 @@ impl Host {
 
     /// Everything that `toolbind check` reports. It starts no server.
     pub fn check(&self) -> Result<Vec<Diagnostic>, HostError> {
+        Ok(self.check_with(&self.skills()?))
+    }
+
+    /// The same, with its skills loaded already.
+    #[doc(hidden)]
+    pub fn check_with(&self, skills: &SkillStore) -> Vec<Diagnostic> {
         let plan = self.plan();
         let mut found = plan.diagnostics.clone();
         found.extend(check::unusable_servers(&plan));
         for server in self.bridge.list() {
             found.extend(server.diagnostics);
         }
-        found.extend(self.skills()?.check());
+        found.extend(skills.check());
         found.extend(check::named_paths(&self.registry, &plan, &self.sources));
-        Ok(found)
+        found
     }
 
     /// Starts every server that is trusted, and reports those that did not start.

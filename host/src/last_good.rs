@@ -95,7 +95,7 @@ impl<'a> Reader<'a> {
 
     fn earlier(&self, path: &Path) -> Option<&'a Config> {
         let mut configs = self.last_good.iter().flatten().copied();
-        configs.find(|config| config.path == path)
+        configs.find(|config| config.path == path && config.section.is_none())
     }
 
     fn report(&mut self, path: &Path, why: &str) {

@@ -7,6 +7,8 @@
 //! with `folders` for [`PluginFolder`] alone.
 
 #[cfg(feature = "servers")]
+mod agent_hosts;
+#[cfg(feature = "servers")]
 mod check;
 #[cfg(feature = "servers")]
 mod commit;
@@ -47,12 +49,16 @@ mod watch;
 pub use plugin_folder::{PluginFolder, PluginFolderError, PluginFormat};
 #[cfg(feature = "servers")]
 pub use {
-    config::{Config, ConfigFile, EntryError, Owner, PlaceholderError, ServerEntry, Transport},
+    agent_hosts::{Installation, Report, import, install, installed_args, path_of, uninstall},
+    config::{
+        CallLogging, Config, ConfigFile, EntryError, Owner, PlaceholderError, ServerEntry,
+        Transport,
+    },
     error::HostError,
     gateway::GatewayLoop,
     host::Host,
     plan::Plan,
-    project::folder_of_project_config,
+    project::{folder_of_project_config, is_same_file},
     sources::{Purpose, Sources},
     toolbind_files::{FileError, Folders},
     trust::{Admission, Approvals, PlannedServer, check_write, point_check_at},

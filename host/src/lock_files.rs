@@ -12,7 +12,7 @@ use crate::trust;
 
 pub(crate) fn lock_file(entry: &ServerEntry, folders: &Folders) -> PathBuf {
     match entry.owner {
-        Owner::User | Owner::Project => beside(&entry.file),
+        Owner::User | Owner::Project => of_config(&entry.file, entry.section.as_deref(), folders),
         // A plugin's folder is not ours to write in.
         Owner::Plugin => in_data_folder(&entry.file, folders),
     }
@@ -30,13 +30,29 @@ pub(crate) fn spec(entry: &ServerEntry, folders: &Folders) -> LockSpec {
 pub(crate) fn scope(configs: &[Config], folders: &Folders) -> Result<LockScope, HostError> {
     let mut scope = LockScope::new();
     for config in configs {
-        let file = beside(&config.path);
+        // Most sections have only rules.
+        if config.section.is_some() && config.servers.is_empty() {
+            continue;
+        }
+        let file = of_config(&config.path, config.section.as_deref(), folders);
         trust::check_lock_file(&file, config.owner)?;
         trust::check_write(&file, folders)?;
         let names = config.servers.iter().map(|entry| entry.name.clone());
         scope.entry(file).or_default().extend(names);
     }
     Ok(scope)
+}
+
+/// Two projects' private servers may have one name, so each section has a lock of its own.
+fn of_config(config: &Path, section: Option<&Path>, folders: &Folders) -> PathBuf {
+    match section {
+        Some(section) => {
+            let mut both = real_path(config).into_os_string();
+            both.push(section);
+            in_data_folder(Path::new(&both), folders)
+        }
+        None => beside(config),
+    }
 }
 
 fn beside(config: &Path) -> PathBuf {

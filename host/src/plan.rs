@@ -1,12 +1,12 @@
 //! Reads all the files, and changes nothing.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use toolbind_files::FileError;
 use toolbind_registry::{Diagnostic, Plugin, Registry};
 
-use crate::config::{Config, Owner, ServerEntry};
+use crate::config::{CallLogging, Config, Owner, ServerEntry};
 use crate::error::HostError;
 use crate::gateway;
 use crate::last_good::Reader;
@@ -57,7 +57,7 @@ impl Plan {
     ) -> Result<Self, HostError> {
         let mut plan = Self::default();
         plan.read_configs(&mut reader, sources)?;
-        // The weakest come first: the plugins', the user's, the project's.
+        // The weakest come first: the plugins', the user's, the project's, the user's for it.
         let mut entries = plan.read_plugins(&mut reader, sources)?;
         if sources.takes_config_servers() {
             for config in &plan.configs {
@@ -71,7 +71,7 @@ impl Plan {
             }
             let project = entry.folder.as_ref().unwrap_or(&project);
             entry.placeholders.set_project(project);
-            if sources.purpose == Purpose::Serve {
+            if sources.is_gateway() {
                 gateway::extend_chain(entry);
             }
         }
@@ -86,7 +86,7 @@ impl Plan {
         plan.diagnostics.extend(warnings);
         let mistakes = mistaken_plugin_names(&plan.configs, &plan.plugins, &plan.servers, registry);
         plan.diagnostics.extend(mistakes);
-        if sources.purpose == Purpose::Serve {
+        if sources.is_gateway() {
             plan.refuse_loops(&mut reader, sources)?;
         }
         plan.diagnostics.extend(reader.broken_edits);
@@ -94,11 +94,18 @@ impl Plan {
     }
 
     fn refuse_loops(&mut self, reader: &mut Reader, sources: &Sources) -> Result<(), HostError> {
-        gateway::refuse_chain(&sources.configs)?;
+        let served: Vec<_> = match sources.purpose {
+            Purpose::Installed => self.configs.iter().map(|it| it.path.clone()).collect(),
+            _ => sources.configs.clone(),
+        };
+        gateway::refuse_chain(&served)?;
         let servers = self.servers.iter_mut();
         for server in servers.filter(|it| it.admission == Admission::Admitted) {
-            let outcome = gateway::refuse_entry(&server.entry, &sources.configs, sources.address);
-            if reader.tolerate(outcome)?.is_none() {
+            let outcome = gateway::refuse_entry(&server.entry, &served, sources.address);
+            // A project may well list toolbind, for those who have not installed it.
+            let is_ourselves = sources.purpose == Purpose::Installed
+                && (outcome.is_err() || server.entry.is_installed_toolbind());
+            if is_ourselves || reader.tolerate(outcome)?.is_none() {
                 server.admission = Admission::Disabled;
             }
         }
@@ -128,10 +135,43 @@ impl Plan {
                 self.restrictions.push(trust::only_restrictions(config));
             }
         }
+        self.read_sections(sources)?;
         for config in &self.configs {
             self.diagnostics.extend_from_slice(&config.diagnostics);
         }
         Ok(())
+    }
+
+    /// Adds what the user's configs say of this project alone, or of a named config.
+    fn read_sections(&mut self, sources: &Sources) -> Result<(), FileError> {
+        let mut folders = folders_up_from(&sources.project);
+        folders.push(sources.project_section());
+        let is_here = |key: &Path| folders.iter().any(|it| is_same_file(it, key));
+        let is_named = |key: &Path| sources.configs.iter().any(|it| is_same_file(it, key));
+        let mut of_project = Vec::new();
+        for config in &self.configs {
+            of_project.extend(config.sections(is_here)?);
+        }
+        let mut of_rules = Vec::new();
+        for config in &self.restrictions {
+            of_rules.extend(
+                config
+                    .sections(is_here)?
+                    .into_iter()
+                    .map(trust::only_restrictions),
+            );
+            of_rules.extend(config.sections(is_named)?);
+        }
+        self.configs.extend(of_project);
+        self.restrictions.extend(of_rules);
+        Ok(())
+    }
+
+    /// What the user's configs ask of the log of calls.
+    #[doc(hidden)]
+    pub fn call_logging(&self) -> CallLogging {
+        let mut settings = self.all_configs().filter_map(|it| it.call_logging);
+        settings.next().unwrap_or_default()
     }
 
     pub(crate) fn all_configs(&self) -> impl Iterator<Item = &Config> {

@@ -26,6 +26,26 @@ pub(crate) fn repository_root(real_path: &Path) -> Option<&Path> {
     real_path.ancestors().find(is_root)
 }
 
+/// The folder by which Claude Code knows a project: the root of its repository
+/// or, for a linked work tree, of the main one.
+pub(crate) fn main_checkout(folder: &Path) -> PathBuf {
+    let folder = real_path(folder);
+    let root = repository_root(&folder).unwrap_or(&folder);
+    checkout_that_owns(root).unwrap_or_else(|| root.into())
+}
+
+fn checkout_that_owns(work_tree: &Path) -> Option<PathBuf> {
+    let mark = work_tree.join(".git");
+    let text = std::fs::read_to_string(&mark).ok()?;
+    let record = real_path(&work_tree.join(text.strip_prefix("gitdir:")?.trim()));
+    // Anyone can write such a mark, so the repository must name this work tree too.
+    let way_back = std::fs::read_to_string(record.join("gitdir")).ok()?;
+    let repository = record.parent()?.parent()?;
+    let is_owned =
+        is_same_file(&record.join(way_back.trim()), &mark) && repository.ends_with(".git");
+    is_owned.then(|| repository.with_file_name("").components().collect())
+}
+
 /// The nearest folder with a config, or else with skills, or else `start`.
 pub(crate) fn project_folder(start: &Path, home: &Path) -> PathBuf {
     let folders = folders_up_from(start);
@@ -52,7 +72,8 @@ pub(crate) fn real_path(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.into())
 }
 
-pub(crate) fn is_same_file(one: &Path, other: &Path) -> bool {
+/// Whether both exist, and are one file or folder.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
     match (one.canonicalize(), other.canonicalize()) {
         (Ok(one), Ok(other)) => one == other,
         _ => false,

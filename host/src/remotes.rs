@@ -24,7 +24,7 @@ pub(crate) fn admit(
     sources: &Sources,
 ) -> Result<Vec<RemoteHost>, HostError> {
     let audience = match sources.purpose {
-        Purpose::Serve => Audience::Outside,
+        Purpose::Serve | Purpose::Installed => Audience::Outside,
         Purpose::Agent | Purpose::Check => Audience::Agent,
     };
     let mut remotes = Vec::new();

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use toolbind_files::Folders;
 
 use crate::error::HostError;
-use crate::project::{PROJECT_CONFIG, folders_up_from, is_same_file, project_folder};
+use crate::project::{
+    PROJECT_CONFIG, folders_up_from, is_same_file, main_checkout, project_folder,
+};
 
 /// What a [`Host`](crate::Host) is loaded for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +19,8 @@ pub enum Purpose {
     /// To be served to others. It takes only the outside servers and skills
     /// that were named, and the remote plugins that allow it.
     Serve,
+    /// To be served to the user's own agent host. It takes what an agent would.
+    Installed,
     /// To be checked. The lock records of a project's unapproved servers
     /// count, but those servers never start.
     Check,
@@ -100,8 +104,19 @@ impl Sources {
         self.project_folder().join(PROJECT_CONFIG)
     }
 
-    pub(crate) fn project_folder(&self) -> PathBuf {
+    /// The nearest folder with a config, or else with skills, or else where the search starts.
+    pub fn project_folder(&self) -> PathBuf {
         project_folder(&self.project, &self.folders.home)
+    }
+
+    /// The folder under which the user's config has this project's private section.
+    pub fn project_section(&self) -> PathBuf {
+        main_checkout(&self.project)
+    }
+
+    /// Whether the host is served over MCP, and so could come to reach itself.
+    pub(crate) fn is_gateway(&self) -> bool {
+        matches!(self.purpose, Purpose::Serve | Purpose::Installed)
     }
 
     /// Whether this is one of the folders in which the project's files count.

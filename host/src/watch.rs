@@ -31,6 +31,17 @@ impl Host {
         };
         follow(watcher, report).await;
     }
+
+    /// Takes in an edit that this program has just made, ahead of the watch.
+    #[doc(hidden)]
+    pub async fn follow_now(&self) {
+        let mut watcher = Watcher {
+            host: self,
+            stamps: None,
+            failure: None,
+        };
+        watcher.follow_files().await;
+    }
 }
 
 struct Watcher<'a> {

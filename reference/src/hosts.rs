@@ -25,14 +25,36 @@ pub struct AgentHost {
     pub takes_questions: bool,
     /// How long it may be kept waiting, before it starts without our tools.
     pub patience: Duration,
-    /// Its folder of skills, in a project and in the home folder.
-    pub skills: Option<&'static str>,
+    /// Whether it lists the tools again when it hears that they have changed.
+    pub lists_again: bool,
+    /// How its settings hand one of the user's variables to a server.
+    pub passing: Passing,
+    /// The user's folder of skills. A project's has the same path.
+    pub skills: Option<UserFile>,
     /// How its settings are written.
     pub format: Format,
-    /// The user's settings. The first that exists is the one to edit, or else the last.
-    pub user_files: &'static [UserFile],
-    /// A project's settings, relative to its folder.
+    /// The files of the user's own servers. A new server goes into
+    /// the first that exists, or else the first.
+    pub user_servers: &'static [UserFile],
+    /// The user's and the machine's other settings. A folder stands for its files.
+    pub user_rules: &'static [UserFile],
+    /// The settings that a project shares, relative to its folder.
     pub project_files: &'static [&'static str],
+    /// The settings in a project's folder that are one user's.
+    pub local_files: &'static [&'static str],
+}
+
+/// How a host gives a server one of the user's variables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passing {
+    /// It gives it all of them.
+    All,
+    /// This key of the entry lists their names.
+    Listed(&'static str),
+    /// In `env`, each has a placeholder that starts so, and ends in `}`.
+    Placeholder(&'static str),
+    /// It has no way but to write the value.
+    Impossible,
 }
 
 /// The ways in which hosts write their servers and restrictions.
@@ -70,6 +92,8 @@ pub enum Base {
     Home,
     /// Where desktop programs keep their settings on this platform.
     Applications,
+    /// The root of the file system, for what an administrator has set.
+    Root,
 }
 
 impl AgentHost {
@@ -127,6 +151,13 @@ const MCP_SERVER_TOOL: Spelling = Spelling {
     cuts_middle: false,
 };
 
+/// Most hosts wait much longer, but so does their user.
+const USUAL_PATIENCE: Duration = Duration::from_secs(5);
+
+const fn in_home(path: &'static str) -> UserFile {
+    UserFile::at(Base::Home, path)
+}
+
 /// Claude Code.
 pub const CLAUDE: AgentHost = AgentHost {
     name: "claude",
@@ -135,13 +166,23 @@ pub const CLAUDE: AgentHost = AgentHost {
     spelling: MCP_SERVER_TOOL,
     is_tested: true,
     takes_questions: true,
-    patience: Duration::from_secs(5),
-    skills: Some(".claude/skills"),
+    // In a script, it waits for about 2 seconds.
+    patience: Duration::from_millis(1200),
+    lists_again: true,
+    passing: Passing::All,
+    skills: Some(in_home(".claude/skills").or_in("CLAUDE_CONFIG_DIR", "skills")),
     format: Format::Claude,
-    user_files: &[
-        UserFile::at(Base::Home, ".claude.json").or_in("CLAUDE_CONFIG_DIR", ".claude.json")
+    user_servers: &[in_home(".claude.json").or_in("CLAUDE_CONFIG_DIR", ".claude.json")],
+    user_rules: &[
+        in_home(".claude/settings.json").or_in("CLAUDE_CONFIG_DIR", "settings.json"),
+        UserFile::at(Base::Root, "etc/claude-code/managed-settings.json"),
+        UserFile::at(
+            Base::Root,
+            "Library/Application Support/ClaudeCode/managed-settings.json",
+        ),
     ],
-    project_files: &[".mcp.json"],
+    project_files: &[".mcp.json", ".claude/settings.json"],
+    local_files: &[".claude/settings.local.json"],
 };
 
 const CLAUDE_DESKTOP: AgentHost = AgentHost {
@@ -151,33 +192,46 @@ const CLAUDE_DESKTOP: AgentHost = AgentHost {
     spelling: MCP_SERVER_TOOL,
     is_tested: false,
     takes_questions: false,
-    patience: Duration::from_secs(5),
+    patience: USUAL_PATIENCE,
+    lists_again: true,
+    passing: Passing::Impossible,
     skills: None,
     format: Format::Plain,
-    user_files: &[UserFile::at(
+    user_servers: &[UserFile::at(
         Base::Applications,
         "Claude/claude_desktop_config.json",
     )],
+    user_rules: &[],
     project_files: &[],
+    local_files: &[],
 };
 
-/// Codex.
-pub const CODEX: AgentHost = AgentHost {
+const CODEX: AgentHost = AgentHost {
     name: "codex",
     title: "Codex",
     client_name: "codex-mcp-client",
     spelling: Spelling {
         punctuation: "",
+        max_chars: 128,
         ..MCP_SERVER_TOOL
     },
     is_tested: true,
     takes_questions: true,
-    patience: Duration::from_millis(700),
-    skills: Some(".agents/skills"),
+    // It waits for about a second, unless its settings say otherwise.
+    patience: Duration::from_millis(600),
+    lists_again: false,
+    passing: Passing::Listed("env_vars"),
+    skills: Some(in_home(".agents/skills")),
     format: Format::Codex,
-    user_files: &[UserFile::at(Base::Home, ".codex/config.toml").or_in("CODEX_HOME", "config.toml")],
+    user_servers: &[in_home(".codex/config.toml").or_in("CODEX_HOME", "config.toml")],
+    user_rules: &[],
     project_files: &[".codex/config.toml"],
+    local_files: &[],
 };
+
+const fn of_gemini(path: &'static str) -> UserFile {
+    in_home(path).or_in("GEMINI_CLI_HOME", path)
+}
 
 /// Gemini CLI.
 pub const GEMINI: AgentHost = AgentHost {
@@ -194,12 +248,20 @@ pub const GEMINI: AgentHost = AgentHost {
     },
     is_tested: true,
     takes_questions: false,
-    patience: Duration::from_secs(5),
-    skills: Some(".agents/skills"),
+    patience: USUAL_PATIENCE,
+    lists_again: true,
+    passing: Passing::Placeholder("${"),
+    skills: Some(of_gemini(".agents/skills")),
     format: Format::Gemini,
-    user_files: &[UserFile::at(Base::Home, ".gemini/settings.json")
-        .or_in("GEMINI_CLI_HOME", ".gemini/settings.json")],
+    user_servers: &[of_gemini(".gemini/settings.json")],
+    user_rules: &[
+        of_gemini(".gemini/mcp-server-enablement.json"),
+        of_gemini(".gemini/policies"),
+        UserFile::at(Base::Root, "etc/gemini-cli/settings.json"),
+        UserFile::at(Base::Root, "etc/gemini-cli/policies"),
+    ],
     project_files: &[".gemini/settings.json"],
+    local_files: &[],
 };
 
 const OPENCODE: AgentHost = AgentHost {
@@ -213,16 +275,28 @@ const OPENCODE: AgentHost = AgentHost {
     },
     is_tested: true,
     takes_questions: false,
-    patience: Duration::from_secs(5),
-    skills: Some(".agents/skills"),
+    patience: USUAL_PATIENCE,
+    lists_again: true,
+    passing: Passing::All,
+    skills: Some(in_home(".agents/skills")),
     format: Format::Opencode,
-    user_files: &[
-        UserFile::at(Base::Home, ".config/opencode/opencode.jsonc")
-            .or_in("XDG_CONFIG_HOME", "opencode/opencode.jsonc"),
-        UserFile::at(Base::Home, ".config/opencode/opencode.json")
+    user_servers: &[
+        in_home(".config/opencode/opencode.json")
             .or_in("XDG_CONFIG_HOME", "opencode/opencode.json"),
+        in_home(".config/opencode/opencode.jsonc")
+            .or_in("XDG_CONFIG_HOME", "opencode/opencode.jsonc"),
+        in_home(".config/opencode/config.json").or_in("XDG_CONFIG_HOME", "opencode/config.json"),
+        in_home(".opencode/opencode.json"),
+        in_home(".opencode/opencode.jsonc"),
     ],
-    project_files: &["opencode.jsonc", "opencode.json"],
+    user_rules: &[],
+    project_files: &[
+        ".opencode/opencode.jsonc",
+        ".opencode/opencode.json",
+        "opencode.jsonc",
+        "opencode.json",
+    ],
+    local_files: &[],
 };
 
 const CURSOR: AgentHost = AgentHost {
@@ -236,11 +310,15 @@ const CURSOR: AgentHost = AgentHost {
     },
     is_tested: false,
     takes_questions: true,
-    patience: Duration::from_secs(5),
-    skills: Some(".cursor/skills"),
+    patience: USUAL_PATIENCE,
+    lists_again: true,
+    passing: Passing::Placeholder("${env:"),
+    skills: Some(in_home(".agents/skills")),
     format: Format::Plain,
-    user_files: &[UserFile::at(Base::Home, ".cursor/mcp.json")],
+    user_servers: &[in_home(".cursor/mcp.json")],
+    user_rules: &[],
     project_files: &[".cursor/mcp.json"],
+    local_files: &[],
 };
 
 /// Visual Studio Code.
@@ -256,9 +334,13 @@ pub const VS_CODE: AgentHost = AgentHost {
     },
     is_tested: false,
     takes_questions: true,
-    patience: Duration::from_secs(5),
-    skills: Some(".claude/skills"),
+    patience: USUAL_PATIENCE,
+    lists_again: true,
+    passing: Passing::Placeholder("${env:"),
+    skills: Some(in_home(".claude/skills")),
     format: Format::VsCode,
-    user_files: &[UserFile::at(Base::Applications, "Code/User/mcp.json")],
+    user_servers: &[UserFile::at(Base::Applications, "Code/User/mcp.json")],
+    user_rules: &[],
     project_files: &[".vscode/mcp.json"],
+    local_files: &[],
 };

@@ -65,6 +65,9 @@ impl Sandbox {
             .env("HOME", self.path("home"))
             .stdin(Stdio::null());
         for name in [
+            "CLAUDE_CONFIG_DIR",
+            "CODEX_HOME",
+            "GEMINI_CLI_HOME",
             "XDG_CONFIG_HOME",
             "XDG_DATA_HOME",
             "TOOLBIND_TOKEN",

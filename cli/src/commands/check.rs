@@ -2,6 +2,7 @@
 
 use toolbind::{Diagnostic, Host};
 
+use super::export::stale_copies;
 use crate::failure::Failure;
 use crate::terminal::{Output, note, with_progress};
 
@@ -10,8 +11,11 @@ pub(super) async fn run(host: &Host, connect: bool, output: Output) -> Result<()
     if connect {
         found = with_progress(host, host.connect_all()).await;
     }
-    match host.check() {
-        Ok(findings) => found.extend(findings),
+    match host.skills() {
+        Ok(skills) => {
+            found.extend(host.check_with(&skills));
+            found.extend(stale_copies(host, skills.exported_copies())?);
+        }
         Err(error) => found.push(error.into()),
     }
     report(&found, output)

@@ -1,10 +1,11 @@
-//! `skill list`, `show` and `approve`.
+//! `skill list`, `show`, `export` and `approve`.
 
 use serde_json::{Value, json};
 use toolbind::skills::{Arguments, Scope, Skill};
 use toolbind::text::{quoted, quoted_list};
 use toolbind::{Diagnostic, Host, SkillStore};
 
+use super::export;
 use super::left_out::warn_of_left_out;
 use crate::args::SkillCommand;
 use crate::failure::Failure;
@@ -21,6 +22,7 @@ pub(super) async fn run(command: SkillCommand, host: &Host, output: Output) -> R
     let mut store = host.skills()?;
     let may_be_of_server = match &command {
         SkillCommand::List => true,
+        SkillCommand::Export(options) => options.names.iter().any(|it| store.get(it).is_err()),
         SkillCommand::Show { name, .. } => store.get(name).is_err(),
         SkillCommand::Approve { .. } => false,
     };
@@ -39,6 +41,14 @@ pub(super) async fn run(command: SkillCommand, host: &Host, output: Output) -> R
             let skill = find(&store, &name)?;
             start_its_servers(host, &store, skill).await;
             show(&store, skill, arguments, output)
+        }
+        SkillCommand::Export(options) => {
+            let skills: Result<Vec<_>, _> =
+                options.names.iter().map(|it| find(&store, it)).collect();
+            let skills = skills?;
+            // A copy lasts, so even its bare names must meet every tool.
+            warn_of_left_out(host, with_progress(host, host.bridge().discover()).await);
+            export::run(&options, host, &store, &skills)
         }
         SkillCommand::Approve { name } => approve(host, find(&store, &name)?),
     }

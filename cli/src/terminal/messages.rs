@@ -32,3 +32,13 @@ pub(crate) fn report_failure(failure: &Failure) {
         Failure::Reported | Failure::ClosedPipe => {}
     }
 }
+
+/// What the user types to run this program. One that embeds these commands has a name of its own.
+pub(crate) fn program_name() -> String {
+    let program = std::env::current_exe().unwrap_or_default();
+    program
+        .file_stem()
+        .unwrap_or("toolbind".as_ref())
+        .to_string_lossy()
+        .into()
+}

@@ -7,7 +7,7 @@ mod progress;
 mod questions;
 mod style;
 
-pub(crate) use messages::{diagnose, diagnose_all, note, report_failure};
+pub(crate) use messages::{diagnose, diagnose_all, note, program_name, report_failure};
 pub(crate) use output::{Output, print, print_json, print_table, summary};
 pub(crate) use progress::with_progress;
 pub(crate) use questions::Terminal;

@@ -1,6 +1,7 @@
 //! The terminal as a tool's client: it shows progress and logs, and asks questions.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use toolbind::text::one_line;
@@ -15,6 +16,10 @@ pub(crate) struct Terminal;
 impl Client for Terminal {
     fn is_operator(&self) -> bool {
         true
+    }
+
+    fn name(&self) -> Option<Arc<str>> {
+        Some("command line".into())
     }
 
     fn progress(&self, done: f64, total: Option<f64>, message: Option<&str>) {

@@ -14,6 +14,7 @@ use toolbind_files::FileError;
 use toolbind_registry::text::quoted;
 
 use super::layout::WRAPPERS;
+use super::toml;
 
 pub(super) const BYTE_ORDER_MARK: char = '\u{feff}';
 
@@ -33,27 +34,36 @@ pub(super) const OPTIONS: ParseOptions = ParseOptions {
 
 /// A file's document, or `None` if there is no such file.
 pub(super) fn read(path: &Path) -> Result<Option<Value>, FileError> {
-    let Some(text) = toolbind_files::read(path)? else {
-        return Ok(None);
-    };
+    let text = toolbind_files::read(path)?;
+    text.map(|text| parse(path, &text)).transpose()
+}
+
+/// The document in a text, whose kind its file's name tells.
+pub(crate) fn parse(path: &Path, text: &str) -> Result<Value, FileError> {
     let text = text.trim_start_matches(BYTE_ORDER_MARK);
     if is_yaml(path) {
-        yaml(path, text).map(Some)
+        yaml(path, text)
+    } else if is_toml(path) {
+        toml::parse(path, text)
     } else {
-        json(path, text).map(Some)
+        json(path, text)
     }
 }
 
+pub(super) fn is_toml(path: &Path) -> bool {
+    has_extension(path, &["toml"])
+}
+
 pub(super) fn is_yaml(path: &Path) -> bool {
-    has_extension(path, ["yaml", "yml"])
+    has_extension(path, &["yaml", "yml"])
 }
 
 /// Whether a file is named as configs are.
 pub(crate) fn is_config_name(path: &Path) -> bool {
-    is_yaml(path) || has_extension(path, ["json", "jsonc"])
+    is_yaml(path) || is_toml(path) || has_extension(path, &["json", "jsonc"])
 }
 
-fn has_extension(path: &Path, wanted: [&str; 2]) -> bool {
+fn has_extension(path: &Path, wanted: &[&str]) -> bool {
     let extension = path.extension().unwrap_or_default();
     wanted.iter().any(|it| extension.eq_ignore_ascii_case(it))
 }
@@ -67,7 +77,7 @@ fn number(written: &str) -> Value {
     }
 }
 
-pub(super) fn json(path: &Path, text: &str) -> Result<Value, FileError> {
+fn json(path: &Path, text: &str) -> Result<Value, FileError> {
     let parsed = match parse_to_ast(text, &CollectOptions::default(), &OPTIONS) {
         Ok(parsed) => parsed,
         Err(error) => {
@@ -88,7 +98,10 @@ pub(super) fn json(path: &Path, text: &str) -> Result<Value, FileError> {
 
 /// Fails with a repeated key that would replace a list, an object or a switch, which may restrict.
 /// Under `mcpServers`, the last of two servers with one name is used, as in other hosts.
-fn from_json<'a>(node: &'a ast::Value, key: &str) -> Result<Value, &'a ast::ObjectProp<'a>> {
+pub(super) fn from_json<'a>(
+    node: &'a ast::Value,
+    key: &str,
+) -> Result<Value, &'a ast::ObjectProp<'a>> {
     Ok(match node {
         ast::Value::StringLit(text) => text.value.as_ref().into(),
         ast::Value::NumberLit(digits) => number(digits.value),

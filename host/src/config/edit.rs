@@ -1,49 +1,62 @@
 //! Edits to a config file. Each is atomic, and leaves every other byte as it was.
 
+use std::fmt;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use toolbind_files::FileError;
+use toolbind_reference::hosts::Format;
+use toolbind_registry::Effect;
 use toolbind_registry::text::{loose_name, quoted};
 
-use super::document::{self, BYTE_ORDER_MARK, is_yaml};
-use super::layout::{is_bare, is_reserved};
-use super::splice;
+use super::change::{Change, property};
+use super::dialect::format_of;
+use super::document::{self, is_toml, is_yaml};
+use super::entry::Owner;
+use super::file::Config;
+use super::layout::{SECTIONS, is_bare, is_reserved};
 
 /// A JSON config file to edit. It need not exist yet.
 #[derive(Clone, Debug)]
-pub struct ConfigFile(pub PathBuf);
+pub struct ConfigFile {
+    /// The file.
+    pub path: PathBuf,
+    /// The project or the config in whose section the edits are made, if any.
+    pub section: Option<PathBuf>,
+}
 
 /// Why an edit is not made.
 #[derive(Debug, thiserror::Error)]
 enum EditError {
     #[error("only JSON configs can be edited; change this one by hand")]
     NotJson,
+    #[error("it is in opencode's format; change it by hand")]
+    Foreign,
     #[error("{} is the name of a setting", quoted(.0))]
     ReservedName(String),
     #[error("it has a server {} already; remove that one first", quoted(.0))]
     TakenName(String),
     #[error("it has no server {}", quoted(.0))]
     UnknownServer(String),
-    #[error("`{}` is not inside objects, or is there twice", .0.join("."))]
-    Unreachable(Vec<String>),
-}
-
-struct Change {
-    /// The keys that lead to a property.
-    keys: Vec<String>,
-    /// Its new value, or `None` to remove it.
-    value: Option<Value>,
-}
-
-impl Change {
-    fn new(keys: &[&str], value: Option<Value>) -> Self {
-        let keys = keys.iter().map(ToString::to_string).collect();
-        Self { keys, value }
-    }
 }
 
 impl ConfigFile {
+    /// The file as a whole.
+    pub fn at(path: PathBuf) -> Self {
+        Self {
+            path,
+            section: None,
+        }
+    }
+
+    /// What the file, or its section, says now.
+    pub fn read(&self) -> Result<Option<Config>, FileError> {
+        match (Config::read(&self.path, Owner::User)?, &self.section) {
+            (Some(whole), Some(section)) => Ok(whole.sections(|key| key == section)?.pop()),
+            (whole, _) => Ok(whole),
+        }
+    }
+
     /// Adds a server. A name that is taken is an error.
     pub fn add(&self, name: &str, entry: Value) -> Result<(), FileError> {
         self.edit(|document| {
@@ -98,71 +111,75 @@ impl ConfigFile {
         })
     }
 
+    /// Sets one key of a server's entry.
+    pub(crate) fn set_of_server(
+        &self,
+        name: &str,
+        key: &str,
+        value: Value,
+    ) -> Result<(), FileError> {
+        self.edit(|document| {
+            let (keys, _) = find_server(document, name)?;
+            Ok(Change::new(&[&keys[..], &[key]].concat(), Some(value)))
+        })
+    }
+
     /// Sets any property.
     pub fn set(&self, keys: &[&str], value: Value) -> Result<(), FileError> {
         self.edit(|_| Ok(Change::new(keys, Some(value))))
+    }
+
+    /// Adds a rule, unless it is there. Says whether it was new.
+    pub fn add_rule(&self, effect: Effect, pattern: &str) -> Result<bool, FileError> {
+        let mut is_new = false;
+        self.edit(|document| {
+            let effect = effect.name();
+            let listed = document["permissions"][effect].as_array();
+            let mut patterns = listed.cloned().unwrap_or_default();
+            is_new = !patterns.contains(&pattern.into());
+            if is_new {
+                patterns.push(pattern.into());
+            }
+            Ok(Change::new(&["permissions", effect], Some(patterns.into())))
+        })?;
+        Ok(is_new)
     }
 
     fn edit(
         &self,
         plan: impl FnOnce(&Value) -> Result<Change, EditError>,
     ) -> Result<(), FileError> {
-        let path = &self.0;
+        let path = &self.path;
         let refusal = |error: EditError| FileError::new(path, "edit", error);
-        if is_yaml(path) {
+        if is_yaml(path) || is_toml(path) {
             return Err(refusal(EditError::NotJson));
         }
-        toolbind_files::update(path, |whole| {
-            let whole = whole.unwrap_or_default();
-            let text = whole.strip_prefix(BYTE_ORDER_MARK).unwrap_or(whole);
-            let mark = &whole[..whole.len() - text.len()];
-            let mut text = text.to_owned();
-            let mut document = document::json(path, &text)?;
-            if document.is_null() {
-                append_empty_object(&mut text);
-                document = json!({});
+        let mut above = Vec::new();
+        if let Some(section) = &self.section {
+            above = vec![SECTIONS.into(), section.to_string_lossy().into_owned()];
+        }
+        toolbind_files::update(path, |text| {
+            let text = text.unwrap_or_default();
+            let document = document::parse(path, text)?;
+            if format_of(path, &document) == Some(Format::Opencode) {
+                return Err(refusal(EditError::Foreign));
             }
-            let change = plan(&document).map_err(refusal)?;
-            // The new text must mean exactly what was planned. A key that is
-            // there twice can spoil that.
-            if let Some(edited) = splice::set(&text, &change.keys, change.value.as_ref())
-                && let Some(planned) = changed(document, &change)
-                && document::json(path, &edited).is_ok_and(|meaning| meaning == planned)
-            {
-                return Ok(format!("{mark}{edited}"));
-            }
-            Err(refusal(EditError::Unreachable(change.keys)))
+            let part = property(&document, &above).unwrap_or(&Value::Null);
+            let mut change = plan(part).map_err(refusal)?;
+            change.keys = [above, change.keys].concat();
+            change.apply(path, text)
         })
     }
 }
 
-/// The text may hold comments so far.
-fn append_empty_object(text: &mut String) {
-    if !text.is_empty() && !text.ends_with('\n') {
-        text.push('\n');
+impl fmt::Display for ConfigFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.path.display())?;
+        match &self.section {
+            Some(section) => write!(f, ", for {}", section.display()),
+            None => Ok(()),
+        }
     }
-    text.push_str("{}\n");
-}
-
-fn changed(mut document: Value, change: &Change) -> Option<Value> {
-    let (last, above) = change.keys.split_last()?;
-    let mut object = document.as_object_mut()?;
-    for key in above {
-        object = object.entry(key).or_insert(json!({})).as_object_mut()?;
-    }
-    match &change.value {
-        Some(value) => object.insert(last.clone(), value.clone()),
-        None => object.remove(last),
-    };
-    Some(document)
-}
-
-fn property<'a>(document: &'a Value, keys: &[&str]) -> Option<&'a Value> {
-    let mut value = document;
-    for key in keys {
-        value = value.get(key)?;
-    }
-    Some(value)
 }
 
 /// The keys that lead to a server, or to where it would go.
@@ -170,6 +187,7 @@ fn keys_of_server<'a>(document: &Value, name: &'a str) -> Vec<&'a str> {
     let places = [
         vec!["mcpServers", name],
         vec!["servers", name],
+        vec!["context_servers", name],
         vec!["mcp", "servers", name],
     ];
     let exists = |keys: &[&str]| property(document, keys).is_some();

@@ -9,10 +9,13 @@ use std::sync::Arc;
 use serde_json::Value;
 use toolbind_bridge::{Launch, Launcher, Settings};
 use toolbind_files::sorted_json;
+use toolbind_reference::hosts::Format;
 
+use super::dialect::{format_of_path, native_entry};
 use super::entry_error::EntryError;
 use super::expand::{Expansion, Placeholders};
 use super::fields::Fields;
+use super::launch::Occasion;
 use super::recipe::{Recipe, Transport};
 use super::{keys, launch, settings};
 use crate::plugin_folder::{PluginFolder, PluginFormat};
@@ -43,6 +46,8 @@ pub struct ServerEntry {
     pub transport: Transport,
     /// Whether it is switched off.
     pub is_disabled: bool,
+    /// The project that it is private to, if any.
+    pub section: Option<PathBuf>,
     pub(crate) plugin: Option<Arc<PluginFolder>>,
     pub(crate) placeholders: Placeholders,
     /// Where its relative paths start, unless that is the working folder.
@@ -52,6 +57,8 @@ pub struct ServerEntry {
 
 struct Parsed {
     content: String,
+    /// In our own keys.
+    native: Value,
     usable: Result<(Settings, Recipe), EntryError>,
 }
 
@@ -60,17 +67,30 @@ impl ServerEntry {
     /// for [`problem`](Self::problem).
     #[doc(hidden)]
     pub fn parse(name: &str, written: &Value, file: &Path, owner: Owner) -> Self {
-        let fields = Fields(written);
+        Self::in_format(name, written, file, owner, format_of_path(file))
+    }
+
+    pub(super) fn in_format(
+        name: &str,
+        written: &Value,
+        file: &Path,
+        owner: Owner,
+        format: Option<Format>,
+    ) -> Self {
+        let native = native_entry(written, format);
+        let transport = Transport::of(Fields(&native));
         let parsed = Parsed {
             content: content(written),
-            usable: settings_and_recipe(fields),
+            usable: settings_and_recipe(Fields(&native)),
+            native,
         };
         Self {
             name: name.into(),
             file: file.into(),
             owner,
-            transport: Transport::of(fields),
+            transport,
             is_disabled: written["disabled"] == true || written["enabled"] == false,
+            section: None,
             plugin: None,
             placeholders: Placeholders::new(Expansion::Braces),
             folder: None,
@@ -85,15 +105,16 @@ impl ServerEntry {
     }
 
     /// Why the server cannot be used as things stand, such as an unset
-    /// variable. It starts nothing.
+    /// variable. It starts nothing, and reads no file.
     pub fn problem(&self) -> Option<EntryError> {
-        self.fill_in().err()
+        self.fill_in(Occasion::Look).err()
     }
 
     /// Whether both would start the same server, in the same way.
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         self.file == other.file
             && self.content() == other.content()
+            && self.section == other.section
             && self.folder == other.folder
             && self.placeholders.paths == other.placeholders.paths
             && self.placeholders.options == other.placeholders.options
@@ -122,6 +143,14 @@ impl ServerEntry {
         values
     }
 
+    pub(super) fn native(&self) -> &Value {
+        &self.parsed.native
+    }
+
+    pub(super) fn parse_error(&self) -> Option<&EntryError> {
+        self.parsed.usable.as_ref().err()
+    }
+
     pub(crate) fn settings(&self) -> Option<&Settings> {
         let (settings, _) = self.parsed.usable.as_ref().ok()?;
         Some(settings)
@@ -132,9 +161,14 @@ impl ServerEntry {
         Some(recipe)
     }
 
-    fn fill_in(&self) -> Result<Launch, EntryError> {
+    fn fill_in(&self, occasion: Occasion) -> Result<Launch, EntryError> {
         let (_, recipe) = self.parsed.usable.as_ref().map_err(Clone::clone)?;
-        launch::fill_in(recipe, &self.placeholders, self.starting_folder(recipe))
+        launch::fill_in(
+            recipe,
+            &self.placeholders,
+            self.starting_folder(recipe),
+            occasion,
+        )
     }
 
     /// Codex's paths start at the plugin's root. A plugin that is also for
@@ -166,7 +200,7 @@ fn content(written: &Value) -> String {
 #[doc(hidden)]
 impl Launcher for ServerEntry {
     fn launch(&self) -> Result<Launch, Box<dyn Error + Send + Sync>> {
-        Ok(self.fill_in()?)
+        Ok(self.fill_in(Occasion::Start)?)
     }
 }
 

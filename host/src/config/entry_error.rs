@@ -43,6 +43,9 @@ pub enum EntryError {
         /// What to write in its place.
         advice: &'static str,
     },
+    /// Its `envFile` cannot be read or understood.
+    #[error("in `envFile`, {0}")]
+    EnvFile(String),
     /// A placeholder cannot be filled in.
     #[error("in `{key}`, {source}")]
     Placeholder {

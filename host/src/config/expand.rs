@@ -1,7 +1,7 @@
 //! Placeholders such as `${TOKEN}`.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use toolbind_bridge::Secrets;
 use toolbind_registry::text::quoted;
@@ -45,6 +45,9 @@ pub enum PlaceholderError {
         quoted(&["${", .0, "}"].concat())
     )]
     NotAVariable(String),
+    /// The file of a `${file:PATH}` cannot be read.
+    #[error("{0}")]
+    File(String),
     /// A brace is missing.
     #[error("a `${{` has no closing `}}`")]
     Unclosed,
@@ -62,6 +65,11 @@ pub(crate) struct Placeholders {
     pub(crate) paths: BTreeMap<String, String>,
     /// The defaults of `${user_config.KEY}`, which only a plugin has.
     pub(crate) options: Option<BTreeMap<String, String>>,
+    /// Variables that the entry itself gives its program. Where we lack one, its
+    /// placeholder stays, for the program to fill in.
+    pub(crate) left_to_program: Vec<String>,
+    /// Where the path of a `${file:PATH}` starts. With `None`, no file is read.
+    pub(crate) files_from: Option<PathBuf>,
     /// Reads the environment. Tests have their own.
     environment: fn(&str) -> Option<String>,
 }
@@ -72,6 +80,8 @@ impl Placeholders {
             expansion,
             paths: BTreeMap::new(),
             options: None,
+            left_to_program: Vec::new(),
+            files_from: None,
             environment: |name| std::env::var(name).ok(),
         }
     }
@@ -107,7 +117,12 @@ impl Placeholders {
         let mut rest = text;
         while let Some((before, after)) = rest.split_once('$') {
             expanded += before;
-            if let Some((placeholder, tail)) = self.split_placeholder(after, text)? {
+            if let Some(tail) = after.strip_prefix("${")
+                && self.expansion != Expansion::PathsOnly
+            {
+                expanded += "${";
+                rest = tail;
+            } else if let Some((placeholder, tail)) = self.split_placeholder(after, text)? {
                 expanded += &self.value(depth, placeholder, secrets)?;
                 rest = tail;
             } else {
@@ -172,8 +187,17 @@ impl Placeholders {
                     .map_err(|_| PlaceholderError::UnsetOption(key.into())),
             };
         }
+        if let Some(path) = placeholder.strip_prefix("file:") {
+            return self.file(path, secrets);
+        }
         let written = written.strip_prefix("env:").unwrap_or(written);
         let name = match written {
+            "$" => return Ok("$".into()),
+            "/" | "pathSeparator" => return Ok(std::path::MAIN_SEPARATOR.into()),
+            "workspaceFolderBasename" if let Some(project) = self.paths.get(PROJECT_VARIABLE) => {
+                let name = Path::new(project).file_name().unwrap_or_default();
+                return Ok(name.to_string_lossy().into());
+            }
             "workspaceFolder" | "workspaceRoot" if self.paths.contains_key(PROJECT_VARIABLE) => {
                 PROJECT_VARIABLE
             }
@@ -193,9 +217,91 @@ impl Placeholders {
                 Ok(value)
             }
             (_, Some(default)) => self.expand_at(depth + 1, default, secrets),
+            _ if self.left_to_program.iter().any(|it| it == name) => Ok(format!("${{{name}}}")),
             (_, None) => Err(PlaceholderError::Unset(name.into())),
         }
     }
+
+    fn file(&self, path: &str, secrets: &mut Secrets) -> Result<String, PlaceholderError> {
+        let Some(folder) = &self.files_from else {
+            return Ok(String::new());
+        };
+        let text = read_needed(&folder.join(with_home(path))).map_err(PlaceholderError::File)?;
+        secrets.add("file", text.trim());
+        Ok(text.trim().into())
+    }
+}
+
+/// A file's text, or why there is none.
+pub(super) fn read_needed(path: &Path) -> Result<String, String> {
+    let text = toolbind_files::read(path).map_err(|error| error.to_string())?;
+    text.ok_or_else(|| format!("there is no file {}", path.display()))
+}
+
+/// A path as a shell would take it, where it starts with `~`.
+pub(super) fn with_home(text: &str) -> String {
+    match (text.strip_prefix('~'), std::env::home_dir()) {
+        (Some(rest), Some(home))
+            if rest.is_empty() || rest.starts_with(std::path::is_separator) =>
+        {
+            format!("{}{rest}", home.display())
+        }
+        _ => text.into(),
+    }
+}
+
+/// The text in a form in which nothing expands.
+pub(super) fn escaped(text: &str) -> String {
+    let value = text.strip_prefix("Bearer ").unwrap_or(text);
+    match value.strip_prefix('$') {
+        Some(name) if !name.is_empty() && name_length(name) == name.len() => {
+            text.replace('$', "${$}")
+        }
+        _ => text.replace("${", "$${"),
+    }
+}
+
+/// Writes each `$X` as `${X}`.
+pub(super) fn with_braces(text: &str) -> String {
+    let mut parts = text.split('$');
+    let mut rewritten = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        rewritten += &match part.split_at(name_length(part)) {
+            // After a `$`, it would make the escape.
+            (name, rest) if name.is_empty() || rewritten.ends_with('$') => format!("${name}{rest}"),
+            (name, rest) => format!("${{{name}}}{rest}"),
+        };
+    }
+    rewritten
+}
+
+/// The text's own part, with any defaults; and the variables that it reads.
+pub(super) fn split_variables(text: &str) -> (String, Vec<String>) {
+    let mut literal = String::new();
+    let mut names = Vec::new();
+    let mut rest = text;
+    let reader = Placeholders::new(Expansion::Braces);
+    while let Some((before, after)) = rest.split_once('$') {
+        literal += before;
+        rest = after.strip_prefix("${").unwrap_or(after);
+        let Ok(Some((placeholder, tail))) = reader.split_placeholder(after, text) else {
+            literal.push('$');
+            continue;
+        };
+        let (name, default) = placeholder.split_once(":-").unwrap_or((placeholder, ""));
+        let name = name.strip_prefix("env:").unwrap_or(name);
+        if !name.is_empty() && name_length(name) == name.len() {
+            names.push(name.into());
+        }
+        literal += default;
+        rest = tail;
+    }
+    (literal + rest, names)
+}
+
+/// What a text holds besides its placeholders.
+pub(crate) fn without_placeholders(text: &str) -> String {
+    split_variables(text).0
 }
 
 /// The length of the variable's name that the text starts with.
@@ -240,10 +346,9 @@ mod tests {
 
     fn expand(text: &str, expansion: Expansion) -> Result<String, PlaceholderError> {
         let placeholders = Placeholders {
-            expansion,
             paths: [("PLUGIN_ROOT".into(), "/plugin".into())].into(),
-            options: None,
             environment,
+            ..Placeholders::new(expansion)
         };
         placeholders.expand(text, &mut Secrets::default())
     }
@@ -258,6 +363,11 @@ mod tests {
             ("echo $A $1 pa$$word", Braces, "echo $A $1 pa$$word"),
             ("x=$A/y", Shell, "x=one/y"),
             ("${TRICK}", Braces, "${A}"),
+            (
+                "for f in *; do echo $${f} ${A}; done",
+                Braces,
+                "for f in *; do echo ${f} one; done",
+            ),
             ("${PLUGIN_ROOT}/${A} $A ${", PathsOnly, "/plugin/${A} $A ${"),
         ] {
             assert_eq!(expand(text, expansion).as_deref(), Ok(expected), "{text}");
@@ -280,6 +390,11 @@ mod tests {
 
     proptest! {
         #![proptest_config(seeded(256))]
+
+        #[test]
+        fn an_escaped_text_comes_back_as_it_was(text in r"(Bearer )?(\$|\{|\}|:-|A|B|é){0,8}") {
+            prop_assert_eq!(expand(&escaped(&text), Braces), Ok(text));
+        }
 
         #[test]
         fn text_around_a_placeholder_is_kept(

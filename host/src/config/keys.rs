@@ -7,7 +7,7 @@ use super::entry_error::EntryError;
 use super::layout::is_remark;
 use super::lookalikes::{advice_in_entry, is_empty, is_near_any};
 
-const READ: [&str; 30] = [
+const READ: [&str; 33] = [
     "args",
     "command",
     "connectTimeoutMs",
@@ -18,9 +18,12 @@ const READ: [&str; 30] = [
     "enabled",
     "enabled_tools",
     "env",
+    "envFile",
+    "env_vars",
     "excludeTools",
     "generation",
     "headers",
+    "headersHelper",
     "httpUrl",
     "idleTimeoutMs",
     "includeTools",
@@ -50,7 +53,7 @@ const REMARKS: [&str; 7] = [
     "version",
 ];
 
-fn unread_keys(entry: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub(super) fn unread_keys(entry: &Value) -> impl Iterator<Item = (&String, &Value)> {
     let fields = entry.as_object().into_iter().flatten();
     fields.filter(|(key, _)| {
         !READ.contains(&key.as_str()) && !REMARKS.contains(&key.as_str()) && !is_remark(key)

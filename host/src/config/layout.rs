@@ -3,11 +3,15 @@
 use serde_json::{Map, Value};
 
 /// The keys that hold servers.
-pub(super) const WRAPPERS: [&str; 2] = ["mcpServers", "servers"];
+pub(super) const WRAPPERS: [&str; 3] = ["mcpServers", "servers", "context_servers"];
+
+/// The key that holds a section for each project, as Claude Code's settings have.
+pub(super) const SECTIONS: &str = "projects";
 
 /// The objects on the way to the entries, as JSON pointers.
-pub(super) const CONTAINERS: [&str; 7] = [
+pub(super) const CONTAINERS: [&str; 8] = [
     "",
+    "/context_servers",
     "/mcp",
     "/mcp/servers",
     "/mcpServers",
@@ -17,7 +21,8 @@ pub(super) const CONTAINERS: [&str; 7] = [
 ];
 
 /// Top-level keys that are never the name of a server.
-pub(super) const SETTINGS: [&str; 7] = [
+pub(super) const SETTINGS: [&str; 8] = [
+    "callLog",
     "permissions",
     "aliases",
     "disabledPlugins",
@@ -60,6 +65,7 @@ pub(super) fn written_servers(document: &Value) -> Option<Vec<(String, &Value)>>
     let places = [
         &document["mcpServers"],
         &document["servers"],
+        &document["context_servers"],
         &document["plugins"]["mcp-plugin"]["servers"],
         &document["mcp"]["servers"],
     ];
@@ -79,7 +85,8 @@ pub(super) fn written_servers(document: &Value) -> Option<Vec<(String, &Value)>>
     {
         for (key, value) in top {
             let is_comment = is_remark(key) && !value.is_object();
-            if !is_comment && !is_reserved(key) {
+            let is_sections = key == SECTIONS && !looks_like_server(value);
+            if !is_comment && !is_sections && !is_reserved(key) {
                 servers.push((key.clone(), value));
             }
         }

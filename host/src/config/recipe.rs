@@ -1,6 +1,6 @@
 //! How an entry reaches its server, with the placeholders still in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -66,13 +66,28 @@ pub(crate) struct ProgramRecipe {
     pub(super) env: BTreeMap<String, String>,
     pub(super) cwd: Option<String>,
     pub(super) inherits_secrets: bool,
+    pub(super) env_file: Option<String>,
+    /// The names of the variables that it gets if they are set.
+    pub(super) passed: Vec<String>,
 }
 
 pub(crate) struct EndpointRecipe {
     pub(crate) url: String,
     pub(super) headers: BTreeMap<String, String>,
+    /// A shell command that prints more headers.
+    pub(super) headers_helper: Option<ProgramRecipe>,
     pub(super) prefers_sse: bool,
     pub(super) oauth: BTreeMap<String, String>,
+}
+
+impl ProgramRecipe {
+    /// The words that may name a variable which it needs, also as `docker run -e NAME`
+    /// and `sh -c` use one.
+    pub(super) fn named_words(&self) -> BTreeSet<&str> {
+        let texts = self.args.iter().chain(self.env.keys()).chain(&self.passed);
+        let is_mark = |it: char| !it.is_alphanumeric() && it != '_';
+        texts.flat_map(|text| text.split(is_mark)).collect()
+    }
 }
 
 impl Recipe {
@@ -100,14 +115,30 @@ fn url(fields: Fields<'_>) -> Option<&Value> {
         .find_map(|key| fields.filled(key))
 }
 
-fn program(fields: Fields, command: &Value) -> Result<ProgramRecipe, EntryError> {
+/// A program with no arguments, and the entry's choice of the user's variables.
+fn bare_program(fields: Fields, command: String) -> Result<ProgramRecipe, EntryError> {
     let mut recipe = ProgramRecipe {
-        command: text("command", command)?,
+        command,
         args: Vec::new(),
         env: BTreeMap::new(),
         cwd: None,
         inherits_secrets: fields.flag("inheritEnv")?.unwrap_or(false),
+        env_file: None,
+        passed: Vec::new(),
     };
+    let passed: Option<Vec<Value>> = fields.get("env_vars", "be a list")?;
+    for variable in passed.unwrap_or_default() {
+        let name = variable.get("name").unwrap_or(&variable);
+        recipe.passed.push(text("env_vars", name)?);
+    }
+    Ok(recipe)
+}
+
+fn program(fields: Fields, command: &Value) -> Result<ProgramRecipe, EntryError> {
+    let mut recipe = bare_program(fields, text("command", command)?)?;
+    if let Some(file) = fields.filled("envFile") {
+        recipe.env_file = Some(text("envFile", file)?);
+    }
     let args: Option<Vec<Value>> = fields.get("args", "be a list")?;
     for arg in args.unwrap_or_default() {
         recipe.args.push(text("args", &arg)?);
@@ -127,9 +158,20 @@ fn endpoint(fields: Fields, url: &Value) -> Result<EndpointRecipe, EntryError> {
     let mut recipe = EndpointRecipe {
         url: text("url", url)?,
         headers: BTreeMap::new(),
+        headers_helper: None,
         prefers_sse: Transport::of(fields) == Transport::Sse,
         oauth: BTreeMap::new(),
     };
+    if let Some(script) = fields.filled("headersHelper") {
+        let [shell, flag] = if cfg!(windows) {
+            ["cmd", "/C"]
+        } else {
+            ["sh", "-c"]
+        };
+        let mut helper = bare_program(fields, shell.into())?;
+        helper.args = vec![flag.into(), text("headersHelper", script)?];
+        recipe.headers_helper = Some(helper);
+    }
     for (name, value) in object(fields, "headers")? {
         recipe.headers.insert(name, text("headers", &value)?);
     }

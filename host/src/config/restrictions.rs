@@ -1,15 +1,20 @@
 //! All that a config says, outside its entries, about what may run.
 
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use toolbind_reference::{SERVER_PREFIX, is_explicit};
 use toolbind_registry::text::{loose_key, loose_name, quoted};
 use toolbind_registry::{Effect, Rule};
 
 use super::fields::optional;
-use super::layout::{CONTAINERS, SETTINGS, is_remark, looks_like_server, written_servers};
+use super::layout::{
+    CONTAINERS, SECTIONS, SETTINGS, is_remark, looks_like_server, written_servers,
+};
 use super::lookalikes::{
     advice_above_entries, advice_anywhere, advice_in_permissions, is_near_any,
 };
+use super::recipe::Recipe;
+use super::server_list::{ListedServer, forbids, permits};
 
 // Other hosts' settings, as JSON pointers.
 const DENIED_TOOLS: [&str; 4] = [
@@ -18,13 +23,14 @@ const DENIED_TOOLS: [&str; 4] = [
     "/excludeTools",
     "/tools/exclude",
 ];
-const DENIED_SERVERS: [&str; 4] = [
+const DENIED_SERVERS: [&str; 5] = [
+    "/deniedMcpServers",
     "/disabledMcpServers",
     "/disabledMcpjsonServers",
     "/excludeMCPServers",
     "/mcp/excluded",
 ];
-const ONLY_SERVERS: [&str; 2] = ["/allowMCPServers", "/mcp/allowed"];
+const ONLY_SERVERS: [&str; 3] = ["/allowMCPServers", "/allowedMcpServers", "/mcp/allowed"];
 
 /// Why going on with a config could drop a restriction.
 #[derive(Debug, thiserror::Error)]
@@ -37,16 +43,16 @@ pub(super) enum RestrictionError {
     Unread { key: String, advice: &'static str },
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Restrictions {
     pub(super) rules: Vec<Rule>,
     /// The keys of `permissions` that are another host's settings.
     pub(super) ignored: Vec<String>,
-    denied_servers: Vec<String>,
+    denied_servers: Vec<ListedServer>,
     /// A server must be on each of these lists.
-    only_servers: Vec<Vec<String>>,
+    only_servers: Vec<Vec<ListedServer>>,
     /// Whether a switch above the entries turns them all off.
-    is_all_off: bool,
+    pub(super) is_all_off: bool,
 }
 
 impl Restrictions {
@@ -70,11 +76,12 @@ impl Restrictions {
             found.add(Effect::Deny, list_at(document, pointer)?);
         }
         for pointer in DENIED_SERVERS {
-            for name in list_at(document, pointer)?.unwrap_or_default() {
-                let whole_server = format!("{SERVER_PREFIX}{name}");
-                found.rules.push(Rule::new(Effect::Deny, &whole_server));
-                found.denied_servers.push(name);
-            }
+            let listed = list_at(document, pointer)?.unwrap_or_default();
+            found.denied_servers.extend(listed);
+        }
+        for name in found.denied_servers.iter().filter_map(ListedServer::name) {
+            let whole_server = format!("{SERVER_PREFIX}{name}");
+            found.rules.push(Rule::new(Effect::Deny, &whole_server));
         }
         for pointer in ONLY_SERVERS {
             found.only_servers.extend(list_at(document, pointer)?);
@@ -113,10 +120,13 @@ impl Restrictions {
         }
     }
 
-    /// Whether the file switches off its own server of this name.
-    pub(super) fn switch_off(&self, server: &str) -> bool {
-        let has_it = |names: &Vec<String>| names.iter().any(|it| it.eq_ignore_ascii_case(server));
-        self.is_all_off || has_it(&self.denied_servers) || !self.only_servers.iter().all(has_it)
+    /// Whether the file's lists leave this server out.
+    pub(super) fn list_off(&self, server: &str, recipe: Option<&Recipe>) -> bool {
+        forbids(&self.denied_servers, server, recipe)
+            || !self
+                .only_servers
+                .iter()
+                .all(|it| permits(it, server, recipe))
     }
 }
 
@@ -151,8 +161,8 @@ fn refuse_lookalikes(
 }
 
 fn is_read_or_foreign(path: &str) -> bool {
-    // Claude Code keeps the settings of all its projects under this key.
-    path == "/projects"
+    // Each section is looked through when it is used.
+    &path[1..] == SECTIONS
         || (SETTINGS.contains(&&path[1..]) && path != "/plugins")
         || DENIED_TOOLS.contains(&path)
         || DENIED_SERVERS.contains(&path)
@@ -184,7 +194,10 @@ fn names_one_of(servers: &[String], text: &str, pointer: &str) -> bool {
     is_explicit(&loose) || rests.any(is_ours)
 }
 
-fn list_at(document: &Value, pointer: &str) -> Result<Option<Vec<String>>, RestrictionError> {
+fn list_at<T: DeserializeOwned>(
+    document: &Value,
+    pointer: &str,
+) -> Result<Option<Vec<T>>, RestrictionError> {
     let value = document.pointer(pointer).unwrap_or(&Value::Null);
     optional(value).map_err(|_| RestrictionError::NoList(as_keys(pointer)))
 }

@@ -14,7 +14,7 @@ pub(super) fn parse(fields: Fields) -> Result<Settings, EntryError> {
     fields.flag("disabled")?;
     fields.flag("enabled")?;
 
-    if let Some(milliseconds) = fields.count("timeoutMs")?.or(other_hosts_timeout(fields)) {
+    if let Some(milliseconds) = fields.count("timeoutMs")? {
         settings.call_time = Duration::from_millis(milliseconds.into());
     }
     if let Some(milliseconds) = fields.count("connectTimeoutMs")? {
@@ -88,14 +88,4 @@ fn include_key(fields: Fields) -> Result<&'static str, EntryError> {
 
 fn tool_names(fields: Fields, key: &'static str) -> Result<Option<Vec<String>>, EntryError> {
     fields.get(key, "be a list of tool names")
-}
-
-/// Cline's `timeout` is in seconds and Claude Code's in milliseconds. No one
-/// means less than a second.
-fn other_hosts_timeout(fields: Fields) -> Option<u32> {
-    match fields.count("timeout") {
-        Ok(Some(seconds @ ..1000)) => Some(seconds * 1000),
-        Ok(milliseconds) => milliseconds,
-        Err(_) => None,
-    }
 }

@@ -11,7 +11,7 @@ use jsonc_parser::tokens::{Token, TokenAndRange};
 use jsonc_parser::{CollectOptions, CommentCollectionStrategy, parse_to_ast};
 use serde_json::{Value, json};
 
-use super::document::OPTIONS;
+use super::document::{OPTIONS, from_json};
 
 /// Sets the property at `keys`, making the objects above it. With no value, it
 /// removes the property. Gives `None` if the keys do not lead through objects.
@@ -84,21 +84,25 @@ impl Source<'_> {
         self.replace(offset..offset, new)
     }
 
-    /// Takes a list of names one step towards `wanted`, so that the comments
+    /// Takes a list one step towards `wanted`, so that its other items and the comments
     /// in it stay. The text comes back as it is when nothing is left to do.
     fn step_towards(&self, list: &Array, wanted: &[Value]) -> Option<String> {
-        let mut names = Vec::new();
         for element in &list.elements {
-            names.push(element.as_string_lit()?);
-        }
-        for name in &names {
-            if !wanted.iter().any(|it| *it == *name.value) {
-                return Some(self.remove_item(name.start()..name.end()));
+            if !wanted.contains(&from_json(element, "").ok()?) {
+                return Some(self.remove_item(element.start()..element.end()));
             }
         }
-        let missing = wanted.get(names.len()..)?;
-        let added: String = missing.iter().map(|name| format!(", {name}")).collect();
-        Some(self.insert_at(names.last()?.end(), &added))
+        let missing = wanted.get(list.elements.len()..)?;
+        let Some(last) = list.elements.last() else {
+            let items = Vec::from_iter(missing.iter().map(Value::to_string));
+            return Some(self.insert_at(list.start() + 1, &items.join(", ")));
+        };
+        let mut gap = String::from(" ");
+        if self.text[list.start()..last.start()].contains('\n') {
+            gap = [self.newline(), indent_at(self.text, last.start())].concat();
+        }
+        let added: String = missing.iter().map(|it| format!(",{gap}{it}")).collect();
+        Some(self.insert_at(last.end(), &added))
     }
 
     fn insert(&self, object: &Object, key: &str, value: &Value) -> String {

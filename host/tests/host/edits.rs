@@ -12,7 +12,7 @@ fn a_comment_never_moves_to_another_servers_line() {
     let sandbox = Sandbox::new();
     let before = "{\"servers\": { // all\n  \"a\": {},\n  \"b\": {} // about b\n}}";
     let after = "{\"servers\": { // all\n  \"c\": {},\n  \"a\": {}\n   // about b\n}}";
-    let file = ConfigFile(sandbox.write("mcp.json", before));
+    let file = ConfigFile::at(sandbox.write("mcp.json", before));
     file.add("c", json!({})).unwrap();
     file.remove("b").unwrap();
     assert_eq!(sandbox.read("mcp.json"), after);
@@ -23,7 +23,7 @@ fn switching_a_plugin_keeps_the_comments_about_the_others() {
     let sandbox = Sandbox::new();
     let before = "{\"disabledPlugins\": [\n  // broken\n  \"a\",\n  \"b\" // slow\n]}";
     let after = "{\"disabledPlugins\": [\n  // broken\n  \"a\",\n  \"b\", \"c\" // slow\n]}";
-    let file = ConfigFile(sandbox.write(USER_CONFIG, before));
+    let file = ConfigFile::at(sandbox.write(USER_CONFIG, before));
     file.set_plugin_enabled("c", false).unwrap();
     assert_eq!(sandbox.read(USER_CONFIG), after);
 
@@ -87,7 +87,7 @@ fn configs() -> impl Strategy<Value = String> {
 }
 
 fn server_names(file: &ConfigFile) -> Vec<String> {
-    let config = Config::read(&file.0, Owner::User).unwrap().unwrap();
+    let config = Config::read(&file.path, Owner::User).unwrap().unwrap();
     config.servers.into_iter().map(|it| it.name).collect()
 }
 
@@ -100,7 +100,7 @@ proptest! {
         pick in 0..3_usize,
     ) {
         let sandbox = Sandbox::new();
-        let file = ConfigFile(sandbox.write("mcp.json", &text));
+        let file = ConfigFile::at(sandbox.write("mcp.json", &text));
         let mut names = server_names(&file);
 
         file.add("new", json!({"command": "x", "args": ["a"]})).unwrap();

@@ -30,7 +30,7 @@ pub use follow::{Follower, follow};
 pub use http_client::{http_client, is_http_url};
 pub use prepared::PreparedServer;
 pub use relock::{LockMode, LockScope};
-pub use secret_names::secret_variables;
+pub use secret_names::{looks_secret, secret_variables};
 pub use secrets::Secrets;
 pub use spec::{
     Adapter, Endpoint, Generation, Launch, Launcher, LockSpec, OAuthSettings, Offer, Program,

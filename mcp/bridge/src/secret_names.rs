@@ -40,7 +40,7 @@ pub fn secret_variables() -> BTreeMap<String, String> {
 }
 
 /// Whether a name, or else its value, looks like that of a secret.
-pub(crate) fn looks_secret(name: &str, value: &str) -> bool {
+pub fn looks_secret(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
     if has(
         SETTINGS,

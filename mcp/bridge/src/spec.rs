@@ -117,6 +117,8 @@ pub struct Endpoint {
     pub url: String,
     /// Headers for every request.
     pub headers: BTreeMap<String, String>,
+    /// A program that prints more headers, as a JSON object. It runs at each start.
+    pub headers_helper: Option<Box<Program>>,
     /// Whether the older HTTP+SSE transport is tried before Streamable HTTP.
     pub prefers_sse: bool,
     /// How to sign in, if it asks for that.

@@ -2,7 +2,7 @@
 
 use toolbind_registry::{Approval, Context};
 
-/// Who answers a default ask. An `ask` rule is always put to the user by toolbind.
+/// Who answers a default ask.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Asker {
@@ -10,7 +10,8 @@ pub enum Asker {
     /// tool. Otherwise toolbind.
     #[default]
     Either,
-    /// The host, also over HTTP and for what the broker reaches.
+    /// The host, also over HTTP and for what the broker reaches. If it cannot put
+    /// our question to its user, its approval answers an `ask` rule too.
     Host,
     /// toolbind. This is for a host that lets all of our tools run.
     Toolbind,
@@ -23,7 +24,7 @@ impl Asker {
         match self {
             Self::Host => context
                 .with_approval(Approval::ByHost)
-                .approving_through_broker(),
+                .leaving_approval_to_host(),
             Self::Either if is_shown => context.with_approval(Approval::ByHost),
             Self::Either | Self::Toolbind => context,
         }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -33,6 +34,8 @@ pub(crate) struct Core {
     /// The name by which we announce ourselves.
     pub(crate) identity: String,
     pub(crate) asker: Asker,
+    /// In place of the host's own.
+    pub(crate) patience: Option<Duration>,
     pub(crate) instructions: Option<String>,
     pub(crate) prompts: Vec<Prompt>,
     pub(crate) resources: Vec<Resource>,
@@ -122,7 +125,7 @@ impl Core {
     /// would otherwise cost the model all the others' tools.
     pub(crate) async fn prepare_in_time(&self, wanted: Wanted, client: &ClientProfile) {
         let preparing = self.prepare_to_list(wanted);
-        let Some(host) = client.host() else {
+        let Some(patience) = self.patience.or(client.host().map(|host| host.patience)) else {
             return preparing.await;
         };
         let start = if self.ready.is_raised() {
@@ -130,7 +133,7 @@ impl Core {
         } else {
             *self.first_wait.get_or_init(Instant::now)
         };
-        let _ = timeout_at(start + host.patience, preparing).await;
+        let _ = timeout_at(start + patience, preparing).await;
     }
 
     pub(crate) fn routes(&self) -> Routes<'_> {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::Semaphore;
 use toolbind_files::Folders;
@@ -15,7 +16,7 @@ use toolbind_skills::SkillStore;
 
 use crate::asker::Asker;
 use crate::core::{Core, MAX_SKILL_READERS, MAX_SUBSCRIPTIONS};
-use crate::listing::{Lister, Selection, SkillSource, UsualNames};
+use crate::listing::{BareNames, Lister, Selection, SkillSource, UsualNames};
 use crate::prompt::Prompt;
 use crate::questions::{Calls, Surroundings};
 use crate::replies::Replies;
@@ -42,10 +43,11 @@ pub struct Server {
     skills: SkillSource,
     /// The program's own, if it has one.
     naming: Option<Arc<ToolNaming<'static>>>,
-    /// The server whose tools have bare names otherwise.
-    bare_server: Option<String>,
+    bare_names: BareNames,
     known_as: Option<Arc<str>>,
     asker: Asker,
+    patience: Option<Duration>,
+    spare_broker: Option<Arc<Tool>>,
     rule_keeper: Option<Arc<dyn RuleKeeper>>,
     selection: Option<Selection>,
     name: String,
@@ -87,9 +89,11 @@ impl Server {
             skills: SkillSource::of(&registry),
             registry,
             naming: None,
-            bare_server: only_plugin.map(|plugin| plugin.server.into()),
+            bare_names: only_plugin.map_or(BareNames::None, |it| BareNames::Of(it.server.into())),
             known_as: None,
             asker: Asker::default(),
+            patience: None,
+            spare_broker: None,
             rule_keeper: None,
             selection: None,
             name: only_plugin
@@ -136,10 +140,31 @@ impl Server {
         self
     }
 
-    /// Sets the server whose tools are listed under their bare names, if any.
+    /// Sets how long a client's first requests wait for slow servers, whatever its host.
     #[doc(hidden)]
-    pub fn bare_server(mut self, server: Option<&str>) -> Self {
-        self.bare_server = server.map(Into::into);
+    pub fn patience(mut self, patience: Duration) -> Self {
+        self.patience = Some(patience);
+        self
+    }
+
+    /// Sets the broker for the servers that come too late for a host that lists only once.
+    #[doc(hidden)]
+    pub fn spare_broker(mut self, broker: Tool) -> Self {
+        self.spare_broker = Some(broker.into());
+        self
+    }
+
+    /// Lists every tool as `server__tool`, also while there is one server.
+    #[doc(hidden)]
+    pub fn with_server_names(mut self) -> Self {
+        self.bare_names = BareNames::None;
+        self
+    }
+
+    /// Lists only this server's tools, under their bare names.
+    #[doc(hidden)]
+    pub fn only_server(mut self, server: &str) -> Self {
+        self.bare_names = BareNames::Only(server.into());
         self
     }
 
@@ -245,7 +270,7 @@ impl Server {
         };
         let signer = self.signer.unwrap_or_default();
         let known_as = self.known_as.as_deref().unwrap_or(GATEWAY_NAME);
-        let usual_names = UsualNames::new(self.bare_server, known_as);
+        let usual_names = UsualNames::new(self.bare_names, known_as);
         let lister = Arc::new(Lister {
             registry: self.registry.clone(),
             skills: self.skills,
@@ -254,6 +279,8 @@ impl Server {
                 .unwrap_or_else(|| Arc::new(move |tool| usual_names.of(tool))),
             selection: self.selection,
             known_as: self.known_as,
+            spare_broker: self.spare_broker,
+            late_servers: Default::default(),
             latest: Default::default(),
         });
         let surroundings = Surroundings {
@@ -264,6 +291,7 @@ impl Server {
             registry: self.registry,
             identity: self.name,
             asker: self.asker,
+            patience: self.patience,
             instructions: self.instructions,
             prompts: self.prompts,
             resources: self.resources,

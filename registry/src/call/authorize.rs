@@ -75,7 +75,9 @@ impl Registry {
         if decision.effect == Effect::Deny {
             return Err(failures::denied(tool, &decision, context));
         }
-        if decision.lets_run(approval) {
+        let can_ask = || self.0.hooks.approver.is_some() || context.supports(Question::ELICITATION);
+        let is_left_to_host = context.leaves_approval_to_host && approval == Approval::ByHost;
+        if decision.lets_run(approval) || (is_left_to_host && !can_ask()) {
             return Ok(Authorized::Yes);
         }
 

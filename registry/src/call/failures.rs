@@ -36,6 +36,10 @@ pub(super) fn no_answer(tool: &Tool, decision: &Decision, context: &Context) -> 
 fn not_approved(tool: &Tool, why: &str, decision: &Decision, context: &Context) -> ToolError {
     let name = context.name_of(&tool.binding);
     let keeper = context.client().and_then(|client| client.rule_keeper());
+    let otherwise = match keeper {
+        Some(_) => "leave approval to the host with `--approval host`",
+        None => "use a client or an approver that can ask",
+    };
     let remedy = if decision.reason != Reason::Default {
         format!("remove {}", decision.reason)
     } else if let Some(keeper) = keeper {
@@ -47,10 +51,8 @@ fn not_approved(tool: &Tool, why: &str, decision: &Decision, context: &Context) 
         let rule = &tool.binding.callable_name;
         format!("add `{rule}` to `permissions.allow` in the config (`Builder::allow` in code)")
     };
-    let message = format!(
-        "`{name}` needs approval, and {why}. \
-         To allow it, {remedy}, or use a client or an approver that can ask"
-    );
+    let message =
+        format!("`{name}` needs approval, and {why}. To allow it, {remedy}, or {otherwise}");
     ToolError::new(FailureKind::Denied, message)
 }
 

@@ -123,7 +123,7 @@ impl Registry {
         }
         // These are taken out, so that they do not extend to calls that the tool makes.
         let approval = context.approval;
-        if !(context.approves_through_broker && tool.is_broker()) {
+        if !(context.leaves_approval_to_host && tool.is_broker()) {
             context.approval = Approval::NotAsked;
         }
         let takes_unread = std::mem::take(&mut context.takes_unread);

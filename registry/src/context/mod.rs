@@ -57,8 +57,8 @@ pub struct Context {
     pub(crate) cancellation: Option<Cancellation>,
     pub(crate) deadline: Option<Instant>,
     pub(crate) approval: Approval,
-    /// Whether the approval of a call of the broker is that of its target too.
-    pub(crate) approves_through_broker: bool,
+    /// Whether the user has chosen that their host asks them, and not we.
+    pub(crate) leaves_approval_to_host: bool,
     /// Whether the caller passes an outside server's result on without reading it.
     pub(crate) takes_unread: bool,
     pub(crate) states: Option<Arc<States>>,
@@ -249,10 +249,11 @@ impl Context {
         self
     }
 
-    /// Lets the approval of a call of the broker count for its target.
+    /// Lets the host's approval count for the broker's target, and for an `ask`
+    /// rule if no one can be asked.
     #[doc(hidden)]
-    pub fn approving_through_broker(mut self) -> Self {
-        self.approves_through_broker = true;
+    pub fn leaving_approval_to_host(mut self) -> Self {
+        self.leaves_approval_to_host = true;
         self
     }
 

@@ -56,6 +56,8 @@ pub enum Code {
     SkillLimit,
     /// A skill's text has a bindings section of its own.
     StaleBindings,
+    /// A copy that `skill export` wrote is no longer what it would write.
+    StaleExport,
     /// A `$1` in a skill may or may not stand for an argument.
     UnclearArgument,
 

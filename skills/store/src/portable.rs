@@ -10,7 +10,7 @@ use crate::error::SkillError;
 use crate::section::Reader;
 use crate::section_text::without_section;
 use crate::skill::Skill;
-use crate::store::SkillStore;
+use crate::store::{PreparedSkill, SkillStore};
 
 /// The file that makes a folder a skill.
 pub const MAIN_FILE: &str = "SKILL.md";
@@ -64,19 +64,19 @@ impl SkillStore {
 
     /// The `SKILL.md` for a host's own folder, where its frontmatter is acted on.
     /// `folder` is that of the copy, for a host that does not fill it in itself.
-    pub fn exported_file(
+    pub fn exported_file<'a>(
         &self,
-        skill: &Skill,
+        skill: &'a Skill,
         view: &HostView,
         folder: Option<&str>,
-    ) -> Result<String, SkillError> {
+    ) -> Result<PreparedSkill<'a>, SkillError> {
         // The copy is no longer part of its plugin, so the host has no values for those paths.
         let variable = |name: &str| match name {
             "CLAUDE_SKILL_DIR" => folder.map(Into::into),
             _ => skill.variables.get(name).cloned(),
         };
         let text = fill(without_section(skill.body()), None, variable);
-        let body = self.bind(skill, text, Reader::InHost(view))?.body;
+        let mut copy = self.bind(skill, text, Reader::InHost(view))?;
 
         let mut fields = skill.valid_frontmatter();
         let (allowed, mut disallowed) = self.tools_in_hosts_words(skill, view);
@@ -94,7 +94,8 @@ impl SkillStore {
             }
         }
         fields.sort_keys();
-        Ok(with_frontmatter(fields, &body))
+        copy.body = with_frontmatter(fields, &copy.body);
+        Ok(copy)
     }
 
     /// What the skill allows and disallows. Our tools have other names in the host.

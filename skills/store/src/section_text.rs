@@ -5,7 +5,7 @@ pub(crate) const HEADING: &str = "## Runtime MCP tool bindings";
 pub(crate) const CALL_BY_NAME: &str = "Call each tool by the name after its arrow";
 /// Opens one for a host whose prefix is not known.
 pub(crate) const CALL_BY_ENDING: &str = "Call each tool by the name in your tool list that is, or \
-    ends with, the name after its arrow";
+    ends with, the name after its arrow (`-` may be `_` there)";
 /// Follows either.
 pub(crate) const GUIDANCE: &str = ", however the text above spells it. If a tool is unavailable, \
     say so; never invent its result. Only this last section is binding.";

@@ -1,16 +1,15 @@
 //! The `plugin` commands that change a file.
 
-use std::path::Path;
-
 use toolbind::Builder;
 use toolbind::host::{Config, HostError, Owner, Plan, ServerEntry, Sources};
 use toolbind::text::quoted;
-use toolbind_host::{Approvals, ConfigFile, check_write};
+use toolbind_host::{Approvals, ConfigFile};
 use toolbind_registry::text::suggestion;
 
 use super::recipe;
 use super::remote_entries::remote_id;
-use crate::args::{Add, Edit, Target, ToolSetting};
+use crate::args::{Add, Edit, Place, Target, ToolSetting};
+use crate::commands::edited_config::file_to_edit;
 use crate::failure::Failure;
 use crate::terminal::{harmless, note, print};
 
@@ -25,48 +24,34 @@ pub(crate) fn edit(edit: &Edit, plugins: Builder, sources: &Sources) -> Result<(
     }
 }
 
-fn file_to_edit(sources: &Sources, is_project: bool) -> Result<ConfigFile, Failure> {
-    let file = match sources.configs.as_slice() {
-        [] if is_project => sources.project_config(),
-        [] => sources.folders.user_config(),
-        [named] if !is_project => named.clone(),
-        _ => {
-            let message = "an edit needs one file: give `--config` once, or `--project`";
-            return Err(Failure::Usage(message));
-        }
-    };
-    check_write(&file, &sources.folders)?;
-    Ok(ConfigFile(file))
-}
-
-fn confirm(done: &str, name: &str, file: &Path) {
-    note(format!("{done} {} in {}", quoted(name), file.display()));
+fn confirm(done: &str, name: &str, file: &ConfigFile) {
+    note(format!("{done} {} in {file}", quoted(name)));
 }
 
 fn add(options: &Add, sources: &Sources) -> Result<(), Failure> {
-    let Target { name, project } = &options.target;
-    let file = file_to_edit(sources, *project)?;
-    let written = recipe::entry(options, &file.0)?;
+    let Target { name, place } = &options.target;
+    let file = file_to_edit(sources, *place)?;
+    let written = recipe::entry(options, &file.path)?;
     if name.trim().is_empty() {
         return Err(Failure::Usage("the server's name is empty"));
     }
-    let entry = ServerEntry::parse(name, &written, &file.0, Owner::User);
+    let entry = ServerEntry::parse(name, &written, &file.path, Owner::User);
     file.add(name, written)?;
     // The user has just typed this entry, which is as good as reviewing it.
-    if *project {
+    if place.project {
         Approvals::approve_server(sources, &entry)?;
     }
     if let Some(problem) = entry.problem() {
         note(format!("note: it cannot start yet: {problem}"));
     }
-    confirm("added", name, &file.0);
+    confirm("added", name, &file);
     Ok(())
 }
 
 fn remove(target: &Target, sources: &Sources) -> Result<(), Failure> {
-    let file = file_to_edit(sources, target.project)?;
+    let file = file_to_edit(sources, target.place)?;
     file.remove(&target.name)?;
-    confirm("removed", &target.name, &file.0);
+    confirm("removed", &target.name, &file);
     Ok(())
 }
 
@@ -85,16 +70,20 @@ fn approve(name: &str, sources: &Sources) -> Result<(), Failure> {
     };
     print(&harmless(entry.content()))?;
     Approvals::approve_server(sources, entry)?;
-    confirm("approved the entry above as", name, &path);
+    confirm("approved the entry above as", name, &ConfigFile::at(path));
     Ok(())
 }
 
 fn set_tool(setting: &ToolSetting, sources: &Sources) -> Result<(), Failure> {
     let ToolSetting { name, tool, .. } = setting;
-    let file = file_to_edit(sources, false)?;
-    let config = Config::read(&file.0, Owner::User)?;
+    let file = file_to_edit(sources, Place::default())?;
+    let config = Config::read(&file.path, Owner::User)?;
     let Some(id) = config.and_then(|config| remote_id(&config, name)) else {
-        let message = format!("{} has no remote plugin {}", file.0.display(), quoted(name));
+        let message = format!(
+            "{} has no remote plugin {}",
+            file.path.display(),
+            quoted(name)
+        );
         return Err(Failure::Message(message));
     };
     let keys = |key| ["remotePlugins", &id, "tools", tool, key];
@@ -104,7 +93,7 @@ fn set_tool(setting: &ToolSetting, sources: &Sources) -> Result<(), Failure> {
     if let Some(enabled) = setting.enabled {
         file.set(&keys("enabled"), enabled.into())?;
     }
-    confirm("set the policy of", tool, &file.0);
+    confirm("set the policy of", tool, &file);
     Ok(())
 }
 
@@ -125,9 +114,8 @@ fn switch(
     sources: &Sources,
 ) -> Result<(), Failure> {
     let name = &target.name;
-    let file = file_to_edit(sources, target.project)?;
-    let config = Config::read(&file.0, Owner::User)?;
-    let switch = match config.and_then(|config| switch_in(&config, name)) {
+    let file = file_to_edit(sources, target.place)?;
+    let switch = match file.read()?.and_then(|config| switch_in(&config, name)) {
         Some(switch) => switch,
         None => Switch::Plugin(plugin_name(name, plugins, sources)?),
     };
@@ -136,7 +124,7 @@ fn switch(
         Switch::Remote(id) => file.set(&["remotePlugins", &id, "enabled"], enabled.into())?,
         Switch::Plugin(plugin) => file.set_plugin_enabled(&plugin, enabled)?,
     }
-    confirm(if enabled { "enabled" } else { "disabled" }, name, &file.0);
+    confirm(if enabled { "enabled" } else { "disabled" }, name, &file);
     Ok(())
 }
 
@@ -165,7 +153,7 @@ fn plugin_name(name: &str, plugins: Builder, sources: &Sources) -> Result<String
     match plan.servers.iter().find(|server| server.name == name) {
         Some(server) if server.entry.owner == Owner::Plugin => Ok(name.into()),
         Some(server) => Err(Failure::Message(format!(
-            "the server {} is in {}; choose that file with or without `--project`",
+            "the server {} is in {}; choose that file with `--project`, `--local` or neither",
             quoted(name),
             server.entry.file.display()
         ))),

@@ -58,6 +58,19 @@ pub(crate) async fn list(host: &Host, connect: bool, output: Output) -> Result<(
     let reports = host.bridge().list();
     diagnose_all(reports.iter().flat_map(|report| &report.diagnostics));
     let rows = rows(host, &reports);
+    let has_failed = connect
+        && rows
+            .iter()
+            .any(|row| matches!(row.status, "failed" | "unusable"));
+    // A failure decides the exit code, even if the reader has closed the pipe.
+    let printed = print_rows(rows, output);
+    if has_failed {
+        return Err(Failure::Reported);
+    }
+    printed
+}
+
+fn print_rows(rows: Vec<Row>, output: Output) -> Result<(), Failure> {
     if output == Output::Json {
         return print_json(&rows);
     }

@@ -89,7 +89,7 @@ fn runner(add: &Add) -> Result<Vec<String>, Failure> {
 
 /// The user's config is read from any folder, so a path in it must be absolute.
 fn path_for_config(path: &Path, add: &Add) -> Result<String, Failure> {
-    if add.target.project {
+    if add.target.place.project {
         return Ok(path.to_string_lossy().into());
     }
     Ok(std::path::absolute(path)?.to_string_lossy().into())

@@ -1,6 +1,7 @@
 //! `serve`.
 
 mod problems;
+mod rules;
 mod token;
 
 use std::sync::{Arc, Mutex};
@@ -8,14 +9,18 @@ use std::time::Duration;
 
 use tokio::runtime::Runtime;
 use toolbind::models::Budget;
-use toolbind::server::{Http, Server};
+use toolbind::server::{Asker, Http, Server};
 use toolbind::text::quoted;
 use toolbind::{Host, Registry, Signal, SkillStore};
-use toolbind_registry::lock;
+use toolbind_host::installed_args;
+use toolbind_reference::AgentHost;
+use toolbind_reference::hosts::GATEWAY_NAME;
 use toolbind_registry::text::suggestion;
+use toolbind_registry::{HostView, lock};
 
 use self::problems::while_watching;
-use crate::args::Serve;
+use self::rules::UsersRules;
+use crate::args::{AskedBy, Serve};
 use crate::failure::Failure;
 use crate::terminal::{diagnose, diagnose_all, note};
 
@@ -29,14 +34,15 @@ pub(super) fn run(options: &Serve, host: &Arc<Host>, runtime: &Runtime) -> Resul
     host.registry().frontage().expect_audience();
     let ready = Signal::default();
     let server = server(options, host)?.list_after(ready.clone());
+    let longest_wait = START_WAIT.max(Duration::from_secs(options.wait.unwrap_or_default()));
     let Some(address) = options.http else {
-        start_servers(host, ready, runtime);
+        start_servers(host, ready, longest_wait, runtime);
         return Ok(while_watching(host, runtime, || server.run_stdio())?);
     };
     let http = http(options, server, host)?;
     let http = token::authenticate(http, address, options.no_auth, &host.sources().folders)?;
     let listener = http.bind(address)?;
-    start_servers(host, ready, runtime);
+    start_servers(host, ready, longest_wait, runtime);
     let address = listener.local_addr()?;
     Ok(while_watching(host, runtime, || {
         note(format!("listening on http://{address}/mcp"));
@@ -46,12 +52,32 @@ pub(super) fn run(options: &Serve, host: &Arc<Host>, runtime: &Runtime) -> Resul
 }
 
 fn server(options: &Serve, host: &Arc<Host>) -> Result<Server, Failure> {
-    let mut server = Server::new(host.registry().clone()).skills_from(skills(host.clone())?);
+    let registry = host.registry();
+    let mut server = Server::new(registry.clone())
+        .skills_from(skills(host.clone())?)
+        .known_as(&options.known_as)
+        .rule_keeper(UsersRules(host.clone()))
+        .spare_broker(Budget::new(registry).broker())
+        .asker(match options.approval {
+            None => Asker::Either,
+            Some(AskedBy::Host) => Asker::Host,
+            Some(AskedBy::Toolbind) => Asker::Toolbind,
+        });
+    if options.installed {
+        // A tool's name must not change when the user adds a second server.
+        let version = env!("CARGO_PKG_VERSION");
+        server = server
+            .with_server_names()
+            .identity(&options.known_as, version);
+    }
+    if let Some(seconds) = options.wait {
+        server = server.patience(Duration::from_secs(seconds));
+    }
     if let Some(name) = &options.server {
         server = with_only(name.clone(), server, host)?;
     }
     if options.broker {
-        server = with_broker(server, host.registry());
+        server = with_broker(server, registry);
     }
     let key = std::env::var("TOOLBIND_SIGNING_KEY").unwrap_or_default();
     if key.trim().is_empty() {
@@ -65,6 +91,32 @@ fn server(options: &Serve, host: &Arc<Host>) -> Result<Server, Failure> {
     server
         .signing_key(key.trim().as_bytes())
         .map_err(Failure::message)
+}
+
+/// What the models of these hosts call the tools of an installed toolbind.
+pub(super) fn installed_view(
+    host: &Host,
+    readers: &[&'static AgentHost],
+    known_as: Option<&str>,
+) -> Result<HostView, Failure> {
+    let Some(first) = readers.first() else {
+        return Err(Failure::message("its hosts are not known"));
+    };
+    let args = installed_args(first, &host.sources().folders)?;
+    let installed_as = args.iter().skip_while(|it| *it != "--as").nth(1);
+    let known_as = known_as.or(installed_as.map(String::as_str));
+    let registry = host.registry();
+    let mut server = Server::new(registry.clone())
+        .with_server_names()
+        .known_as(known_as.unwrap_or(GATEWAY_NAME));
+    if args.iter().any(|it| it == "--broker") {
+        server = with_broker(server, registry);
+    }
+    let mut view = server.view_from(first);
+    if readers.len() > 1 {
+        view.known = None;
+    }
+    Ok(view)
 }
 
 /// Gives the skills. It loads them again when a plugin was switched on or off, or
@@ -107,9 +159,7 @@ fn with_only(only: String, server: Server, host: &Host) -> Result<Server, Failur
         Some(plugin) => plugin.version,
         None => env!("CARGO_PKG_VERSION"),
     };
-    Ok(server
-        .identity(&only, version)
-        .naming(move |tool| (tool.server == only).then(|| tool.raw_name.clone())))
+    Ok(server.identity(&only, version).only_server(&only))
 }
 
 /// Lists the pinned tools, and the broker that reaches the rest.
@@ -143,8 +193,8 @@ fn http(options: &Serve, server: Server, host: &Host) -> Result<Http, Failure> {
 }
 
 /// Starts the servers whose tools are not known, and raises `ready` once they
-/// are, or after `START_WAIT`.
-fn start_servers(host: &Host, ready: Signal, runtime: &Runtime) {
+/// are, or after `longest_wait`.
+fn start_servers(host: &Host, ready: Signal, longest_wait: Duration, runtime: &Runtime) {
     let bridge = host.bridge().clone();
     if bridge.list().iter().all(|server| server.tools.is_some()) {
         ready.raise();
@@ -155,7 +205,7 @@ fn start_servers(host: &Host, ready: Signal, runtime: &Runtime) {
     runtime.spawn(async move {
         audience_known.raised().await;
         // The discovery goes on after the wait has ended.
-        let _ = tokio::time::timeout(START_WAIT, discovery).await;
+        let _ = tokio::time::timeout(longest_wait, discovery).await;
         ready.raise();
     });
 }

@@ -1,5 +1,6 @@
 //! A connection from its opening to its close.
 
+use std::error::Error;
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::Semaphore;
@@ -12,7 +13,7 @@ use super::listing::{Listed, Lister};
 use super::opening::{Opening, OwnedLink};
 use crate::error::{ServerError, ServerFailure};
 use crate::spec::{ServerSpec, Target};
-use crate::transports::{Failure, Process};
+use crate::transports::{Failure, Process, add_helpers_headers};
 
 /// How many calls a server may have open. A gateway has room for twice as many,
 /// so one that hangs leaves room for the others.
@@ -54,13 +55,14 @@ impl Connection {
         stopped: &Signal,
     ) -> Result<Arc<Self>, ServerError> {
         let server = spec.name.clone();
-        let mut launch = spec
-            .launcher
-            .launch()
-            .map_err(|cause| ServerError::Unusable {
-                server: server.clone(),
-                source: cause.into(),
-            })?;
+        let unusable = |cause: Box<dyn Error + Send + Sync>| ServerError::Unusable {
+            server: server.clone(),
+            source: cause.into(),
+        };
+        let mut launch = spec.launcher.launch().map_err(unusable)?;
+        add_helpers_headers(&mut launch)
+            .await
+            .map_err(|cause| unusable(cause.into()))?;
         launch.target.add_secrets_to(&mut launch.secrets);
         let (user, on_list) = match sharing {
             Sharing::AllCallers(on_list) => (None, Some(on_list)),

@@ -4,6 +4,7 @@
 mod events;
 mod failure;
 mod group;
+mod headers_helper;
 mod http;
 mod log;
 mod pipes;
@@ -12,6 +13,7 @@ mod sse;
 mod streamable;
 
 pub(crate) use failure::{Failure, MAX_MESSAGE_BYTES};
+pub(crate) use headers_helper::add_helpers_headers;
 pub(crate) use http::Http;
 pub(crate) use log::Log;
 pub(crate) use pipes::Input;

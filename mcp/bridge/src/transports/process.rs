@@ -107,7 +107,7 @@ impl Drop for Process {
     }
 }
 
-fn command(program: &Program) -> Result<Command, String> {
+pub(super) fn command(program: &Program) -> Result<Command, String> {
     if let Some(folder) = &program.data_folder {
         toolbind_files::create_folder(folder)
             .map_err(|error| format!("cannot make {}: {error}", folder.display()))?;

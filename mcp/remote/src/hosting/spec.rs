@@ -53,6 +53,7 @@ impl Launcher for RemotePlugin {
         let endpoint = Endpoint {
             url: access.base_url + &self.path,
             headers: headers.into(),
+            headers_helper: None,
             prefers_sse: false,
             oauth: OAuthSettings::default(),
         };

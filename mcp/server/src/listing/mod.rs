@@ -17,7 +17,7 @@ use toolbind_skills::SkillStore;
 use toolbind_wire::meta;
 
 pub(crate) use self::instructions::Introduction;
-pub(crate) use self::names::UsualNames;
+pub(crate) use self::names::{BareNames, UsualNames};
 use self::outside::OutsidePrompt;
 pub(crate) use self::skills::{ServedSkills, skill_uri};
 pub(crate) use self::tools::ListedTools;
@@ -142,10 +142,39 @@ pub(crate) struct Lister {
     pub(crate) selection: Option<Selection>,
     /// The name under which hosts know this server.
     pub(crate) known_as: Option<Arc<str>>,
+    /// The broker through which a client reaches the servers that came too late for it.
+    pub(crate) spare_broker: Option<Arc<Tool>>,
+    pub(crate) late_servers: Mutex<BTreeSet<String>>,
     pub(crate) latest: Mutex<Option<Arc<Listing>>>,
 }
 
 impl Lister {
+    /// For a client that lists only once. The tools that are not known now stay
+    /// behind the broker, since it could never call them by their names.
+    pub(crate) fn settle(&self) {
+        let catalog = self.registry.catalog();
+        let late = catalog.servers().filter(|server| !server.is_listed());
+        let mut latest = lock(&self.latest);
+        *lock(&self.late_servers) = late.map(|server| server.name.clone()).collect();
+        *latest = None;
+    }
+
+    fn chosen_tools(&self, catalog: &Catalog) -> Vec<Arc<Tool>> {
+        let mut chosen = match &self.selection {
+            Some(select) => select(),
+            None => catalog.tools().into_iter().cloned().collect(),
+        };
+        let late = lock(&self.late_servers);
+        if let Some(broker) = &self.spare_broker
+            && !late.is_empty()
+            && !catalog.is_denied(broker)
+        {
+            chosen.retain(|tool| tool.is_builtin() || !late.contains(&tool.binding().server));
+            chosen.push(broker.clone());
+        }
+        chosen
+    }
+
     pub(crate) fn listing(&self) -> Arc<Listing> {
         let mut latest = lock(&self.latest);
         let catalog = self.registry.catalog();
@@ -154,10 +183,7 @@ impl Lister {
         {
             return listing.clone();
         }
-        let chosen = match &self.selection {
-            Some(select) => select(),
-            None => catalog.tools().into_iter().cloned().collect(),
-        };
+        let chosen = self.chosen_tools(&catalog);
         let previous = latest.as_ref().map(|listing| &listing.tools);
         let mut tools = ListedTools::new(chosen, self.naming.clone(), previous);
         let store = self.skills.current();

@@ -10,23 +10,33 @@ const MIN_SERVER_BYTES: usize = 10;
 /// A host's name for us may be so long that nothing useful would fit behind it.
 const MIN_ROOM: usize = 24;
 
+/// Whose tools are listed without their server's name.
+pub(crate) enum BareNames {
+    None,
+    Of(String),
+    /// No other server's tools are listed.
+    Only(String),
+}
+
 /// `server__tool`, or one server's bare names. Each leaves room for a host's prefix.
 pub(crate) struct UsualNames {
-    bare_server: Option<String>,
+    bare: BareNames,
     room: usize,
 }
 
 impl UsualNames {
-    pub(crate) fn new(bare_server: Option<String>, known_as: &str) -> Self {
+    pub(crate) fn new(bare: BareNames, known_as: &str) -> Self {
         let room = room_for_names(known_as).max(MIN_ROOM);
-        Self { bare_server, room }
+        Self { bare, room }
     }
 
     pub(crate) fn of(&self, tool: &McpBinding) -> Option<String> {
-        let name = if self.bare_server.as_ref() == Some(&tool.server) {
-            &tool.raw_name
-        } else {
-            tool.callable_name.strip_prefix(CALLABLE_PREFIX)?
+        let name = match &self.bare {
+            BareNames::Of(server) | BareNames::Only(server) if *server == tool.server => {
+                &tool.raw_name
+            }
+            BareNames::Only(_) => return None,
+            _ => tool.callable_name.strip_prefix(CALLABLE_PREFIX)?,
         };
         if name.len() <= self.room {
             return Some(name.into());

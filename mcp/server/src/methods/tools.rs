@@ -5,17 +5,17 @@ use std::sync::Arc;
 use toolbind_registry::json::{Object, to_raw};
 use toolbind_registry::outside::Wanted;
 use toolbind_registry::text::quoted;
-use toolbind_registry::{Context, ResolveError, Tool, ToolResult};
-use toolbind_wire::RpcError;
+use toolbind_registry::{Context, LogLevel, ResolveError, Tool, ToolResult};
+use toolbind_wire::{RpcError, write};
 
 use super::pages::start_of_page;
 use crate::core::Core;
 use crate::job::{Action, Job};
 use crate::profile::ClientProfile;
-use crate::questions::Subject;
+use crate::questions::{Subject, wants_log};
 use crate::replies::Output;
 use crate::routes::has_uris;
-use crate::session::Request;
+use crate::session::{Peer, Request};
 
 pub(super) fn call(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let name = request.params.required_name()?;
@@ -132,19 +132,43 @@ pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
     start_of_page(request)?;
     let core = core.clone();
     let id = request.id.to_owned();
+    let profile = request.profile.clone();
+    let peer = request.peer.clone();
     let is_up_to_date = core.ready.is_raised() && core.registry.catalog().offerings().is_empty();
     let write = move |core: &Core, profile: &ClientProfile| {
+        if peer.is_sole_host {
+            report_outages(core, &peer, profile);
+            if profile.host().is_some_and(|host| !host.lists_again) {
+                core.lister.settle();
+            }
+        }
         let listing = core.listing();
         let meta = listing.tools_meta(&core.registry.frontage().id);
         core.replies
             .write_tool_list(&id, profile, listing.tools_json(), meta)
     };
     if is_up_to_date {
-        return Ok(Action::Reply(write(&core, &request.profile)));
+        return Ok(Action::Reply(write(&core, &profile)));
     }
-    let profile = request.profile.clone();
     Ok(Action::Run(Job::new(async move {
         core.prepare_in_time(Wanted::Lists, &profile).await;
         Some(write(&core, &profile))
     })))
+}
+
+/// A host shows us as connected whatever has failed behind us, so its user needs telling.
+fn report_outages(core: &Core, peer: &Peer, profile: &ClientProfile) {
+    for server in core.registry.frontage().servers_that_are_down() {
+        let message = format!(
+            "the server {} is down; `toolbind plugin list --connect` shows why",
+            quoted(&server)
+        );
+        let params = Object::default().with("level", LogLevel::Error);
+        let params = params.with("logger", "toolbind").with("data", message);
+        if wants_log(profile.log_wish, &params)
+            && let Some(outlet) = &peer.outlet
+        {
+            outlet.send(write::notification("notifications/message", &params));
+        }
+    }
 }

@@ -20,5 +20,6 @@ mod state;
 
 pub(crate) use calls::Calls;
 pub(crate) use client::Surroundings;
+pub(crate) use requests::wants_log;
 pub(crate) use sole_client::SoleClient;
 pub(crate) use state::Subject;

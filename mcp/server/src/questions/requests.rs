@@ -78,7 +78,7 @@ impl Drop for OpenQuestion<'_> {
 
 /// Whether a client wants an outside server's log message. One that has named no
 /// level gets all that the server sends, as it would directly.
-pub(super) fn wants_log(wish: LogWish, params: &Object) -> bool {
+pub(crate) fn wants_log(wish: LogWish, params: &Object) -> bool {
     match wish {
         LogWish::Nothing => false,
         LogWish::Unsaid => true,
