@@ -164,7 +164,7 @@ fn a_bad_top_of_the_config_costs_all_servers() {
 #[test]
 fn a_bad_entry_costs_its_server() {
     let sandbox = plugin();
-    let mut faults = vec![
+    let faults = [
         (json!({"command": "true"}), "`type` must"),
         (endpoint("type", json!("http")), "`type` must"),
         (
@@ -204,6 +204,16 @@ fn a_bad_entry_costs_its_server() {
             "no valid HTTP header",
         ),
     ];
+    for (entry, cause) in faults {
+        write_server(&sandbox, entry);
+        assert_fault(&sandbox, &["p:good", "good"], cause);
+    }
+}
+
+#[test]
+fn a_program_or_a_folder_that_is_not_the_plugins_costs_its_server() {
+    let sandbox = plugin();
+    let mut faults = Vec::new();
     for command in [
         "",
         "node a.js",
