@@ -313,7 +313,8 @@ pub(crate) struct Install {
     #[arg(value_parser = hosts())]
     pub(crate) host: &'static AgentHost,
     /// The name under which the host is to know this server
-    #[arg(long = "as", value_name = "NAME", default_value = GATEWAY_NAME, value_parser = plain_name)]
+    #[arg(long = "as", value_name = "NAME", default_value = GATEWAY_NAME)]
+    #[arg(value_parser = plain_name)]
     pub(crate) known_as: String,
     /// List only pinned tools and use_capability, which reaches the rest
     #[arg(long)]

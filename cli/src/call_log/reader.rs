@@ -8,6 +8,7 @@ use same_file::Handle;
 use toolbind::host::Folders;
 
 use super::entry::Entry;
+use super::files::files;
 
 pub(crate) struct Reader {
     current: PathBuf,
@@ -19,7 +20,7 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub(crate) fn new(folders: &Folders) -> io::Result<Self> {
-        let [current, older] = super::files(folders);
+        let [current, older] = files(folders);
         Ok(Self {
             current,
             open: open(&older)?,

@@ -13,6 +13,7 @@ use toolbind_host::CallLogging;
 use toolbind_registry::lock;
 
 use super::entry::Entry;
+use super::files::files;
 use crate::terminal::note;
 
 /// Of each of the two files.
@@ -34,7 +35,7 @@ pub(crate) struct CallLog {
 impl CallLog {
     pub(crate) fn new(folders: &Folders) -> Arc<Self> {
         Arc::new(Self {
-            files: super::files(folders),
+            files: files(folders),
             logging: OnceLock::new(),
             unwritten: Mutex::default(),
             writing: Mutex::default(),

@@ -93,7 +93,8 @@ pub(super) fn install(
     show(&report, options.dry_run, output)?;
     if !options.dry_run {
         note(format!(
-            "Restart {}. Run this again when you add a server, and in each project that has its own.",
+            "Restart {}. Run this again when you add a server, and in each project that \
+             has its own.",
             host.title
         ));
     }

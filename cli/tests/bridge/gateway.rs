@@ -38,14 +38,14 @@ fn ask(sandbox: &Sandbox, options: &[&str], method: &str, params: Value) -> Answ
     }
 }
 
-/// The tools that `serve` lists, without those of linked plugins.
+/// The tools that `serve` lists, without those of linked plugins and of their skills.
 fn listed(sandbox: &Sandbox, options: &[&str]) -> Vec<String> {
     let reply = ask(sandbox, options, "tools/list", json!({})).reply;
     let mut names = Vec::new();
     for tool in reply["result"]["tools"].as_array().unwrap() {
         let name = tool["name"].as_str().unwrap();
         let is_linked = ["date", "word", "my"].iter().any(|it| name.starts_with(it));
-        if !is_linked {
+        if !is_linked && !name.contains("skill") {
             names.push(name.to_owned());
         }
     }

@@ -181,10 +181,19 @@ fn serving_one_server_lists_bare_names() {
         json!({"id": 3, "method": "tools/call", "params": call}),
     ];
     let counted = json!([{"type": "text", "text": "words: 3\nlines: 1\nchars: 13"}]);
+    let [activate, read] = ["activate_skill", "read_skill_file"];
     let cases: [(&[&str], &[&str]); 3] = [
         (&["--server", "wordcount"], &["word_count"]),
-        (&[], &["date__current_date", "wordcount__word_count"]),
-        (&["--broker"], &["use_capability"]),
+        (
+            &[],
+            &[
+                "date__current_date",
+                "wordcount__word_count",
+                activate,
+                read,
+            ],
+        ),
+        (&["--broker"], &["use_capability", activate, read]),
     ];
     for (options, listed) in cases {
         let replies = replies_of_serve(options, &messages);

@@ -215,7 +215,8 @@ fn obstacles(installation: &Installation, gateway: &Gateway, files: &[HostFile])
     }
     if installation.host.passing == Passing::Impossible && !gateway.variables.is_empty() {
         found.push(format!(
-            "{title} passes on no variable by name, so the servers will lack {}; give them an `envFile`",
+            "{title} passes on no variable by name, so the servers will lack {}; \
+             give them an `envFile`",
             quoted_list(&gateway.variables)
         ));
     }

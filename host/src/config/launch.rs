@@ -63,10 +63,17 @@ impl Filler {
             env = self.env_file(file)?;
         }
         env.extend(self.values("env", &recipe.env)?);
-        // mcp-remote and shells fill these in themselves, which keeps a secret off the command line.
+        // mcp-remote and shells fill these in themselves, so no secret is on a command line.
         self.placeholders.left_to_program = env.keys().cloned().collect();
+        // Their arguments are read on another machine, where `~` is another home.
+        let program = Path::new(&args[0]).file_stem().unwrap_or_default();
+        let is_remote = program == "ssh" || program == "wsl";
         for arg in &recipe.args {
-            args.push(self.path("args", arg)?);
+            args.push(if is_remote {
+                self.text("args", arg)?
+            } else {
+                self.path("args", arg)?
+            });
         }
         self.placeholders.left_to_program.clear();
         let paths = &self.placeholders.paths;

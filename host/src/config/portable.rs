@@ -88,8 +88,11 @@ impl ServerEntry {
 
     /// Whether it starts a toolbind that serves the user's own configs.
     pub(crate) fn is_installed_toolbind(&self) -> bool {
-        matches!(self.recipe(), Some(Recipe::Program(program))
-            if ["serve", INSTALLED_FLAG].iter().all(|word| program.args.iter().any(|it| it == word)))
+        let Some(Recipe::Program(program)) = self.recipe() else {
+            return false;
+        };
+        let has = |word: &str| program.args.iter().any(|it| it == word);
+        has("serve") && has(INSTALLED_FLAG)
     }
 
     /// Whether it is toolbind, however it was registered.

@@ -98,7 +98,8 @@ impl Source<'_> {
             return Some(self.insert_at(list.start() + 1, &items.join(", ")));
         };
         let mut gap = String::from(" ");
-        if self.text[list.start()..last.start()].contains('\n') {
+        let has_comment = rest_of_line(&self.text[last.end()..list.end()]).contains('/');
+        if !has_comment && self.text[list.start()..last.start()].contains('\n') {
             gap = [self.newline(), indent_at(self.text, last.start())].concat();
         }
         let added: String = missing.iter().map(|it| format!(",{gap}{it}")).collect();

@@ -28,6 +28,8 @@ use crate::updates::ResourceUpdates;
 pub(crate) const MAX_SKILL_READERS: usize = 4;
 /// Of all clients together.
 pub(crate) const MAX_SUBSCRIPTIONS: usize = 16_384;
+/// How long after its handshake a host takes to ask for its lists.
+const FIRST_LISTS_TIME: Duration = Duration::from_secs(1);
 
 pub(crate) struct Core {
     pub(crate) registry: Registry,
@@ -125,15 +127,18 @@ impl Core {
     /// would otherwise cost the model all the others' tools.
     pub(crate) async fn prepare_in_time(&self, wanted: Wanted, client: &ClientProfile) {
         let preparing = self.prepare_to_list(wanted);
-        let Some(patience) = self.patience.or(client.host().map(|host| host.patience)) else {
-            return preparing.await;
-        };
-        let start = if self.ready.is_raised() {
-            Instant::now()
-        } else {
-            *self.first_wait.get_or_init(Instant::now)
-        };
-        let _ = timeout_at(start + patience, preparing).await;
+        match self.deadline(client) {
+            Some(deadline) => _ = timeout_at(deadline, preparing).await,
+            None => preparing.await,
+        }
+    }
+
+    /// When a host that is starting up must have its lists.
+    pub(crate) fn deadline(&self, client: &ClientProfile) -> Option<Instant> {
+        let patience = self.patience.or(client.host().map(|host| host.patience))?;
+        let deadline = *self.first_wait.get_or_init(Instant::now) + patience;
+        let is_starting = !self.ready.is_raised() || Instant::now() < deadline + FIRST_LISTS_TIME;
+        is_starting.then_some(deadline)
     }
 
     pub(crate) fn routes(&self) -> Routes<'_> {

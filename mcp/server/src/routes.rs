@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use tokio::task::JoinSet;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 use toolbind_registry::json::{Object, replace_texts};
-use toolbind_registry::lock;
 use toolbind_registry::outside::{Freshness, Relay, ResourceLists};
 use toolbind_registry::text::{glob_matches, quoted_list};
+use toolbind_registry::{Registry, lock};
 use toolbind_wire::RpcError;
 
 use crate::listing::{Listing, qualified, unqualified};
@@ -20,6 +20,8 @@ use crate::resource::Resource;
 
 /// How long a result with links waits for the lists of other servers.
 const LINK_WAIT: Duration = Duration::from_secs(1);
+/// What a running server gets, however late it is.
+const MIN_LIST_WAIT: Duration = Duration::from_millis(200);
 const MAX_LINKS: usize = 10_000;
 const MAX_LINK_BYTES: usize = 4096;
 
@@ -96,6 +98,39 @@ impl Routes<'_> {
             listings.spawn(async move { (server, listing.await.unwrap_or_default()) });
         }
         listings.join_all().await.into_iter().collect()
+    }
+
+    /// The lists that come by the deadline, if there is one. Clients hear when another has come.
+    pub(crate) async fn lists_by(
+        &self,
+        deadline: Option<Instant>,
+        freshness: Freshness,
+        registry: &Registry,
+    ) -> Lists {
+        let Some(deadline) = deadline else {
+            return self.lists(freshness).await;
+        };
+        let deadline = deadline.max(Instant::now() + MIN_LIST_WAIT);
+        let mut listings = Vec::new();
+        for (server, relay) in self.relays() {
+            listings.push((server, tokio::spawn(relay.clone().resources(freshness))));
+        }
+        let mut lists = Lists::new();
+        for (server, mut listing) in listings {
+            let list = timeout_at(deadline, &mut listing).await;
+            if list.is_err() {
+                let frontage = registry.frontage().clone();
+                tokio::spawn(async move {
+                    if let Ok(Ok(_)) = listing.await {
+                        frontage.announce_change_of_resources();
+                    }
+                });
+            }
+            if let Ok(Ok(Ok(list))) = list {
+                lists.insert(server.clone(), list);
+            }
+        }
+        lists
     }
 
     /// The items that `pick` takes of each list. `key` is their field with the URI.

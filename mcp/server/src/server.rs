@@ -270,6 +270,7 @@ impl Server {
         };
         let signer = self.signer.unwrap_or_default();
         let known_as = self.known_as.as_deref().unwrap_or(GATEWAY_NAME);
+        let lists_skill_tools = !matches!(self.bare_names, BareNames::Only(_));
         let usual_names = UsualNames::new(self.bare_names, known_as);
         let lister = Arc::new(Lister {
             registry: self.registry.clone(),
@@ -278,6 +279,7 @@ impl Server {
                 .naming
                 .unwrap_or_else(|| Arc::new(move |tool| usual_names.of(tool))),
             selection: self.selection,
+            lists_skill_tools,
             known_as: self.known_as,
             spare_broker: self.spare_broker,
             late_servers: Default::default(),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use toolbind::host::FileError;
 use toolbind::skills::{Scope, Skill};
 use toolbind::{Host, SkillStore};
-use toolbind_files::{VersionedFile, sha256};
+use toolbind_files::{VersionedFile, resolve, sha256};
 use toolbind_reference::AgentHost;
 use toolbind_reference::hosts::Format;
 use toolbind_skills::{EXPORT_RECORD, MAIN_FILE};
@@ -90,7 +90,7 @@ impl BoundCopy {
         let original_folder = is_on_disk.then(|| skill.path().with_file_name(""));
         let mut source = None;
         if skill.scope() == Scope::Named && skill.package().is_none() {
-            source = pathdiff::diff_paths(std::path::absolute(skill.path())?, &folder);
+            source = pathdiff::diff_paths(resolve(skill.path()), resolve(&folder));
         }
         let record = Record {
             skill: skill.name().into(),

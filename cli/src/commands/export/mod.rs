@@ -77,7 +77,7 @@ fn root(options: &Export, sources: &Sources) -> Result<PathBuf, Failure> {
             return Err(Failure::Message(message));
         }
     };
-    Ok(std::path::absolute(root)?)
+    Ok(toolbind_files::resolve(&root))
 }
 
 fn taken(folder: &Path, skill: &str) -> Failure {

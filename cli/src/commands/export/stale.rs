@@ -43,11 +43,12 @@ pub(crate) fn stale_copies(host: &Host, folders: &[PathBuf]) -> Result<Vec<Diagn
             Err(_) => Diagnostic::warning(
                 Code::StaleExport,
                 format!(
-                    "the original of this copy, {name}, is not here; name its folder, or remove the copy"
+                    "the original of this copy, {name}, is not here; name its folder, or \
+                     remove the copy"
                 ),
             ),
             Ok(skill) => {
-                let whole = std::path::absolute(folder)?;
+                let whole = toolbind_files::resolve(folder);
                 let hosts = record.hosts.clone();
                 let fresh =
                     BoundCopy::new(host, &store, skill, whole, hosts, record.known_as.clone());
@@ -58,7 +59,8 @@ pub(crate) fn stale_copies(host: &Host, folders: &[PathBuf]) -> Result<Vec<Diagn
                 }
                 let hosts = Vec::from_iter(record.hosts).join(", ");
                 let message = format!(
-                    "this copy of {name} is stale: the skill or its tools have changed; export it again for {hosts}"
+                    "this copy of {name} is stale: the skill or its tools have changed; \
+                     export it again for {hosts}"
                 );
                 Diagnostic::error(Code::StaleExport, message)
             }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use toolbind_reference::callable_name;
 
-use super::{add_rule, rewrite_texts};
+use super::values::{add_rule, rewrite_texts};
 use crate::config::expand::escaped;
 
 pub(super) fn to_native(document: &mut Value) -> Vec<String> {

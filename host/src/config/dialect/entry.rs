@@ -4,7 +4,7 @@
 use serde_json::{Map, Value, json};
 use toolbind_reference::hosts::Format;
 
-use super::rewrite_texts;
+use super::values::rewrite_texts;
 use crate::config::expand::with_braces;
 use crate::config::fields::Fields;
 

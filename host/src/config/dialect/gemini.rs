@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toolbind_reference::{FOREIGN_PREFIX, callable_name};
 use toolbind_registry::text::quoted;
 
-use super::{add_rule, texts};
+use super::values::{add_rule, texts};
 use crate::config::document::is_toml;
 
 /// The keys by which a policy covers only some calls.

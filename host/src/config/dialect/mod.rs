@@ -5,13 +5,15 @@ mod codex;
 mod entry;
 mod gemini;
 mod opencode;
+mod values;
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use toolbind_reference::hosts::{Format, HOSTS};
 
 pub(super) use self::entry::{native_entry, timeout_warning};
+pub(super) use self::values::rewrite_texts;
 use super::document::is_toml;
 use super::layout::looks_like_server;
 
@@ -42,43 +44,5 @@ pub(super) fn to_native(document: &mut Value, path: &Path, format: Option<Format
         Some(Format::Gemini) => gemini::to_native(document, path),
         Some(Format::Opencode) => opencode::to_native(document),
         _ => Vec::new(),
-    }
-}
-
-/// Adds a rule to a document in our words.
-fn add_rule(document: &mut Value, effect: &str, pattern: String) {
-    if document["permissions"].is_null() {
-        document["permissions"] = json!({});
-    }
-    let Some(permissions) = document["permissions"].as_object_mut() else {
-        return;
-    };
-    if let Value::Array(rules) = permissions.entry(effect).or_insert(json!([])) {
-        rules.push(pattern.into());
-    }
-}
-
-/// A text, or each text of a list.
-fn texts(value: &Value) -> impl Iterator<Item = &str> {
-    let items = value.as_array().map(Vec::as_slice);
-    let items = items.unwrap_or(std::slice::from_ref(value));
-    items.iter().filter_map(Value::as_str)
-}
-
-/// Rewrites each text in a value, however deep.
-pub(crate) fn rewrite_texts(value: &mut Value, rewrite: &mut impl FnMut(&str) -> String) {
-    match value {
-        Value::String(text) => *text = rewrite(text),
-        Value::Array(items) => {
-            for item in items {
-                rewrite_texts(item, rewrite);
-            }
-        }
-        Value::Object(fields) => {
-            for field in fields.values_mut() {
-                rewrite_texts(field, rewrite);
-            }
-        }
-        _ => {}
     }
 }

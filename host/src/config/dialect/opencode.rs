@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolbind_registry::text::quoted;
 
-use super::{add_rule, rewrite_texts};
+use super::values::{add_rule, rewrite_texts};
 use crate::config::expand::escaped;
 use crate::config::layout::{is_reserved, looks_like_server};
 

@@ -6,15 +6,20 @@
 use std::collections::BTreeSet;
 
 use toolbind_registry::text::{one_line, quoted_list};
-use toolbind_registry::{ACTIVATE_SKILL, HostView, Listed, McpBinding, ServerRecord};
+use toolbind_registry::{ACTIVATE_SKILL, Catalog, HostView, Listed, McpBinding, ServerRecord};
+use toolbind_skills::SkillStore;
 
-use super::{Listing, outside};
+use super::outside;
+use super::tools::ListedTools;
 
 const MAX_FIRST_LINE_BYTES: usize = 250;
 const MAX_SKILL_CATALOG_BYTES: usize = 2000;
 
-/// What the instructions say, besides the listing.
+/// What the instructions speak of.
 pub(crate) struct Introduction<'a> {
+    pub(crate) catalog: &'a Catalog,
+    pub(crate) tools: &'a ListedTools,
+    pub(crate) store: &'a SkillStore,
     /// The name by which we announce ourselves.
     pub(crate) identity: &'a str,
     /// The program's own text.
@@ -25,12 +30,12 @@ pub(crate) struct Introduction<'a> {
 
 impl Introduction<'_> {
     /// Empty if there is nothing to say.
-    pub(crate) fn write(&self, listing: &Listing, view: &HostView) -> String {
-        let mut servers = Vec::from_iter(listing.catalog.servers());
-        servers.retain(|server| is_offered(server, listing, view));
+    pub(crate) fn write(&self, view: &HostView) -> String {
+        let mut servers = Vec::from_iter(self.catalog.servers());
+        servers.retain(|server| is_offered(server, self.catalog, view));
         let mut skills = Vec::new();
-        if listing.tools.has_builtin(ACTIVATE_SKILL) {
-            skills.extend(listing.store.offered_to_models().map(|it| it.name()));
+        if self.tools.has_builtin(ACTIVATE_SKILL) {
+            skills.extend(self.store.offered_to_models().map(|it| it.name()));
         }
         let outages = self.outages(&servers);
 
@@ -43,11 +48,11 @@ impl Introduction<'_> {
         parts.extend(self.own.map(Into::into));
         parts.extend(outages);
         if !skills.is_empty() {
-            let catalog = listing.store.short_catalog(view, MAX_SKILL_CATALOG_BYTES);
+            let catalog = self.store.short_catalog(view, MAX_SKILL_CATALOG_BYTES);
             parts.push(catalog.trim_end().into());
         }
-        parts.extend(outside::instructions(&listing.catalog, |tool| {
-            Some(view.whole_name(&listing.tools.name_of(tool)?))
+        parts.extend(outside::instructions(self.catalog, |tool| {
+            Some(view.whole_name(&self.tools.name_of(tool)?))
         }));
         parts.join("\n\n")
     }
@@ -107,8 +112,7 @@ impl Introduction<'_> {
     }
 }
 
-fn is_offered(server: &ServerRecord, listing: &Listing, view: &HostView) -> bool {
-    let catalog = &listing.catalog;
+fn is_offered(server: &ServerRecord, catalog: &Catalog, view: &HostView) -> bool {
     let has_name = |tool: &McpBinding| (view.listed)(tool) != Listed::No;
     if server.tools().is_empty() {
         return !catalog.denies_server(server) && has_name(&McpBinding::new(&server.name, "NAME"));

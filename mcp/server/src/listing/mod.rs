@@ -140,6 +140,7 @@ pub(crate) struct Lister {
     pub(crate) skills: SkillSource,
     pub(crate) naming: Arc<ToolNaming<'static>>,
     pub(crate) selection: Option<Selection>,
+    pub(crate) lists_skill_tools: bool,
     /// The name under which hosts know this server.
     pub(crate) known_as: Option<Arc<str>>,
     /// The broker through which a client reaches the servers that came too late for it.
@@ -188,7 +189,7 @@ impl Lister {
         let mut tools = ListedTools::new(chosen, self.naming.clone(), previous);
         let store = self.skills.current();
         for tool in store.tools() {
-            if !catalog.is_denied(&tool) {
+            if self.lists_skill_tools && !catalog.is_denied(&tool) {
                 tools.add_unless_taken(tool);
             }
         }

@@ -3,7 +3,7 @@
 use toolbind_reference::CALLABLE_PREFIX;
 use toolbind_reference::hosts::room_for_names;
 use toolbind_registry::McpBinding;
-use toolbind_registry::text::short_hash;
+use toolbind_registry::text::{short_hash, underscored};
 
 /// A name that has to shrink keeps this much of its server's.
 const MIN_SERVER_BYTES: usize = 10;
@@ -43,14 +43,14 @@ impl UsualNames {
         }
         let mark = format!("_{}", short_hash(&tool.capability_id));
         let room = self.room - mark.len();
-        // The tool's part says more to a model, so the server's gives way first.
-        let mut short = name.to_owned();
-        if let Some((server, own)) = name.split_once("__") {
-            let kept = room.saturating_sub(own.len() + 2).max(MIN_SERVER_BYTES);
-            let server = server[..server.floor_char_boundary(kept)].trim_end_matches('_');
-            short = format!("{server}__{own}");
+        let mut short = underscored(&tool.raw_name);
+        if name != tool.raw_name {
+            // The tool's part says more to a model, so the server's gives way first.
+            let mut server = underscored(&tool.server);
+            server.truncate(room.saturating_sub(short.len() + 2).max(MIN_SERVER_BYTES));
+            short = format!("{}__{short}", server.trim_end_matches('_'));
         }
-        short.truncate(short.floor_char_boundary(room));
+        short.truncate(room);
         Some(short + &mark)
     }
 }

@@ -121,11 +121,13 @@ impl ListedTools {
         }
     }
 
-    /// The `tools` array, sorted by name.
+    /// The `tools` array, sorted by name. The skills' tools come last.
     pub(super) fn json(&self, apps: &Apps) -> &[u8] {
         self.json.get_or_init(|| {
             let mut tools = Vec::from_iter(&self.by_name);
-            tools.sort_unstable_by_key(|(name, _)| *name);
+            tools.sort_unstable_by_key(|(name, ListedTool { tool, .. })| {
+                (tool.is_builtin() && !tool.is_broker(), *name)
+            });
             // Each is written at once, so that only one schema exists at a time.
             let mut json = vec![b'['];
             for (name, ListedTool { tool, .. }) in tools {

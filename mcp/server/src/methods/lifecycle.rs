@@ -46,13 +46,16 @@ fn introduce(
     let host = profile.host();
     let complete = move |core: &Core| {
         let mut result = result.with("capabilities", capabilities(core));
+        let listing = core.listing();
         let introduction = Introduction {
+            catalog: &listing.catalog,
+            tools: &listing.tools,
+            store: &listing.store,
             identity: &core.identity,
             own: core.instructions.as_deref(),
             down: core.registry.frontage().servers_that_are_down(),
         };
-        let listing = core.listing();
-        let instructions = introduction.write(&listing, &listing.view_from(host));
+        let instructions = introduction.write(&listing.view_from(host));
         if !instructions.is_empty() {
             result.set("instructions", instructions);
         }

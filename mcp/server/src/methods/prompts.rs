@@ -24,8 +24,9 @@ use crate::session::Request;
 
 pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let start = start_of_page(request)?;
+    let profile = request.profile.clone();
     Ok(core.reply_later(request, move |core| async move {
-        core.prepare_to_list(Wanted::Skills).await;
+        core.prepare_in_time(Wanted::Skills, &profile).await;
         let listing = core.listing();
         let skills = listing.skills().iter().map(|served| served.skill);
         let of_skills = skills

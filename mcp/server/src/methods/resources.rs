@@ -19,10 +19,13 @@ use crate::session::Request;
 
 pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let start = start_of_page(request)?;
+    let profile = request.profile.clone();
     Ok(core.reply_later(request, move |core| async move {
-        core.prepare_to_list(Wanted::Skills).await;
+        core.prepare_in_time(Wanted::Skills, &profile).await;
         let routes = core.routes();
-        let lists = routes.lists(freshness(start)).await;
+        let lists = routes
+            .lists_by(core.deadline(&profile), freshness(start), &core.registry)
+            .await;
         let own = core.resources.iter().filter(|it| !it.is_template());
         let skills = routes
             .listing
@@ -42,10 +45,13 @@ pub(super) fn list(core: &Arc<Core>, request: &Request) -> Result<Action, RpcErr
 
 pub(super) fn list_templates(core: &Arc<Core>, request: &Request) -> Result<Action, RpcError> {
     let start = start_of_page(request)?;
+    let profile = request.profile.clone();
     Ok(core.reply_later(request, move |core| async move {
-        core.ready.raised().await;
+        core.prepare_in_time(Wanted::Lists, &profile).await;
         let routes = core.routes();
-        let lists = routes.lists(freshness(start)).await;
+        let lists = routes
+            .lists_by(core.deadline(&profile), freshness(start), &core.registry)
+            .await;
         let own = core.resources.iter().filter(|it| it.is_template());
         let own = own.map(|it| sorted(it.definition()));
         let outside = routes.definitions(&lists, "uriTemplate", |it| &it.templates);

@@ -38,7 +38,12 @@ fn server() -> Server {
 async fn a_client_gets_the_instructions() {
     let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}});
     let reply = Client::of(server()).request("initialize", hello).await;
-    assert_eq!(reply["result"]["instructions"], "Count first.");
+    let instructions = reply["result"]["instructions"].as_str().unwrap();
+    let catalog = "Servers: wordcount. Skills (load with activate_skill): text-report.";
+    assert!(
+        instructions.starts_with(&format!("{catalog}\n\nCount first.\n\n")),
+        "{instructions}"
+    );
 }
 
 #[tokio::test]
