@@ -4,13 +4,14 @@ mod bridge;
 mod build;
 mod cli;
 mod gateway;
+mod hosts;
 mod http;
 mod library;
 mod search;
 mod skills;
 mod stdio;
 
-pub(crate) const ALL: [(&str, fn()); 9] = [
+pub(crate) const ALL: [(&str, fn()); 10] = [
     ("library", library::run),
     ("skills", skills::run),
     ("search", search::run),
@@ -19,5 +20,6 @@ pub(crate) const ALL: [(&str, fn()); 9] = [
     ("bridge", bridge::run),
     ("cli", cli::run),
     ("gateway", gateway::run),
+    ("hosts", hosts::run),
     ("build", build::run),
 ];
