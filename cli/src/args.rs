@@ -291,7 +291,7 @@ pub(crate) struct Place {
     /// Edit the project's .mcp.json in place of the user's config
     #[arg(long)]
     pub(crate) project: bool,
-    /// Edit the user's config, for this project alone
+    /// Edit the user's config, for this project or the --config alone
     #[arg(long, conflicts_with = "project")]
     pub(crate) local: bool,
 }

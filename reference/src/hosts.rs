@@ -38,10 +38,12 @@ pub struct AgentHost {
     pub user_servers: &'static [UserFile],
     /// The user's and the machine's other settings. A folder stands for its files.
     pub user_rules: &'static [UserFile],
-    /// The settings that a project shares, relative to its folder.
-    pub project_files: &'static [&'static str],
+    /// The files of a project's servers, relative to its folder.
+    pub project_servers: &'static [&'static str],
+    /// The other settings that it shares.
+    pub project_rules: &'static [&'static str],
     /// The settings in a project's folder that are one user's.
-    pub local_files: &'static [&'static str],
+    pub local_rules: &'static [&'static str],
 }
 
 /// How a host gives a server one of the user's variables.
@@ -181,8 +183,9 @@ pub const CLAUDE: AgentHost = AgentHost {
             "Library/Application Support/ClaudeCode/managed-settings.json",
         ),
     ],
-    project_files: &[".mcp.json", ".claude/settings.json"],
-    local_files: &[".claude/settings.local.json"],
+    project_servers: &[".mcp.json"],
+    project_rules: &[".claude/settings.json"],
+    local_rules: &[".claude/settings.local.json"],
 };
 
 const CLAUDE_DESKTOP: AgentHost = AgentHost {
@@ -202,8 +205,9 @@ const CLAUDE_DESKTOP: AgentHost = AgentHost {
         "Claude/claude_desktop_config.json",
     )],
     user_rules: &[],
-    project_files: &[],
-    local_files: &[],
+    project_servers: &[],
+    project_rules: &[],
+    local_rules: &[],
 };
 
 const CODEX: AgentHost = AgentHost {
@@ -225,8 +229,9 @@ const CODEX: AgentHost = AgentHost {
     format: Format::Codex,
     user_servers: &[in_home(".codex/config.toml").or_in("CODEX_HOME", "config.toml")],
     user_rules: &[],
-    project_files: &[".codex/config.toml"],
-    local_files: &[],
+    project_servers: &[".codex/config.toml"],
+    project_rules: &[],
+    local_rules: &[],
 };
 
 const fn of_gemini(path: &'static str) -> UserFile {
@@ -260,8 +265,9 @@ pub const GEMINI: AgentHost = AgentHost {
         UserFile::at(Base::Root, "etc/gemini-cli/settings.json"),
         UserFile::at(Base::Root, "etc/gemini-cli/policies"),
     ],
-    project_files: &[".gemini/settings.json"],
-    local_files: &[],
+    project_servers: &[".gemini/settings.json"],
+    project_rules: &[],
+    local_rules: &[],
 };
 
 const OPENCODE: AgentHost = AgentHost {
@@ -290,13 +296,14 @@ const OPENCODE: AgentHost = AgentHost {
         in_home(".opencode/opencode.jsonc"),
     ],
     user_rules: &[],
-    project_files: &[
+    project_servers: &[
         ".opencode/opencode.jsonc",
         ".opencode/opencode.json",
         "opencode.jsonc",
         "opencode.json",
     ],
-    local_files: &[],
+    project_rules: &[],
+    local_rules: &[],
 };
 
 const CURSOR: AgentHost = AgentHost {
@@ -317,8 +324,9 @@ const CURSOR: AgentHost = AgentHost {
     format: Format::Plain,
     user_servers: &[in_home(".cursor/mcp.json")],
     user_rules: &[],
-    project_files: &[".cursor/mcp.json"],
-    local_files: &[],
+    project_servers: &[".cursor/mcp.json"],
+    project_rules: &[],
+    local_rules: &[],
 };
 
 /// Visual Studio Code.
@@ -341,6 +349,7 @@ pub const VS_CODE: AgentHost = AgentHost {
     format: Format::VsCode,
     user_servers: &[UserFile::at(Base::Applications, "Code/User/mcp.json")],
     user_rules: &[],
-    project_files: &[".vscode/mcp.json"],
-    local_files: &[],
+    project_servers: &[".vscode/mcp.json"],
+    project_rules: &[],
+    local_rules: &[],
 };

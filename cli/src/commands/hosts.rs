@@ -25,7 +25,7 @@ pub(super) fn import(
         ));
     }
     let hosts = if hosts.is_empty() { &HOSTS } else { hosts };
-    let (report, errors) = toolbind_host::import(hosts, sources, is_dry_run);
+    let (report, errors) = toolbind_host::import(hosts, sources, is_dry_run)?;
     show(&report, is_dry_run, output)?;
     if !errors.is_empty() {
         for error in errors {
@@ -68,6 +68,7 @@ pub(super) fn install(
         name: options.known_as.clone(),
         program: text_of(&std::env::current_exe()?)?,
         args: serve_args(options, asked_by, &sources)?,
+        has_broker: options.broker,
         host_asks: asked_by.map(|it| it == AskedBy::Host),
     };
     let mut report = toolbind_host::install(&installation, &plan, &sources, options.dry_run)?;

@@ -145,7 +145,7 @@ fn each_hosts_restrictions_are_carried() {
         "`required` is left out",
         "`trust` is left out",
         "loses its condition",
-        "allows `o_read`",
+        "allow `o_read`",
     ];
     assert_has(&warnings, &left_out);
 
@@ -231,7 +231,7 @@ fn a_projects_entries_arrive_unapproved_and_without_their_secrets() {
     assert_has(
         &warnings,
         &[
-            "`API_KEY`, `BLOB`",
+            "`DB_API_KEY_7`, `DB_BLOB`",
             "`WEB_AUTHORIZATION`",
             "`boxed` is left out",
         ],
@@ -246,7 +246,7 @@ fn a_projects_entries_arrive_unapproved_and_without_their_secrets() {
         "${env:MINE}",
         "Bearer ${WEB_AUTHORIZATION}",
         "--token=${DB_TOKEN}",
-        "${API_KEY}",
+        "${INPUT_API_KEY}",
     ];
     assert_has(&config, &kept);
     assert_eq!(sandbox.rows("db", &[])[0]["status"], "needs approval");

@@ -1,31 +1,23 @@
-//! Edits to another program's files, and the record by which they are undone.
+//! Edits to another program's files, each with what it takes to undo it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolbind_files::{FileError, Folders, VersionedFile, sha256};
+use toolbind_files::{FileError, sha256};
 
-use crate::config::{Change, parse_document, property};
-
-/// What a command did or would do, for the user to read.
-#[derive(Debug, Default, Serialize)]
-pub struct Report {
-    /// Each change.
-    pub changes: Vec<String>,
-    /// What it could not do, and what the user has to.
-    pub warnings: Vec<String>,
-}
+use crate::config::{Change, SECTIONS, parse_document, property, rewrite_sections};
 
 /// One thing that a host's file should say.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Edit {
     pub(super) file: PathBuf,
+    /// The project in whose section the keys start. Only that part of the file is then
+    /// parsed for it, and the whole may have megabytes.
+    pub(super) section: Option<String>,
     pub(super) keys: Vec<String>,
     pub(super) action: Action,
-    /// The project that it is for. An install in another project keeps it.
-    pub(super) project: Option<PathBuf>,
     /// What it achieves, in words.
     pub(super) purpose: String,
 }
@@ -64,30 +56,92 @@ struct WayBack {
     text: String,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Installs {
-    /// By the host's name, in the order in which they were made.
-    #[serde(default)]
-    pub(super) hosts: BTreeMap<String, Vec<Made>>,
+/// Makes those of the edits that are for this file. `None` stands for no file.
+pub(super) fn make_all(
+    path: &Path,
+    text: &mut Option<String>,
+    edits: &[Edit],
+) -> Result<Vec<Made>, FileError> {
+    let mut whole = Vec::new();
+    let mut by_section: BTreeMap<&str, Vec<&Edit>> = BTreeMap::new();
+    for edit in edits.iter().filter(|it| it.file == path) {
+        match &edit.section {
+            Some(section) => by_section.entry(section).or_default().push(edit),
+            None => whole.push(edit.clone()),
+        }
+    }
+    if !by_section.is_empty() {
+        let document = parse_document(path, text.as_deref().unwrap_or_default())?;
+        for section in by_section
+            .keys()
+            .filter(|it| document[SECTIONS].get(it).is_none())
+        {
+            let action = Action::Default(json!({}));
+            whole.push(Edit::new(path, &[SECTIONS, section], action, String::new()));
+        }
+    }
+    let mut made = Vec::new();
+    for edit in whole {
+        made.extend(edit.make(text)?);
+    }
+    if let Some(text) = text
+        && !by_section.is_empty()
+    {
+        *text = rewrite_sections(text, |section, part| {
+            let mut part = Some(part.to_owned());
+            for edit in by_section.remove(section).unwrap_or_default() {
+                made.extend(edit.clone().make(&mut part)?);
+            }
+            Ok(part.unwrap_or_default())
+        })?;
+    }
+    Ok(made)
 }
 
-pub(super) fn installs(folders: &Folders) -> VersionedFile<Installs> {
-    VersionedFile::at(folders.config.join("installs.json"))
+/// Takes those edits out again. What the user has changed since stays.
+pub(super) fn undo_all(
+    path: &Path,
+    text: &mut Option<String>,
+    made: &[Made],
+) -> Result<(), FileError> {
+    let mut by_section: BTreeMap<Option<&str>, Vec<&Made>> = BTreeMap::new();
+    for made in made.iter().rev().filter(|it| it.edit.file == path) {
+        by_section
+            .entry(made.edit.section.as_deref())
+            .or_default()
+            .push(made);
+    }
+    let whole = by_section.remove(&None).unwrap_or_default();
+    if let Some(text) = text
+        && !by_section.is_empty()
+    {
+        *text = rewrite_sections(text, |section, part| {
+            let mut part = Some(part.to_owned());
+            for made in by_section.get(&Some(section)).into_iter().flatten() {
+                made.undo(&mut part)?;
+            }
+            Ok(part.unwrap_or_default())
+        })?;
+    }
+    for made in whole {
+        made.undo(text)?;
+    }
+    Ok(())
 }
 
 impl Edit {
     pub(super) fn new(file: &Path, keys: &[&str], action: Action, purpose: String) -> Self {
         Self {
             file: file.into(),
+            section: None,
             keys: keys.iter().map(ToString::to_string).collect(),
             action,
-            project: None,
             purpose,
         }
     }
 
-    /// Makes it in a file's text. Gives `None` if the text says so already.
-    pub(super) fn make(self, text: &mut Option<String>) -> Result<Option<Made>, FileError> {
+    /// Gives `None` if the text says so already.
+    fn make(self, text: &mut Option<String>) -> Result<Option<Made>, FileError> {
         let old = text.as_deref().unwrap_or_default();
         let document = parse_document(&self.file, old)?;
         let mut before = property(&document, &self.keys).cloned();
@@ -124,8 +178,7 @@ impl Edit {
 }
 
 impl Made {
-    /// Takes the edit out of its file's text. What the user has changed since stays.
-    pub(super) fn undo(&self, text: &mut Option<String>) -> Result<(), FileError> {
+    fn undo(&self, text: &mut Option<String>) -> Result<(), FileError> {
         let Some(present) = text else {
             return Ok(());
         };
@@ -186,16 +239,4 @@ impl WayBack {
             text: old[start..old.len() - ending].into(),
         }
     }
-}
-
-/// A file's text without our edits.
-pub(super) fn without_edits(
-    file: &Path,
-    mut text: Option<String>,
-    made: &[Made],
-) -> Result<Option<String>, FileError> {
-    for made in made.iter().rev().filter(|it| it.edit.file == file) {
-        made.undo(&mut text)?;
-    }
-    Ok(text)
 }

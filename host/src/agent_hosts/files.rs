@@ -1,18 +1,20 @@
 //! Finds and reads a host's settings, in every scope.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
 use toolbind_files::{FileError, Folders};
 use toolbind_reference::AgentHost;
-use toolbind_reference::hosts::{Base, UserFile};
+use toolbind_reference::hosts::{Base, Format, UserFile};
 
-use super::edits::{installs, without_edits};
-use crate::config::{Config, ConfigFile, Owner, parse_document};
+use super::edits::undo_all;
+use super::record::Record;
+use crate::config::{Config, ConfigFile, Owner, SECTIONS, parse_document};
 use crate::project::{PROJECT_CONFIG, folders_up_from, is_same_file};
-use crate::sources::Sources;
 
 /// Where a setting holds, and who sees it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Scope {
     /// Everywhere, for this user.
     User,
@@ -55,55 +57,91 @@ impl Scope {
 pub(super) struct HostFile {
     pub(super) scope: Scope,
     pub(super) config: Config,
-    /// Whether it has hooks that go by a tool's name.
-    pub(super) has_tool_hooks: bool,
+    /// As the host has it, without its sections.
+    pub(super) document: Value,
 }
 
-/// The host's files, as they would be without our edits.
-pub(super) fn read(host: &AgentHost, sources: &Sources) -> Result<Vec<HostFile>, FileError> {
-    let mut installs = installs(&sources.folders).load()?;
-    let made = installs.hosts.remove(host.name).unwrap_or_default();
+struct Place {
+    path: PathBuf,
+    scope: Scope,
+    /// A file from which the host starts nothing must not make us start something.
+    has_servers: bool,
+}
+
+/// The user's files and those of these projects, as they would be without our edits.
+pub(super) fn read(
+    host: &AgentHost,
+    record: &Record,
+    projects: &BTreeSet<PathBuf>,
+    folders: &Folders,
+) -> Result<Vec<HostFile>, FileError> {
     let mut files = Vec::new();
-    for (path, scope) in places(host, sources) {
-        let Some(text) = without_edits(&path, toolbind_files::read(&path)?, &made)? else {
+    for Place {
+        path,
+        scope,
+        has_servers,
+    } in places(host, projects, folders)
+    {
+        let mut text = toolbind_files::read(&path)?;
+        undo_all(&path, &mut text, &record.edits)?;
+        let Some(text) = text else {
             continue;
         };
-        let document = parse_document(&path, &text)?;
-        let has_tool_hooks = document["hooks"].to_string().contains("mcp_");
-        let config = Config::in_format(&path, document, Owner::User, Some(host.format))?;
+        let mut document = parse_document(&path, &text)?;
+        let mut config =
+            Config::in_format(&path, document.clone(), Owner::User, Some(host.format))?;
         let mut sections = Vec::new();
-        if scope == Scope::User {
+        if !has_servers {
+            config.servers.clear();
+        } else if scope == Scope::User && host.format == Format::Claude {
             sections = config.sections(|_| true)?;
+        }
+        if let Some(top) = document.as_object_mut() {
+            top.remove(SECTIONS);
         }
         files.push(HostFile {
             scope,
             config,
-            has_tool_hooks,
+            document,
         });
         files.extend(sections.into_iter().map(|config| HostFile {
             scope: Scope::Local(config.section.clone().unwrap_or_default()),
             config,
-            has_tool_hooks: false,
+            document: Value::Null,
         }));
     }
     Ok(files)
 }
 
-fn places(host: &AgentHost, sources: &Sources) -> Vec<(PathBuf, Scope)> {
+fn places(host: &AgentHost, projects: &BTreeSet<PathBuf>, folders: &Folders) -> Vec<Place> {
     let mut places = Vec::new();
-    for file in host.user_servers.iter().chain(host.user_rules) {
-        let paths = policies_or_file(path_of(file, &sources.folders));
-        places.extend(paths.into_iter().map(|path| (path, Scope::User)));
+    let mut add = |path, scope, has_servers| {
+        places.push(Place {
+            path,
+            scope,
+            has_servers,
+        });
+    };
+    for file in host.user_servers {
+        add(path_of(file, folders), Scope::User, true);
     }
-    for folder in folders_up_from(&sources.project) {
-        if is_same_file(&folder, &sources.folders.home) {
-            continue;
+    for path in host
+        .user_rules
+        .iter()
+        .flat_map(|it| policies_or_file(path_of(it, folders)))
+    {
+        add(path, Scope::User, false);
+    }
+    let above: BTreeSet<_> = projects.iter().flat_map(|it| folders_up_from(it)).collect();
+    for folder in above.iter().filter(|it| !is_same_file(it, &folders.home)) {
+        for name in host.project_servers {
+            add(folder.join(name), Scope::Project(folder.clone()), true);
         }
-        for name in host.project_files {
-            places.push((folder.join(name), Scope::Project(folder.clone())));
+        for name in host.project_rules {
+            add(folder.join(name), Scope::Project(folder.clone()), false);
         }
-        for name in host.local_files {
-            places.push((folder.join(name), Scope::Local(folder.clone())));
+        for name in host.local_rules {
+            add(folder.join(name), Scope::Local(folder.clone()), false);
         }
     }
     places

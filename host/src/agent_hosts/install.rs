@@ -3,19 +3,23 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use toolbind_files::{FileError, Folders};
+use serde_json::json;
+use toolbind_files::FileError;
 use toolbind_reference::AgentHost;
 use toolbind_reference::hosts::Passing;
 use toolbind_registry::text::{quoted, quoted_list};
 
-use super::edits::{Action, Edit, Made, Report, installs, without_edits};
+use super::edits::Edit;
 use super::files::{self, HostFile, Scope};
-use super::import::{Importer, copy_of};
+use super::import::{Difference, difference, warn_of_other_values};
+use super::ours::{Ours, Report};
+use super::record::{Record, Replacement};
+use super::restrictions::Carrier;
 use super::switches::{Gateway, Settings};
-use crate::config::{Owner, Recipe, ServerEntry};
+use crate::config::{Owner, ServerEntry};
 use crate::error::HostError;
 use crate::plan::Plan;
-use crate::project::folders_up_from;
+use crate::project::{PROJECT_CONFIG, is_same_file};
 use crate::sources::Sources;
 
 /// How a host is to start toolbind.
@@ -29,6 +33,8 @@ pub struct Installation {
     pub program: String,
     /// The program's arguments.
     pub args: Vec<String>,
+    /// Whether most tools are behind the broker, where the host cannot see their names.
+    pub has_broker: bool,
     /// Whether the host is to ask before a call, or to leave that to toolbind.
     /// With `None`, it does as it is used to.
     pub host_asks: Option<bool>,
@@ -42,45 +48,59 @@ pub fn install(
     is_dry_run: bool,
 ) -> Result<Report, HostError> {
     let Installation { host, name, .. } = installation;
-    let files = files::read(host, sources)?;
-    refuse_taken_name(name, &files)?;
-    // The host's rules stop matching once a server is behind us.
-    let mut importer = Importer::new(sources, is_dry_run);
-    importer.is_private = true;
-    importer.restrictions(host, &files)?;
+    let earlier = Record::load(host, &sources.folders)?;
+    let mut projects = earlier.projects.clone();
+    projects.insert(sources.project_folder());
+    let files = files::read(host, &earlier, &projects, &sources.folders)?;
+    projects.retain(|folder| folder.join(PROJECT_CONFIG).exists());
+    refuse_conflicts(name, &files, sources)?;
 
-    let settings = Settings::of(host, &sources.folders);
-    let mut served = served_here(plan, sources);
-    served.extend(served_elsewhere(plan)?);
+    let mut ours = Ours::new(&sources.folders, is_dry_run)?;
+    let served = served(plan, &projects, &mut ours, sources)?;
+    let settings = Settings::of(host, &files, &sources.folders);
     let gateway = gateway(installation, &served);
     let mut edits = settings.register(&gateway);
     edits.extend(match installation.host_asks {
-        Some(true) => settings.start_asking(name),
+        Some(true) => settings.start_asking(name)?,
         Some(false) => settings.stop_asking(name),
         None => None,
     });
-    let mut report = importer.report;
-    // `import` has said these already.
-    report.warnings.retain(|it| !it.contains("that allow"));
+    let carrier = Carrier {
+        ours: &mut ours,
+        host,
+        files: &files,
+        gateway: earlier.gateway_name(),
+        takes_gateways_rules: installation.has_broker || earlier.gateway_name() != name,
+        is_private: true,
+    };
+    carrier.carry()?;
     for file in &files {
         for entry in &file.config.servers {
-            match switch_off(&settings, file, entry, &served) {
-                Ok(edit) => edits.extend(edit),
-                Err(_) if entry.is_disabled => {}
-                Err(why) => report.warnings.push(format!(
-                    "{}: the server {} stays on in {}, without toolbind's rules: {why}",
-                    file.config.path.display(),
-                    quoted(&entry.name),
-                    host.title
-                )),
-            }
+            edits.extend(switch_off(&settings, file, entry, &served, &mut ours));
         }
     }
+
+    let replacement = Replacement {
+        host,
+        earlier: &earlier,
+        edits,
+        users_additions: earlier.users_additions()?,
+        projects,
+    };
+    let mut report = ours.report;
     report
         .warnings
         .extend(obstacles(installation, &gateway, &files));
-    let changes = replace_edits(host, edits, sources, is_dry_run)?;
-    report.changes.extend(changes);
+    if installation.has_broker && !replacement.users_additions.is_empty() {
+        report.warnings.push(format!(
+            "your own keys stay in the entry {}, but a filter there sees only the broker; \
+             use `toolbind rule`",
+            quoted(name)
+        ));
+    }
+    report
+        .changes
+        .extend(replacement.carry_out(&sources.folders, is_dry_run)?);
     Ok(report)
 }
 
@@ -90,70 +110,59 @@ pub fn uninstall(
     sources: &Sources,
     is_dry_run: bool,
 ) -> Result<Report, HostError> {
+    let replacement = Replacement {
+        host,
+        earlier: &Record::load(host, &sources.folders)?,
+        edits: Vec::new(),
+        users_additions: Vec::new(),
+        projects: BTreeSet::new(),
+    };
     Ok(Report {
-        changes: replace_edits(host, Vec::new(), sources, is_dry_run)?,
+        changes: replacement.carry_out(&sources.folders, is_dry_run)?,
         warnings: Vec::new(),
     })
 }
 
-/// The arguments with which `install` has had the host start us. Empty if it has not.
-pub fn installed_args(host: &AgentHost, folders: &Folders) -> Result<Vec<String>, FileError> {
-    let made = installs(folders).load()?.hosts.remove(host.name);
-    for Made { edit, .. } in made.unwrap_or_default() {
-        if let Action::Register(entry) = edit.action
-            && let Some(Recipe::Program(program)) =
-                ServerEntry::parse("", &entry, Path::new(""), Owner::User).recipe()
-        {
-            return Ok(program.args.clone());
-        }
-    }
-    Ok(Vec::new())
-}
-
-fn refuse_taken_name(name: &str, files: &[HostFile]) -> Result<(), FileError> {
-    let mut users = files.iter().filter(|file| file.scope == Scope::User);
-    match users.find(|file| file.config.servers.iter().any(|it| it.name == name)) {
-        Some(file) => {
+fn refuse_conflicts(name: &str, files: &[HostFile], sources: &Sources) -> Result<(), FileError> {
+    for file in files.iter().filter(|file| file.scope == Scope::User) {
+        let path = &file.config.path;
+        if file.config.servers.iter().any(|it| it.name == name) {
             let cause = format!(
                 "it has a server {} that `install` did not write; remove that one, or choose \
                  another name with `--as`",
                 quoted(name)
             );
-            Err(FileError::new(&file.config.path, "edit", cause))
+            return Err(FileError::new(path, "edit", cause));
         }
-        None => Ok(()),
-    }
-}
-
-/// The servers that toolbind has in this project, also those that are off or wait for approval.
-fn served_here(plan: &Plan, sources: &Sources) -> Vec<(Scope, ServerEntry)> {
-    let mut served = Vec::new();
-    for server in &plan.servers {
-        let entry = &server.entry;
-        let scope = match (entry.owner, &entry.section) {
-            (Owner::Project, _) => Scope::Project(sources.project_folder()),
-            (_, Some(_)) => continue,
-            _ => Scope::User,
-        };
-        served.push((scope, entry.clone()));
-    }
-    served
-}
-
-/// The user's private servers, in whichever project.
-fn served_elsewhere(plan: &Plan) -> Result<Vec<(Scope, ServerEntry)>, FileError> {
-    let mut served = Vec::new();
-    for config in plan.configs.iter().filter(|it| it.section.is_none()) {
-        for section in config.sections(|_| true)? {
-            let scope = Scope::Local(section.section.unwrap_or_default());
-            served.extend(
-                section
-                    .servers
-                    .into_iter()
-                    .map(|entry| (scope.clone(), entry)),
-            );
+        if sources.configs.iter().any(|it| is_same_file(it, path)) {
+            let cause = "its servers would be switched off for toolbind too; \
+                         `import` them, and install without `--config`";
+            return Err(FileError::new(path, "serve", cause));
         }
     }
+    Ok(())
+}
+
+/// All the servers that toolbind has for this host, also those that are off or wait for approval.
+fn served(
+    plan: &Plan,
+    projects: &BTreeSet<PathBuf>,
+    ours: &mut Ours,
+    sources: &Sources,
+) -> Result<Vec<(Scope, ServerEntry)>, HostError> {
+    let mut served = Vec::new();
+    if sources.configs.is_empty() {
+        for folder in projects {
+            ours.of(&Scope::Project(folder.clone()))?;
+        }
+        served.extend(
+            ours.servers()
+                .map(|(scope, it)| (scope.clone(), it.clone())),
+        );
+    }
+    let named = plan.servers.iter().map(|server| &server.entry);
+    let named = named.filter(|it| it.owner == Owner::Plugin || sources.configs.contains(&it.file));
+    served.extend(named.map(|entry| (Scope::User, entry.clone())));
     Ok(served)
 }
 
@@ -172,38 +181,50 @@ fn gateway<'a>(installation: &'a Installation, served: &[(Scope, ServerEntry)]) 
     }
 }
 
-/// The edit for a host's server that toolbind has too, or why there can be none.
+/// The edit for a host's server that toolbind has too. If there can be none, it warns.
 fn switch_off(
     settings: &Settings,
     file: &HostFile,
     entry: &ServerEntry,
     served: &[(Scope, ServerEntry)],
-) -> Result<Option<Edit>, &'static str> {
-    let mut namesakes = served.to_vec();
-    namesakes.retain(|(scope, ours)| {
+    ours: &mut Ours,
+) -> Option<Edit> {
+    let namesakes = served.iter().filter(|(scope, ours)| {
         ours.name == entry.name && (*scope == Scope::User || scope.folder() == file.scope.folder())
     });
-    if entry.is_toolbind() {
-        return Err("it is another toolbind");
+    let why = match namesakes
+        .map(|(_, it)| difference(it, entry, &file.scope))
+        .min()
+    {
+        _ if entry.is_toolbind() => "it is another toolbind",
+        _ if entry.lost_target().is_some() => return None,
+        None => return None,
+        Some(Difference::Target) => "toolbind's server of that name is another one",
+        Some(difference) => {
+            if difference == Difference::Values {
+                warn_of_other_values(file, entry, ours);
+            }
+            match settings.switch_off(file, entry) {
+                Some(edit) => return Some(edit),
+                None => "only the project's file can switch it off",
+            }
+        }
+    };
+    if !entry.is_disabled {
+        let name = quoted(&entry.name);
+        let title = settings.host.title;
+        ours.warn(
+            file,
+            &format!("the server {name} stays on in {title}, without toolbind's rules: {why}"),
+        );
     }
-    if namesakes.is_empty() || entry.lost_target().is_some() {
-        return Ok(None);
-    }
-    let (copy, _) = copy_of(entry, &file.scope).unwrap_or_default();
-    let copy = ServerEntry::parse(&entry.name, &copy, Path::new(""), Owner::User);
-    let mut ours = namesakes.iter().map(|(_, ours)| ours);
-    if !ours.any(|it| it.has_target_of(entry) || it.has_target_of(&copy)) {
-        return Err("toolbind's server of that name is another one");
-    }
-    let edit = settings.switch_off(file, entry);
-    edit.map(Some)
-        .ok_or("only the project's file can switch it off")
+    None
 }
 
 /// What would keep the gateway or its servers from working in this host.
 fn obstacles(installation: &Installation, gateway: &Gateway, files: &[HostFile]) -> Vec<String> {
     let title = installation.host.title;
-    let entry = serde_json::json!({"command": gateway.program, "args": gateway.args});
+    let entry = json!({"command": gateway.program, "args": gateway.args});
     let entry = ServerEntry::parse(gateway.name, &entry, Path::new(""), Owner::User);
     let mut found = Vec::new();
     for file in files.iter().filter(|it| it.config.switches_off(&entry)) {
@@ -221,92 +242,4 @@ fn obstacles(installation: &Installation, gateway: &Gateway, files: &[HostFile])
         ));
     }
     found
-}
-
-/// Makes these the edits that the host's files have, and says what changed. The
-/// edits for other projects stay, unless none is wanted.
-fn replace_edits(
-    host: &AgentHost,
-    mut wanted: Vec<Edit>,
-    sources: &Sources,
-    is_dry_run: bool,
-) -> Result<Vec<String>, FileError> {
-    let record = installs(&sources.folders);
-    let earlier = record.load()?.hosts.remove(host.name).unwrap_or_default();
-    if !wanted.is_empty() {
-        let here = folders_up_from(&sources.project);
-        let is_elsewhere = |it: &&Edit| it.project.as_ref().is_some_and(|it| !here.contains(it));
-        wanted.extend(
-            earlier
-                .iter()
-                .map(|it| &it.edit)
-                .filter(is_elsewhere)
-                .cloned(),
-        );
-    }
-    let mut paths: Vec<PathBuf> = Vec::new();
-    for edit in wanted.iter().chain(earlier.iter().map(|it| &it.edit)) {
-        if !paths.contains(&edit.file) {
-            paths.push(edit.file.clone());
-        }
-    }
-    // Every file is tried before any is written.
-    let mut all = Vec::new();
-    for path in &paths {
-        let (_, made) = edited(path, toolbind_files::read(path)?, &earlier, &wanted)?;
-        all.extend(made);
-    }
-    if is_dry_run {
-        return Ok(describe(&earlier, &all));
-    }
-    for path in &paths {
-        let mut made = Vec::new();
-        toolbind_files::update_or_remove(path, |text| {
-            let (text, edits) = edited(path, text.map(Into::into), &earlier, &wanted)?;
-            made = edits;
-            Ok(text)
-        })?;
-        record.update(|installs| {
-            let edits = installs.hosts.entry(host.name.into()).or_default();
-            edits.retain(|it| it.edit.file != *path);
-            edits.extend(made);
-            installs.hosts.retain(|_, edits| !edits.is_empty());
-        })?;
-    }
-    Ok(describe(&earlier, &all))
-}
-
-/// A file's text with the wanted edits in place of the earlier ones.
-fn edited(
-    path: &Path,
-    present: Option<String>,
-    earlier: &[Made],
-    wanted: &[Edit],
-) -> Result<(Option<String>, Vec<Made>), FileError> {
-    let mut text = without_edits(path, present, earlier)?;
-    let mut made = Vec::new();
-    for edit in wanted.iter().filter(|it| it.file == path) {
-        made.extend(edit.clone().make(&mut text)?);
-    }
-    Ok((text, made))
-}
-
-fn describe(earlier: &[Made], now: &[Made]) -> Vec<String> {
-    let is_like = |one: &Edit, other: &Edit| {
-        one.file == other.file && one.keys == other.keys && one.purpose == other.purpose
-    };
-    let mut lines = Vec::new();
-    for Made { edit, .. } in now {
-        let mut line = format!("{} in {}", edit.purpose, edit.file.display());
-        if let Action::Register(entry) = &edit.action {
-            line += &format!(": {entry}");
-        }
-        lines.push(line);
-    }
-    for Made { edit, .. } in earlier {
-        if !now.iter().any(|it| is_like(&it.edit, edit)) {
-            lines.push(format!("undo in {}: {}", edit.file.display(), edit.purpose));
-        }
-    }
-    lines
 }

@@ -1,16 +1,21 @@
 //! Takes servers from the agent hosts that a user has, and puts toolbind into them.
 //!
-//! `files` reads a host's settings as they would be without our edits. `import`
-//! copies from them. `install` works out the edits, and `edits` makes and undoes them.
+//! `files` reads a host's settings as they would be without our edits. `import` and
+//! `restrictions` copy from them into `ours`. `install` asks `switches` for the edits
+//! that a host needs, `edits` makes and undoes each, and `record` keeps track of them.
 
 mod edits;
 mod files;
 mod import;
 mod install;
+mod ours;
+mod record;
+mod restrictions;
 mod secrets;
 mod switches;
 
-pub use edits::Report;
 pub use files::path_of;
 pub use import::import;
-pub use install::{Installation, install, installed_args, uninstall};
+pub use install::{Installation, install, uninstall};
+pub use ours::Report;
+pub use record::installed_args;

@@ -1,4 +1,6 @@
 //! Takes the secrets out of an entry that goes into a project's file.
+//!
+//! It errs towards yes: a needless variable is a smaller harm than a key in a repository.
 
 use serde_json::Value;
 use toolbind_bridge::looks_secret;
@@ -7,6 +9,9 @@ use crate::config::without_placeholders;
 
 /// So many letters and digits in a row are no word.
 const MIN_RANDOM_RUN: usize = 20;
+const UUID_GROUPS: [usize; 5] = [8, 4, 4, 4, 12];
+/// These come before a token in a header.
+const SCHEMES: [&str; 3] = ["Bearer ", "Basic ", "Token "];
 
 /// Puts a variable in place of each value that may be a secret, and gives their names.
 pub(super) fn replace_secrets(server: &str, entry: &mut Value) -> Vec<String> {
@@ -14,22 +19,24 @@ pub(super) fn replace_secrets(server: &str, entry: &mut Value) -> Vec<String> {
         server,
         variables: Vec::new(),
     };
-    for (key, value) in entry.as_object_mut().into_iter().flatten() {
+    let Some(fields) = entry.as_object_mut() else {
+        return Vec::new();
+    };
+    fields.retain(|key, value| {
         match (key.as_str(), value) {
             ("args", Value::Array(args)) => replacer.in_args(args),
             ("env" | "headers" | "oauth", Value::Object(fields)) => {
                 for (name, value) in fields {
-                    replacer.in_field(key, name, value);
+                    replacer.in_value(name, value);
                 }
             }
-            ("command" | "url" | "headersHelper", Value::String(text))
-                if text.split(' ').any(|word| may_be_secret("", word)) =>
-            {
-                *text = replacer.variable_of_server(key);
-            }
+            ("command" | "url" | "headersHelper", value) => replacer.in_value(key, value),
+            // Without a remark the server runs as well.
+            (_, Value::String(remark)) => return !holds_secret("", remark),
             _ => {}
         }
-    }
+        true
+    });
     replacer.variables
 }
 
@@ -39,19 +46,14 @@ struct Replacer<'a> {
 }
 
 impl Replacer<'_> {
-    fn in_field(&mut self, key: &str, name: &str, value: &mut Value) {
+    fn in_value(&mut self, name: &str, value: &mut Value) {
         let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
-        let (scheme, token) = match text.split_once(' ') {
-            Some((scheme @ ("Bearer" | "Basic" | "Token"), token)) => (format!("{scheme} "), token),
-            _ => (String::new(), text.as_str()),
-        };
-        if !may_be_secret(name, token) {
-            return;
+        let scheme = SCHEMES.into_iter().find(|it| text.starts_with(it));
+        if holds_secret(name, &text) {
+            *value = [scheme.unwrap_or_default(), &self.variable(name)]
+                .concat()
+                .into();
         }
-        *value = match key {
-            "env" => self.variable(name).into(),
-            _ => (scheme + &self.variable_of_server(name)).into(),
-        };
     }
 
     fn in_args(&mut self, args: &mut [Value]) {
@@ -60,35 +62,28 @@ impl Replacer<'_> {
             let Value::String(text) = arg else {
                 continue;
             };
-            // `--key=value`, `KEY=value` and `Header: value`, or else `--key value`.
-            let is_name = |name: &str| {
-                name.chars()
-                    .all(|it| it.is_alphanumeric() || "-_".contains(it))
+            let is_flag = text.starts_with("--") || (text.starts_with('-') && text.len() == 2);
+            // In `--key=value` and `Header: value`, the name can stay.
+            let (name, value) = match text.split_once(['=', ':']) {
+                Some((name, value)) if is_name(name) && !value.starts_with("//") => (name, value),
+                _ if is_flag => {
+                    flag.clone_from(text);
+                    continue;
+                }
+                _ => (&*flag, &**text),
             };
-            let named = text.split_once(['=', ':']);
-            let named = named.filter(|(name, value)| is_name(name) && !value.starts_with("//"));
-            let (name, value) = named.unwrap_or((&flag, text));
-            let is_secret =
-                may_be_secret(name, value) || (named.is_some() && may_be_secret(&flag, text));
-            if is_secret && !value.starts_with('-') {
+            if holds_secret(name, value) || (!is_flag && holds_secret(&flag, text)) {
                 let kept = &text[..text.len() - value.trim_start().len()];
-                let name = if name.is_empty() { "argument" } else { name };
-                *text = kept.to_owned() + &self.variable_of_server(name.trim_start_matches('-'));
+                *text = kept.to_owned() + &self.variable(name.trim_start_matches('-'));
             }
-            flag = if text.starts_with('-') && !text.contains('=') {
-                text.clone()
-            } else {
-                String::new()
-            };
+            flag.clear();
         }
     }
 
-    fn variable_of_server(&mut self, name: &str) -> String {
-        self.variable(&format!("{}_{name}", self.server).to_ascii_uppercase())
-    }
-
-    /// The placeholder of a variable that has no other value in this entry.
+    /// The placeholder of a variable that no other value, and no other server, has.
     fn variable(&mut self, name: &str) -> String {
+        let name = if name.is_empty() { "argument" } else { name };
+        let name = format!("{}_{name}", self.server).to_ascii_uppercase();
         let mut name = name.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
         if name.starts_with(|first: char| first.is_ascii_digit()) {
             name.insert(0, '_');
@@ -102,11 +97,37 @@ impl Replacer<'_> {
     }
 }
 
-/// It errs towards yes: a needless variable is a smaller harm than a key in a repository.
-fn may_be_secret(name: &str, value: &str) -> bool {
-    let literal = without_placeholders(value);
-    let literal = literal.trim().trim_start_matches("Bearer").trim();
-    let is_random = |run: &str| run.len() >= MIN_RANDOM_RUN && run.contains(char::is_numeric);
-    let mut runs = literal.split(|mark: char| !mark.is_ascii_alphanumeric());
-    !literal.is_empty() && (looks_secret(name, literal) || runs.any(is_random))
+/// A text may be a script, JSON or a URL, so each of its words is also a name for the next.
+fn holds_secret(name: &str, text: &str) -> bool {
+    // `$X` in a script is a variable too, and is followed by no secret of its own.
+    let literal = without_placeholders(text);
+    let is_mark = |it: char| it.is_whitespace() || "\"'{}[],;&?=:\\".contains(it);
+    let mut name = name;
+    let mut has_words = false;
+    for word in literal.split(is_mark).filter(|it| !it.is_empty()) {
+        if SCHEMES.iter().any(|scheme| scheme.trim_end() == word) {
+            name = "token";
+            continue;
+        }
+        has_words = true;
+        if !word.starts_with('$') && (looks_secret(name, word) || is_random(name, word)) {
+            return true;
+        }
+        name = if is_name(word) { word } else { "" };
+    }
+    has_words && looks_secret("", &literal)
+}
+
+fn is_name(word: &str) -> bool {
+    word.chars()
+        .all(|it| it.is_alphanumeric() || it == '-' || it == '_')
+}
+
+fn is_random(name: &str, word: &str) -> bool {
+    let is_random_run = |run: &str| run.len() >= MIN_RANDOM_RUN && run.contains(char::is_numeric);
+    let is_uuid = |step: &str| step.split('-').map(str::len).eq(UUID_GROUPS);
+    let is_named_id = name.to_lowercase().ends_with("id");
+    word.split(|it: char| !it.is_ascii_alphanumeric())
+        .any(is_random_run)
+        || (word.split('/').any(is_uuid) && !is_named_id)
 }

@@ -1,12 +1,12 @@
 //! The edits that each host's settings need, in that host's own words.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use toolbind_files::Folders;
+use toolbind_files::{FileError, Folders};
 use toolbind_reference::hosts::{Format, Passing};
 use toolbind_reference::{AgentHost, CALLABLE_PREFIX};
-use toolbind_registry::text::{quoted, underscored};
+use toolbind_registry::text::{glob_matches, quoted, underscored};
 
 use super::edits::{Action, Edit};
 use super::files::{HostFile, Scope, main_file, path_of};
@@ -30,13 +30,14 @@ pub(super) struct Gateway<'a> {
 
 /// A user's settings of one host.
 pub(super) struct Settings<'a> {
-    host: &'a AgentHost,
+    pub(super) host: &'a AgentHost,
+    files: &'a [HostFile],
     servers_file: PathBuf,
     rules_file: PathBuf,
 }
 
 impl<'a> Settings<'a> {
-    pub(super) fn of(host: &'a AgentHost, folders: &Folders) -> Self {
+    pub(super) fn of(host: &'a AgentHost, files: &'a [HostFile], folders: &Folders) -> Self {
         let servers_file = main_file(host, folders);
         let rules_file = match host.format {
             Format::Claude => path_of(&host.user_rules[0], folders),
@@ -44,6 +45,7 @@ impl<'a> Settings<'a> {
         };
         Self {
             host,
+            files,
             servers_file,
             rules_file,
         }
@@ -129,61 +131,101 @@ impl<'a> Settings<'a> {
     }
 
     /// Has the host ask before each of our tools, if it would not by itself.
-    pub(super) fn start_asking(&self, name: &str) -> Option<Edit> {
-        let keys = ["permission", &format!("{name}_*")];
+    pub(super) fn start_asking(&self, name: &str) -> Result<Option<Edit>, FileError> {
+        if self.host.format != Format::Opencode {
+            return Ok(None);
+        }
+        let ours = format!("{name}_*");
+        let documents = || self.files.iter().map(|file| &file.document);
+        if documents().any(|it| it["permission"] == "ask" || it["permission"][&ours] == "ask") {
+            return Ok(None);
+        }
+        // The last pattern that fits decides, so ours could lift a `deny`, or lose to an `allow`.
+        for file in self.files {
+            let document = &file.document;
+            let mut patterns = document["permission"]
+                .as_object()
+                .into_iter()
+                .chain(document["tools"].as_object())
+                .flatten();
+            let has_rival = patterns.any(|(it, action)| glob_matches(it, &ours) && action != "ask");
+            if has_rival || document["permission"].is_string() {
+                let cause = format!(
+                    "it has a rule for all of toolbind's tools; \
+                     put `\"{ours}\": \"ask\"` into its `permission` yourself"
+                );
+                return Err(FileError::new(&file.config.path, "edit", cause));
+            }
+        }
         let purpose = format!("ask before each tool of {}", quoted(name));
-        let edit = Edit::new(
+        let action = Action::Set("ask".into());
+        Ok(Some(Edit::new(
             &self.rules_file,
-            &keys,
-            Action::Default("ask".into()),
+            &["permission", &ours],
+            action,
             purpose,
-        );
-        (self.host.format == Format::Opencode).then_some(edit)
+        )))
     }
 
     /// Switches off the host's copy of a server, if the user's own files can.
     pub(super) fn switch_off(&self, file: &HostFile, entry: &ServerEntry) -> Option<Edit> {
         let name = entry.name.as_str();
-        let edit = |path: &Path, keys: &[&str], action| {
-            let purpose = format!("switch off the host's own {}", quoted(name));
-            let mut edit = Edit::new(path, keys, action, purpose);
-            edit.project = file.scope.folder().map(Into::into);
-            Some(edit)
-        };
+        let own = format!("switch off the host's own {}", quoted(name));
+        let any = format!("switch off every server called {}", quoted(name));
         let servers = self.servers_key();
-        let off = Action::Set(false.into());
-        match (self.host.format, &file.scope) {
+        let off = || Action::Set(false.into());
+        let path = &file.config.path;
+        Some(match (self.host.format, &file.scope) {
             (Format::Claude, Scope::User) => {
-                let item = json!({"serverName": name});
-                edit(
-                    &self.rules_file,
-                    &["deniedMcpServers"],
-                    Action::Append(item),
-                )
+                let item = Action::Append(json!({"serverName": name}));
+                Edit::new(&self.rules_file, &["deniedMcpServers"], item, any)
             }
             (Format::Claude, Scope::Project(folder) | Scope::Local(folder)) => {
-                let project = main_checkout(folder);
-                let keys = ["projects", project.to_str()?, "disabledMcpServers"];
-                edit(&self.servers_file, &keys, Action::Append(name.into()))
+                let item = Action::Append(name.into());
+                let mut edit = Edit::new(&self.servers_file, &["disabledMcpServers"], item, own);
+                edit.section = Some(main_checkout(folder).to_str()?.into());
+                edit
             }
-            (Format::Gemini, _) => edit(
+            (Format::Gemini, _) => Edit::new(
                 &self.rules_file,
                 &["mcp", "excluded"],
                 Action::Append(name.into()),
+                any,
             ),
-            (Format::Codex | Format::Opencode, Scope::User) => {
-                edit(&file.config.path, &[servers, name, "enabled"], off)
+            (Format::Opencode, Scope::User)
+                if file.document[servers]["servers"].get(name).is_some() =>
+            {
+                Edit::new(
+                    path,
+                    &[servers, "servers", name, "disabled"],
+                    Action::Set(true.into()),
+                    own,
+                )
             }
-            // A project's own `enabled` would win.
-            (Format::Opencode, _) if !entry.is_switched_on_explicitly() => {
-                edit(&self.servers_file, &[servers, name, "enabled"], off)
+            (Format::Codex | Format::Opencode, Scope::User) => {
+                Edit::new(path, &[servers, name, "enabled"], off(), own)
             }
             // These have no switch in a file. The record of the edit keeps the entry.
             (Format::Plain | Format::VsCode, Scope::User) => {
-                edit(&file.config.path, &[servers, name], Action::Remove)
+                Edit::new(path, &[servers, name], Action::Remove, own)
             }
-            // Codex could be given half an entry, but then fails wherever the other half differs.
-            _ => None,
-        }
+            // A project's entry is laid over the user's, and its own `enabled` would win.
+            _ if entry.is_switched_on_explicitly() => return None,
+            (Format::Opencode, _) => {
+                Edit::new(&self.servers_file, &[servers, name, "enabled"], off(), any)
+            }
+            // Half an entry makes Codex fail wherever the other half is missing or differs.
+            (Format::Codex, _) if self.users_have(entry) => {
+                Edit::new(&self.servers_file, &[servers, name, "enabled"], off(), any)
+            }
+            _ => return None,
+        })
+    }
+
+    /// Whether the user's own entry of this name is the same server.
+    fn users_have(&self, entry: &ServerEntry) -> bool {
+        let users = self.files.iter().filter(|file| file.scope == Scope::User);
+        let mut servers = users.flat_map(|file| &file.config.servers);
+        servers.any(|it| it.name == entry.name && it.has_target_of(entry))
     }
 }

@@ -134,11 +134,7 @@ impl ServerEntry {
 
     /// The values of `env` or `headers` that hold no placeholder.
     pub(crate) fn literals(&self) -> BTreeMap<String, String> {
-        let mut values = match self.recipe() {
-            Some(Recipe::Program(program)) => program.env.clone(),
-            Some(Recipe::Endpoint(endpoint)) => endpoint.headers.clone(),
-            None => BTreeMap::new(),
-        };
+        let mut values = self.values().cloned().unwrap_or_default();
         values.retain(|_, value| !value.contains('$'));
         values
     }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 /// Its variables, or the number of the first line that is none.
 pub(super) fn parse(text: &str) -> Result<BTreeMap<String, String>, usize> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = text
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     let mut variables = BTreeMap::new();
     let mut rest = text.trim_start();
     while !rest.is_empty() {

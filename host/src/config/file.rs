@@ -12,7 +12,7 @@ use toolbind_reference::hosts::Format;
 use toolbind_registry::text::{loose_name, quoted, underscored};
 use toolbind_registry::{Code, Diagnostic, Effect, Rule};
 
-use super::dialect;
+use super::dialect::{self, LeftOut};
 use super::document::{self, is_yaml};
 use super::entry::{Owner, ServerEntry};
 use super::expand::Expansion;
@@ -53,7 +53,7 @@ pub struct Config {
     #[doc(hidden)]
     pub call_logging: Option<CallLogging>,
     /// What another host's file says that could not be carried exactly.
-    pub(crate) left_out: Vec<String>,
+    pub(crate) left_out: LeftOut,
     format: Option<Format>,
     restrictions: Restrictions,
     /// As written. Only those that are used are read.
@@ -105,7 +105,7 @@ impl Config {
         owner: Owner,
         format: Option<Format>,
     ) -> Result<Self, FileError> {
-        let mut left_out = Vec::new();
+        let mut left_out = LeftOut::default();
         match &mut document {
             Value::Object(top) if owner == Owner::Plugin => keep_plugins_keys(top, path),
             Value::Object(_) => left_out = dialect::to_native(&mut document, path, format),
@@ -168,6 +168,11 @@ impl Config {
             sections.push(section);
         }
         Ok(sections)
+    }
+
+    /// Whether its list of forbidden servers has this one.
+    pub(crate) fn forbids(&self, entry: &ServerEntry) -> bool {
+        self.restrictions.forbids(&entry.name, entry.recipe())
     }
 
     /// Whether its lists of servers leave out this one, of whichever file.

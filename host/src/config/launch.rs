@@ -63,7 +63,7 @@ impl Filler {
             env = self.env_file(file)?;
         }
         env.extend(self.values("env", &recipe.env)?);
-        // mcp-remote and shells fill these in themselves, so no secret is on a command line.
+        // mcp-remote and shells fill these in themselves.
         self.placeholders.left_to_program = env.keys().cloned().collect();
         // Their arguments are read on another machine, where `~` is another home.
         let program = Path::new(&args[0]).file_stem().unwrap_or_default();

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 pub(super) const WRAPPERS: [&str; 3] = ["mcpServers", "servers", "context_servers"];
 
 /// The key that holds a section for each project, as Claude Code's settings have.
-pub(super) const SECTIONS: &str = "projects";
+pub(crate) const SECTIONS: &str = "projects";
 
 /// The objects on the way to the entries, as JSON pointers.
 pub(super) const CONTAINERS: [&str; 8] = [

@@ -39,6 +39,8 @@ pub use expand::PlaceholderError;
 pub(crate) use expand::Placeholders;
 pub(crate) use expand::{Expansion, PROJECT_VARIABLE, without_placeholders};
 pub use file::{CallLogging, Config};
+pub(crate) use layout::SECTIONS;
 pub(crate) use listed::read_listed;
 pub(crate) use recipe::Recipe;
 pub use recipe::Transport;
+pub(crate) use splice::rewrite_sections;

@@ -1,6 +1,6 @@
 //! An entry as something to compare with another file's, and to copy there.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use toolbind_bridge::{Settings, looks_secret};
@@ -82,6 +82,14 @@ impl ServerEntry {
         }
     }
 
+    /// Its `env` or its `headers`, as they are written.
+    pub(crate) fn values(&self) -> Option<&BTreeMap<String, String>> {
+        Some(match self.recipe()? {
+            Recipe::Program(program) => &program.env,
+            Recipe::Endpoint(endpoint) => &endpoint.headers,
+        })
+    }
+
     pub(crate) fn is_switched_on_explicitly(&self) -> bool {
         self.native()["enabled"] == true
     }
@@ -147,13 +155,16 @@ impl ServerEntry {
     }
 }
 
-/// From VS Code's `${input:api-key}` to `${API_KEY}`.
+/// From VS Code's `${input:api-key}` to `${INPUT_API_KEY}`. The prefix keeps it
+/// from reading a variable that means something else.
 fn with_variables_for_inputs(text: &str, variables: &mut BTreeSet<String>) -> String {
     let mut parts = text.split("${input:");
     let mut rewritten = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let (input, rest) = part.split_once('}').unwrap_or((part, ""));
-        let variable = underscored(input).replace('-', "_").to_ascii_uppercase();
+        let variable = underscored(&format!("input_{input}"))
+            .replace('-', "_")
+            .to_ascii_uppercase();
         rewritten += &format!("${{{variable}}}{rest}");
         variables.insert(variable);
     }

@@ -120,9 +120,13 @@ impl Restrictions {
         }
     }
 
+    pub(super) fn forbids(&self, server: &str, recipe: Option<&Recipe>) -> bool {
+        forbids(&self.denied_servers, server, recipe)
+    }
+
     /// Whether the file's lists leave this server out.
     pub(super) fn list_off(&self, server: &str, recipe: Option<&Recipe>) -> bool {
-        forbids(&self.denied_servers, server, recipe)
+        self.forbids(server, recipe)
             || !self
                 .only_servers
                 .iter()

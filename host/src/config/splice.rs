@@ -10,8 +10,10 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::{Token, TokenAndRange};
 use jsonc_parser::{CollectOptions, CommentCollectionStrategy, parse_to_ast};
 use serde_json::{Value, json};
+use toolbind_files::FileError;
 
-use super::document::{OPTIONS, from_json};
+use super::document::{BYTE_ORDER_MARK, OPTIONS, from_json};
+use super::layout::SECTIONS;
 
 /// Sets the property at `keys`, making the objects above it. With no value, it
 /// removes the property. Gives `None` if the keys do not lead through objects.
@@ -54,6 +56,28 @@ pub(super) fn set(text: &str, keys: &[String], value: Option<&Value>) -> Option<
     }
     let old_value = property.value.start()..property.value.end();
     Some(source.replace(old_value, &value.to_string()))
+}
+
+/// Rewrites the text of each project's section, with one reading of the whole.
+pub(crate) fn rewrite_sections(
+    whole: &str,
+    mut rewrite: impl FnMut(&str, &str) -> Result<String, FileError>,
+) -> Result<String, FileError> {
+    let text = whole.trim_start_matches(BYTE_ORDER_MARK);
+    let mut new = whole[..whole.len() - text.len()].to_owned();
+    // Whoever reads it next says what is wrong with it.
+    let parsed = parse_to_ast(text, &CollectOptions::default(), &OPTIONS).ok();
+    let top = parsed
+        .as_ref()
+        .and_then(|it| it.value.as_ref()?.as_object());
+    let sections = top.and_then(|it| last_named(it, SECTIONS)?.value.as_object());
+    let mut done = 0;
+    for section in sections.iter().flat_map(|it| &it.properties) {
+        new += &text[done..section.value.start()];
+        done = section.value.end();
+        new += &rewrite(section.name.as_str(), &text[section.value.start()..done])?;
+    }
+    Ok(new + &text[done..])
 }
 
 fn last_named<'a, 'b>(object: &'a Object<'b>, key: &str) -> Option<&'a ObjectProp<'b>> {
@@ -167,7 +191,13 @@ impl Source<'_> {
 
     fn indent_unit(&self) -> &str {
         let mut indents = self.text.lines().map(indent_of);
-        indents.find(|indent| !indent.is_empty()).unwrap_or("  ")
+        let first = indents.find(|indent| !indent.is_empty()).unwrap_or("  ");
+        // A part of a file ends indented.
+        let outer = indent_at(self.text, self.text.trim_end().len());
+        first
+            .strip_prefix(outer)
+            .filter(|it| !it.is_empty())
+            .unwrap_or(first)
     }
 
     fn remove_property(&self, object: &Object, property: &ObjectProp) -> String {

@@ -49,23 +49,10 @@ fn from_value(value: &toml_edit::Value) -> Value {
 }
 
 /// Sets the value at `keys`, making the tables above it, or removes it. Gives `None`
-/// if the keys do not lead through tables, or if another byte would change.
+/// if the keys do not lead through tables.
 pub(super) fn set(text: &str, keys: &[String], value: Option<&Value>) -> Option<String> {
-    // toml_edit writes `\n` alone, and ends the last line.
-    let written = |document: &DocumentMut| {
-        let mut new = document.to_string();
-        if !text.is_empty() && !text.ends_with('\n') {
-            new = new.strip_suffix('\n').unwrap_or(&new).into();
-        }
-        if text.contains("\r\n") {
-            new = new.replace("\r\n", "\n").replace('\n', "\r\n");
-        }
-        new
-    };
     let mut document: DocumentMut = text.parse().ok()?;
-    if written(&document) != text {
-        return None;
-    }
+    let before = document.to_string();
     let (last, above) = keys.split_last()?;
     let mut table: &mut dyn TableLike = document.as_table_mut();
     for key in above {
@@ -95,7 +82,42 @@ pub(super) fn set(text: &str, keys: &[String], value: Option<&Value>) -> Option<
     if table.is_empty() && !above.is_empty() {
         make_explicit(&mut document, above);
     }
-    Some(written(&document))
+    with_changed_lines(text, &before, &document.to_string())
+}
+
+/// toml_edit writes a file's line ends, and the order of dotted keys, in its own way. So
+/// only the lines in which its two versions differ go into the original.
+fn with_changed_lines(original: &str, before: &str, after: &str) -> Option<String> {
+    let newline = if original.contains("\r\n") {
+        "\r\n"
+    } else {
+        "\n"
+    };
+    let is_unended = !original.is_empty() && !original.ends_with('\n');
+    let ended = [original, if is_unended { newline } else { "" }].concat();
+    let mut lines: Vec<_> = ended.split_inclusive('\n').map(String::from).collect();
+    let before: Vec<_> = before.lines().collect();
+    let after: Vec<_> = after.lines().collect();
+    if before.len() != lines.len() {
+        return None;
+    }
+    let same = |(one, other): &(&&str, &&str)| one == other;
+    let start = before.iter().zip(&after).take_while(same).count();
+    let from_ends = before[start..]
+        .iter()
+        .rev()
+        .zip(after[start..].iter().rev());
+    let ending = from_ends.take_while(same).count();
+    let changed = after[start..after.len() - ending].iter();
+    lines.splice(
+        start..before.len() - ending,
+        changed.map(|it| [it, newline].concat()),
+    );
+    let text = lines.concat();
+    match text.strip_suffix(newline) {
+        Some(unended) if is_unended => Some(unended.into()),
+        _ => Some(text),
+    }
 }
 
 fn make_explicit(document: &mut DocumentMut, keys: &[String]) {

@@ -2,8 +2,8 @@
 //! specification whatever its author wrote.
 
 use serde_json::{Map, Value, json};
-use toolbind_registry::HostView;
 use toolbind_registry::text::{short_hash, shortened};
+use toolbind_registry::{HostView, McpBinding};
 
 use crate::arguments::fill;
 use crate::error::SkillError;
@@ -113,6 +113,16 @@ impl SkillStore {
         for rule in &grant.restrictions {
             for tool in catalog.lookup().restricted_by(rule.reference()) {
                 disallowed.extend(view.name_to_call(tool.binding()));
+            }
+            // The names follow from the server's, also while that is down.
+            let readings = catalog.lookup().readings(rule.reference());
+            for reading in readings.iter().filter(|it| !it.server.is_listed()) {
+                let any = view.name_to_call(&McpBinding::new(&reading.server.name, "NAME"));
+                disallowed.extend(if reading.is_pattern() {
+                    any.map(|it| it.replace("NAME", reading.tool))
+                } else {
+                    view.name_to_call(&McpBinding::new(&reading.server.name, reading.tool))
+                });
             }
         }
         disallowed.sort();

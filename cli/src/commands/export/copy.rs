@@ -45,11 +45,8 @@ impl Record {
     /// Whether a file is as it was written. A link never is.
     pub(super) fn covers(&self, folder: &Path, name: &str) -> bool {
         let path = folder.join(name);
-        let has_link = path
-            .ancestors()
-            .take_while(|it| *it != folder)
-            .any(Path::is_symlink);
-        !has_link && fs::read(path).is_ok_and(|it| self.files.get(name) == Some(&sha256(it)))
+        !has_link(folder, &path)
+            && fs::read(path).is_ok_and(|it| self.files.get(name) == Some(&sha256(it)))
     }
 }
 
@@ -88,6 +85,13 @@ impl BoundCopy {
         files.insert(MAIN_FILE.into(), main.body.into_bytes().into());
         let is_on_disk = !matches!(skill.scope(), Scope::Embedded | Scope::Server);
         let original_folder = is_on_disk.then(|| skill.path().with_file_name(""));
+        // It keeps the same files out of a repository here as it does there.
+        if let Some(Ok(ignored)) = original_folder
+            .as_ref()
+            .map(|it| fs::read(it.join(".gitignore")))
+        {
+            files.insert(".gitignore".into(), ignored.into());
+        }
         let mut source = None;
         if skill.scope() == Scope::Named && skill.package().is_none() {
             source = pathdiff::diff_paths(resolve(skill.path()), resolve(&folder));
@@ -115,8 +119,7 @@ impl BoundCopy {
     pub(super) fn refuse_to_overwrite(&self, earlier: &Record) -> Result<(), Failure> {
         for name in self.files.keys() {
             let path = self.folder.join(name);
-            let mut steps = path.ancestors().take_while(|it| *it != self.folder);
-            let is_taken = path.exists() || steps.any(Path::is_symlink);
+            let is_taken = path.exists() || has_link(&self.folder, &path);
             // After an export that was cut short, a file may be the new one already.
             let is_new = !earlier.skill.is_empty() && self.record.covers(&self.folder, name);
             let is_ours = is_new || earlier.covers(&self.folder, name);
@@ -165,6 +168,12 @@ impl BoundCopy {
             None => Ok(()),
         }
     }
+}
+
+/// Whether there is a link on the way from a folder down to a file.
+fn has_link(folder: &Path, file: &Path) -> bool {
+    let mut steps = file.ancestors().take_while(|it| *it != folder);
+    steps.any(Path::is_symlink)
 }
 
 /// A server chooses the names of its skill's files, and a record comes with a clone.

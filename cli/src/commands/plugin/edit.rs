@@ -30,6 +30,11 @@ fn confirm(done: &str, name: &str, file: &ConfigFile) {
 
 fn add(options: &Add, sources: &Sources) -> Result<(), Failure> {
     let Target { name, place } = &options.target;
+    if place.local && !sources.configs.is_empty() {
+        return Err(Failure::Usage(
+            "a config's private section holds only rules; leave out `--local`",
+        ));
+    }
     let file = file_to_edit(sources, *place)?;
     let written = recipe::entry(options, &file.path)?;
     if name.trim().is_empty() {

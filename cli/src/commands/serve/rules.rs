@@ -37,7 +37,10 @@ impl RuleKeeper for UsersRules {
         let mut command = format!("{} rule allow {}", program_name(), tool.callable_name);
         if let Some(config) = self.named_config() {
             let path = config.to_string_lossy();
-            command += &format!(" --config {}", shlex::try_quote(&path).unwrap_or_default());
+            command += &format!(
+                " --local --config {}",
+                shlex::try_quote(&path).unwrap_or_default()
+            );
         } else if self.is_of_project(tool) {
             command += " --local";
         }

@@ -3,10 +3,10 @@
 use serde_json::{Map, Value, json};
 use toolbind_reference::callable_name;
 
-use super::values::{add_rule, rewrite_texts};
+use super::values::{LeftOut, add_rule, rewrite_texts};
 use crate::config::expand::escaped;
 
-pub(super) fn to_native(document: &mut Value) -> Vec<String> {
+pub(super) fn to_native(document: &mut Value) -> LeftOut {
     let mut native = json!({});
     let mut servers = document["mcp_servers"].take();
     for (name, entry) in servers.as_object_mut().into_iter().flatten() {
@@ -24,7 +24,7 @@ pub(super) fn to_native(document: &mut Value) -> Vec<String> {
     }
     native["mcpServers"] = servers;
     *document = native;
-    Vec::new()
+    LeftOut::default()
 }
 
 /// The tools that always ask, as globs. The other modes ask no more than we do by default.

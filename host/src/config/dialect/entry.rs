@@ -16,7 +16,9 @@ pub(crate) fn native_entry(written: &Value, format: Option<Format>) -> Value {
     if format == Some(Format::Gemini) {
         rewrite_texts(&mut entry, &mut with_braces);
     }
-    rewrite_texts(&mut entry, &mut with_opencodes_variables);
+    rewrite_texts(&mut entry, &mut |text| {
+        with_opencodes_variables(text, format)
+    });
     let timeout = timeout_in_milliseconds(written, format);
     let Some(fields) = entry.as_object_mut() else {
         return entry;
@@ -66,15 +68,17 @@ pub(crate) fn timeout_warning(written: &Value, format: Option<Format>) -> Option
     is_guess.then(|| format!("`timeout` is taken as {number} seconds; `timeoutMs` leaves no doubt"))
 }
 
-/// From `{env:X}` to `${X}`.
-fn with_opencodes_variables(text: &str) -> String {
+/// From `{env:X}` to `${X}`. In another host's file, `{env:prod}` is more likely a filter.
+fn with_opencodes_variables(text: &str, format: Option<Format>) -> String {
     let mut parts = text.split("{env:");
     let mut rewritten = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        rewritten += if rewritten.ends_with('$') {
-            "{env:"
-        } else {
+        let is_variable = format == Some(Format::Opencode) || part.starts_with(char::is_uppercase);
+        let is_ours_already = rewritten.ends_with('$');
+        rewritten += if is_variable && !is_ours_already {
             "${"
+        } else {
+            "{env:"
         };
         rewritten += part;
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toolbind_reference::{FOREIGN_PREFIX, callable_name};
 use toolbind_registry::text::quoted;
 
-use super::values::{add_rule, texts};
+use super::values::{LeftOut, add_rule, texts};
 use crate::config::document::is_toml;
 
 /// The keys by which a policy covers only some calls.
@@ -18,7 +18,7 @@ const CONDITIONS: [&str; 5] = [
     "toolAnnotations",
 ];
 
-pub(super) fn to_native(document: &mut Value, path: &Path) -> Vec<String> {
+pub(super) fn to_native(document: &mut Value, path: &Path) -> LeftOut {
     if is_toml(path) {
         return from_policies(document);
     }
@@ -26,7 +26,7 @@ pub(super) fn to_native(document: &mut Value, path: &Path) -> Vec<String> {
         let mut switches = document.as_object().cloned().unwrap_or_default();
         switches.retain(|_, switch| switch["enabled"] == false);
         *document = json!({"disabledMcpServers": Vec::from_iter(switches.keys())});
-        return Vec::new();
+        return LeftOut::default();
     }
     let tools = document.get_mut("tools").and_then(Value::as_object_mut);
     if let Some(confirmed) = tools.and_then(|it| it.remove("confirmationRequired")) {
@@ -34,13 +34,13 @@ pub(super) fn to_native(document: &mut Value, path: &Path) -> Vec<String> {
             add_rule(document, "ask", tool.into());
         }
     }
-    Vec::new()
+    LeftOut::default()
 }
 
 /// Our `deny` beats every `allow`, so priorities do not carry over.
-fn from_policies(document: &mut Value) -> Vec<String> {
+fn from_policies(document: &mut Value) -> LeftOut {
     let mut native = json!({});
-    let mut notes = Vec::new();
+    let mut left_out = LeftOut::default();
     for policy in document["rule"].as_array().into_iter().flatten() {
         let effect = match policy["decision"].as_str() {
             Some("deny") => "deny",
@@ -51,15 +51,15 @@ fn from_policies(document: &mut Value) -> Vec<String> {
         for pattern in patterns(policy) {
             let rule = quoted(&pattern);
             if effect == "allow" {
-                notes.push(format!("the policy that allows {rule} is left out"));
+                left_out.allowed.push(pattern);
             } else if !has_condition {
                 add_rule(&mut native, effect, pattern);
             } else if pattern == "mcp__*__*" || pattern == "mcp_*" {
-                notes.push(format!(
+                left_out.restrictions.push(format!(
                     "the policy for {rule} has a condition, so it stays the host's"
                 ));
             } else {
-                notes.push(format!(
+                left_out.restrictions.push(format!(
                     "the policy for {rule} loses its condition, and covers all calls"
                 ));
                 add_rule(&mut native, effect, pattern);
@@ -67,7 +67,7 @@ fn from_policies(document: &mut Value) -> Vec<String> {
         }
     }
     *document = native;
-    notes
+    left_out
 }
 
 /// The MCP tools that a policy names.

@@ -13,7 +13,7 @@ use serde_json::Value;
 use toolbind_reference::hosts::{Format, HOSTS};
 
 pub(super) use self::entry::{native_entry, timeout_warning};
-pub(super) use self::values::rewrite_texts;
+pub(super) use self::values::{LeftOut, rewrite_texts};
 use super::document::is_toml;
 use super::layout::looks_like_server;
 
@@ -22,7 +22,7 @@ pub(super) fn format_of_path(path: &Path) -> Option<Format> {
     let path = std::path::absolute(path).ok()?;
     for host in HOSTS {
         let users = host.user_servers.iter().chain(host.user_rules);
-        let mut names = users.map(|file| &file.path).chain(host.project_files);
+        let mut names = users.map(|file| &file.path).chain(host.project_servers);
         if names.any(|name| path.ends_with(name) || path.with_file_name("").ends_with(name)) {
             return Some(host.format);
         }
@@ -38,11 +38,11 @@ pub(super) fn format_of(path: &Path, document: &Value) -> Option<Format> {
 }
 
 /// Rewrites what stands around the entries. Gives what could not be carried exactly.
-pub(super) fn to_native(document: &mut Value, path: &Path, format: Option<Format>) -> Vec<String> {
+pub(super) fn to_native(document: &mut Value, path: &Path, format: Option<Format>) -> LeftOut {
     match format {
         Some(Format::Codex) => codex::to_native(document),
         Some(Format::Gemini) => gemini::to_native(document, path),
         Some(Format::Opencode) => opencode::to_native(document),
-        _ => Vec::new(),
+        _ => LeftOut::default(),
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolbind_registry::text::quoted;
 
-use super::values::{add_rule, rewrite_texts};
+use super::values::{LeftOut, add_rule, rewrite_texts};
 use crate::config::expand::escaped;
 use crate::config::layout::{is_reserved, looks_like_server};
 
@@ -16,30 +16,29 @@ const OWN_PERMISSIONS: [&str; 5] = [
     "plan_exit",
 ];
 
-pub(super) fn to_native(document: &mut Value) -> Vec<String> {
+pub(super) fn to_native(document: &mut Value) -> LeftOut {
     // A file may have our own keys beside opencode's.
     let mut ours = document.as_object().cloned().unwrap_or_default();
     ours.retain(|key, _| is_reserved(key));
     let mut native = Value::from(ours);
-    let mut notes = Vec::new();
+    let mut left_out = LeftOut::default();
     for (pattern, action) in actions(document) {
-        // `*` holds in the host whatever the tools are called.
-        let may_be_a_servers = pattern.contains(['_', '*']) && pattern != "*";
-        if !may_be_a_servers || OWN_PERMISSIONS.contains(&pattern) {
-            continue;
-        }
+        let may_be_a_servers = pattern.contains(['_', '*']) && !OWN_PERMISSIONS.contains(&pattern);
         match action {
+            "deny" if pattern == "*" => left_out.restrictions.push(
+                "its rule that denies `*` stays its own, and there denies toolbind's tools too"
+                    .into(),
+            ),
+            // That holds in the host whatever the tools are called.
+            _ if pattern == "*" || !may_be_a_servers => {}
             "ask" | "deny" => add_rule(&mut native, action, pattern.replace('?', "*")),
-            _ => notes.push(format!(
-                "the rule that allows {} is left out",
-                quoted(pattern)
-            )),
+            _ => left_out.allowed.push(pattern.into()),
         }
     }
     let agents = document["agent"].as_object().into_iter().flatten();
     for (agent, settings) in agents {
         if actions(settings).iter().any(|(it, _)| it.contains('_')) {
-            notes.push(format!(
+            left_out.restrictions.push(format!(
                 "the rules of the agent {} are left out, and match no tool behind toolbind",
                 quoted(agent)
             ));
@@ -47,16 +46,26 @@ pub(super) fn to_native(document: &mut Value) -> Vec<String> {
     }
 
     let mut servers = document["mcp"].clone();
-    // Its newer files have them one level down.
-    if servers["servers"].is_object() && !looks_like_server(&servers["servers"]) {
-        servers = servers["servers"].take();
+    // Its newer files have them one level down, beside a `timeout` for all.
+    if let Some(fields) = servers.as_object_mut() {
+        let mut take = |key| {
+            fields
+                .get(key)
+                .is_some_and(|it| !looks_like_server(it))
+                .then(|| fields.remove(key))
+                .flatten()
+        };
+        take("timeout");
+        if let Some(Value::Object(below)) = take("servers") {
+            fields.extend(below);
+        }
     }
     rewrite_texts(&mut servers, &mut |text| {
         escaped(text).replace("{file:", "${file:")
     });
     native["mcp"] = json!({"servers": servers});
     *document = native;
-    notes
+    left_out
 }
 
 /// Each pattern of `tools` and `permission`, with what it does to a call.

@@ -2,6 +2,15 @@
 
 use serde_json::{Value, json};
 
+/// What a host's file says that could not be carried exactly.
+#[derive(Clone, Default)]
+pub(crate) struct LeftOut {
+    /// The patterns that it allows.
+    pub(crate) allowed: Vec<String>,
+    /// What became of a restriction, in words.
+    pub(crate) restrictions: Vec<String>,
+}
+
 /// Adds a rule to a document in our words.
 pub(super) fn add_rule(document: &mut Value, effect: &str, pattern: String) {
     if document["permissions"].is_null() {
