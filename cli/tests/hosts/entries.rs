@@ -47,12 +47,19 @@ fn variables_reach_a_program_in_each_hosts_way() {
     let env =
         "\u{feff}# keys\r\nexport A = one # first\r\nB=\"two\\nlines\"\nC='p$ss #1'\nD=\"x\ny\"\n";
     sandbox.write("project/.env", env);
+    sandbox.write("project/old.env", "A=one\rB=two\r");
     let from_file = json!({"envFile": "${workspaceFolder}/.env"});
     for (keys, name, expected) in [
         (from_file.clone(), "A", "one"),
         (from_file.clone(), "B", "two\nlines"),
         (from_file.clone(), "C", "p$ss #1"),
         (from_file, "D", "x\ny"),
+        (json!({"envFile": "old.env"}), "B", "two"),
+        (
+            json!({"environment": {"A": "{env:prod}"}}),
+            "A",
+            "{env:prod}",
+        ),
         (
             json!({"environment": {"A": "<{env:MY_TOKEN}>"}}),
             "A",

@@ -46,6 +46,7 @@ fn stale(sandbox: &Sandbox, args: &[&str]) -> Vec<String> {
 #[test]
 fn a_copy_has_the_hosts_names_and_the_skills_files() {
     let sandbox = sandbox();
+    sandbox.write("project/src/peek/.gitignore", "key.json");
     assert_has(
         export(&sandbox, "--host claude --dry-run").ok(),
         &["would write"],
@@ -55,6 +56,8 @@ fn a_copy_has_the_hosts_names_and_the_skills_files() {
     let copy = sandbox.read(COPY);
     assert_eq!(bound_name(&copy, "my-s/look"), "mcp__toolbind__my-s__look");
     assert_has(&copy, &["in ${CLAUDE_SKILL_DIR}."]);
+    let ignored = sandbox.read("project/.claude/skills/peek/.gitignore");
+    assert_eq!(ignored, "key.json");
     let script = sandbox.path("project/.claude/skills/peek/scripts/run.sh");
     assert_eq!(
         script.metadata().unwrap().permissions().mode() & 0o111,
@@ -173,4 +176,6 @@ fn a_copy_forbids_what_its_original_did_and_allows_no_more() {
             "hooks",
         ],
     );
+    sandbox.configure(json!({"my-s": {"command": "is-down"}}));
+    assert_has(&copy(), &["mcp__toolbind__my-s__crash\""]);
 }

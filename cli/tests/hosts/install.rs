@@ -280,3 +280,50 @@ fn a_variable_can_move_a_hosts_files() {
     sandbox.run(&["uninstall", "codex"]).ok();
     assert_eq!(files(&sandbox), BTreeMap::new());
 }
+
+#[test]
+fn an_install_in_one_project_keeps_the_variables_of_another() {
+    let sandbox = Sandbox::new();
+    for (folder, variable) in [("project", "${FIRST}"), ("home/work", "${SECOND}")] {
+        let servers = json!({"mcpServers": {"p": {"command": "x", "args": [variable]}}});
+        sandbox.write(&format!("{folder}/.git/HEAD"), "");
+        sandbox.write(&format!("{folder}/.mcp.json"), servers);
+        let mut command = sandbox.command(&["install", "codex"]);
+        Ran::of(command.current_dir(sandbox.path(folder))).ok();
+    }
+    let settings = sandbox.read("home/.codex/config.toml");
+    assert_has(&settings, &[r#"env_vars = ["FIRST", "SECOND""#]);
+}
+
+#[test]
+fn a_hosts_own_file_cannot_be_served_to_that_host() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.write("home/.codex/config.toml", TOML);
+    let ran = sandbox.run(&["install", "codex", "--config", file.to_str().unwrap()]);
+    assert_has(ran.failed(), &["switched off for toolbind too"]);
+}
+
+#[test]
+fn settings_of_an_unusual_layout_keep_their_bytes() {
+    let codex = "home/.codex/config.toml";
+    let nested = r#"{"mcp": {"servers": {"s": {"type": "local", "command": ["x"]}}}}"#;
+    for (host, file, text) in [
+        (
+            "codex",
+            codex,
+            "a = 1\r\n[mcp_servers.s]\ncommand = 'x'\r\n",
+        ),
+        ("codex", codex, "mcp_servers.s.command = 'x'\nb.c = 1\n"),
+        ("codex", codex, "mcp_servers = {s = {command = 'x'}}\n"),
+        ("opencode", "home/.config/opencode/opencode.json", nested),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(file, text);
+        sandbox.run(&["import"]).ok();
+        assert_has(&install(&sandbox, host).stdout, &["switch off"]);
+        let installed = sandbox.read(file);
+        assert!(is_subsequence(text, &installed), "{installed}");
+        sandbox.run(&["uninstall", host]).ok();
+        assert_eq!(sandbox.read(file), text);
+    }
+}

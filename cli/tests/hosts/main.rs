@@ -12,5 +12,7 @@ mod names;
 mod outages;
 #[cfg(target_os = "linux")]
 mod real;
+mod restrictions;
+mod secrets;
 
 toolbind_testbed::scripted_server!();
