@@ -116,8 +116,9 @@ pub(crate) enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Add a rule to a config
-    Rule(NewRule),
+    /// Add, remove and list rules
+    #[command(subcommand)]
+    Rule(RuleCommand),
     /// Show the calls that were made
     Log {
         /// Go on to show new calls
@@ -296,11 +297,28 @@ pub(crate) struct Place {
     pub(crate) local: bool,
 }
 
+#[derive(Subcommand)]
+pub(crate) enum RuleCommand {
+    /// Let calls run without a question
+    Allow(PlacedRule),
+    /// Have the user approve each call
+    Ask(PlacedRule),
+    /// Refuse calls
+    Deny(PlacedRule),
+    /// Take a rule out of a config
+    Remove {
+        /// What the rule does to a call
+        #[arg(value_parser = effects())]
+        effect: Effect,
+        #[command(flatten)]
+        rule: PlacedRule,
+    },
+    /// Show the rules that hold here, and where each stands
+    List,
+}
+
 #[derive(Args)]
-pub(crate) struct NewRule {
-    /// What the rule does to a call
-    #[arg(value_parser = effects())]
-    pub(crate) effect: Effect,
+pub(crate) struct PlacedRule {
     /// The calls that it covers, such as git/push, 'git/*' or 'git/push(branch:main)'
     pub(crate) rule: String,
     #[command(flatten)]

@@ -10,7 +10,7 @@ use std::time::Duration;
 use toolbind::CallRecord;
 use toolbind::host::Folders;
 use toolbind_host::CallLogging;
-use toolbind_registry::lock;
+use toolbind_registry::{BROKER_NAME, FailureKind, Outcome, lock};
 
 use super::entry::Entry;
 use super::files::files;
@@ -50,7 +50,10 @@ impl CallLog {
 
     pub(crate) fn add(self: &Arc<Self>, call: &CallRecord) {
         let logging = self.logging.get().copied().unwrap_or(CallLogging::Off);
-        if logging == CallLogging::Off {
+        // The target's own record says whether it was cancelled, or ended with a question.
+        let is_cut_off_broker =
+            call.tool == BROKER_NAME && call.outcome == Outcome::Failed(FailureKind::Cancelled);
+        if logging == CallLogging::Off || is_cut_off_broker {
             return;
         }
         let client = call.context.client().and_then(|client| client.name());

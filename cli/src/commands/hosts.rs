@@ -83,23 +83,40 @@ pub(super) fn install(
             quoted_list(waiting)
         ));
     }
-    let mut rules = plan.configs.iter().flat_map(|config| &config.rules);
-    if asked_by.is_none() && !host.takes_questions && rules.any(|it| it.effect == Effect::Ask) {
-        report.warnings.push(format!(
-            "{} cannot put toolbind's questions to you, so the calls that an `ask` rule covers \
-             are refused; install with `--approval host` to have it ask in our place",
-            host.title
-        ));
-    }
+    report
+        .warnings
+        .extend(doubts_about_approval(options, asked_by, &plan));
     show(&report, options.dry_run, output)?;
     if !options.dry_run {
         note(format!(
-            "Restart {}. Run this again when you add a server, and in each project that \
-             has its own.",
+            "Restart {}. After `toolbind lock`, it need not wait for the servers to start.\n\
+             Run `import` and this again when you add or remove a server, and in each project \
+             that has its own.",
             host.title
         ));
     }
     Ok(())
+}
+
+/// Where the host would not ask what the user expects.
+fn doubts_about_approval(options: &Install, asked_by: Option<AskedBy>, plan: &Plan) -> Vec<String> {
+    let title = options.host.title;
+    let mut doubts = Vec::new();
+    if options.broker && asked_by == Some(AskedBy::Host) {
+        doubts.push(format!(
+            "{title} asks about the broker, not about the tool, so an \"always\" there covers \
+             every tool that has no `ask` or `deny` rule"
+        ));
+    }
+    let mut rules = plan.configs.iter().flat_map(|config| &config.rules);
+    let is_answered = options.host.takes_questions || (asked_by.is_some() && !options.broker);
+    if !is_answered && rules.any(|it| it.effect == Effect::Ask) {
+        doubts.push(format!(
+            "{title} cannot put toolbind's questions to you, so the calls that an `ask` rule \
+             covers are refused; install with `--approval host` and no `--broker` to have it ask"
+        ));
+    }
+    doubts
 }
 
 fn serve_args(
@@ -150,10 +167,13 @@ pub(super) fn uninstall(
     output: Output,
 ) -> Result<(), Failure> {
     let report = toolbind_host::uninstall(host, sources, is_dry_run)?;
+    show(&report, is_dry_run, output)?;
     if report.changes.is_empty() {
         note(format!("`install` has changed nothing in {}", host.title));
+    } else if !is_dry_run {
+        note("Skills that you have exported stay, and still name toolbind's tools.");
     }
-    show(&report, is_dry_run, output)
+    Ok(())
 }
 
 fn show(report: &Report, is_dry_run: bool, output: Output) -> Result<(), Failure> {

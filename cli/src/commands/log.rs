@@ -73,6 +73,8 @@ fn cells(entry: &Entry) -> [String; 8] {
         (None, None) => "-".into(),
     };
     let decision = match (&entry.decision, &entry.approved_by) {
+        // We cannot tell whether a host has asked anyone.
+        (Some(decision), Some(who)) if who == "host" => format!("{decision}: left to host"),
         (Some(decision), Some(who)) => format!("{decision}: {who} agreed"),
         (Some(decision), None) => decision.to_string(),
         (None, _) => "-".into(),

@@ -48,7 +48,7 @@ pub(crate) fn run(
         Command::Import { hosts, dry_run } => hosts::import(&hosts, dry_run, &sources, output),
         Command::Install(options) => hosts::install(&options, plugins, sources, output),
         Command::Uninstall { host, dry_run } => hosts::uninstall(host, dry_run, &sources, output),
-        Command::Rule(rule) => rule::run(&rule, plugins, sources),
+        Command::Rule(rule) => rule::run(&rule, plugins, sources, output),
         Command::Log { follow, last } => log::run(&sources.folders, last, follow, output),
         Command::Plugin(PluginCommand::Edit(edit)) => plugin::edit(&edit, plugins, &sources),
         Command::Plugin(PluginCommand::List { connect }) => {

@@ -1,15 +1,78 @@
-//! `rule allow`, `ask` and `deny`.
+//! `rule`: adds, removes and lists the rules of configs.
 
-use toolbind::host::Sources;
+use serde_json::json;
+use toolbind::host::{HostError, Plan, Sources};
 use toolbind::{Builder, Effect, Host, Rule};
+use toolbind_host::ConfigFile;
 
 use super::edited_config::file_to_edit;
-use crate::args::NewRule;
+use crate::args::{PlacedRule, RuleCommand};
 use crate::failure::Failure;
-use crate::terminal::{diagnose_all, note};
+use crate::terminal::{Output, diagnose_all, note, print_json, print_table};
 
-pub(super) fn run(new: &NewRule, plugins: Builder, sources: Sources) -> Result<(), Failure> {
-    let rule = Rule::new(new.effect, new.rule.trim());
+pub(super) fn run(
+    command: &RuleCommand,
+    plugins: Builder,
+    sources: Sources,
+    output: Output,
+) -> Result<(), Failure> {
+    match command {
+        RuleCommand::Allow(rule) => add(Effect::Allow, rule, plugins, sources),
+        RuleCommand::Ask(rule) => add(Effect::Ask, rule, plugins, sources),
+        RuleCommand::Deny(rule) => add(Effect::Deny, rule, plugins, sources),
+        RuleCommand::Remove { effect, rule } => remove(*effect, rule, &sources),
+        RuleCommand::List => list(plugins, &sources, output),
+    }
+}
+
+fn list(plugins: Builder, sources: &Sources, output: Output) -> Result<(), Failure> {
+    let plan = Plan::read(sources, &plugins.build().map_err(HostError::from)?)?;
+    let rules = plan
+        .configs
+        .iter()
+        .flat_map(|config| config.rules.iter().map(move |it| (config, it)));
+    if output == Output::Json {
+        let records = rules.map(|(config, rule)| {
+            json!({
+                "effect": rule.effect.name(),
+                "rule": rule.pattern,
+                "file": config.path.to_string_lossy(),
+                "section": config.section.as_ref().map(|it| it.to_string_lossy()),
+            })
+        });
+        return print_json(&Vec::from_iter(records));
+    }
+    let rows = rules.map(|(config, rule)| {
+        let file = ConfigFile {
+            path: config.path.clone(),
+            section: config.section.clone(),
+        };
+        [
+            rule.effect.to_string(),
+            rule.pattern.clone(),
+            file.to_string(),
+        ]
+    });
+    print_table(["EFFECT", "RULE", "IN"], rows)
+}
+
+fn remove(effect: Effect, old: &PlacedRule, sources: &Sources) -> Result<(), Failure> {
+    let file = file_to_edit(sources, old.place)?;
+    file.remove_rule(effect, &old.rule)?;
+    note(format!(
+        "removed {} from {file}",
+        Rule::new(effect, &old.rule)
+    ));
+    Ok(())
+}
+
+fn add(
+    effect: Effect,
+    new: &PlacedRule,
+    plugins: Builder,
+    sources: Sources,
+) -> Result<(), Failure> {
+    let rule = Rule::new(effect, new.rule.trim());
     if rule.pattern.is_empty() {
         return Err(Failure::Usage("the rule is empty"));
     }

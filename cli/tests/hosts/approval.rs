@@ -17,7 +17,7 @@ fn sandbox() -> Sandbox {
 }
 
 fn always() -> Value {
-    json!({"action": "accept", "content": {"always": true}})
+    json!({"action": "accept", "content": {"allow": "Yes, and always allow this tool"}})
 }
 
 fn users_config(sandbox: &Sandbox) -> Value {
@@ -62,7 +62,7 @@ fn always_writes_that_one_tool_to_the_users_config_and_holds_at_once() {
             "mcp__s__look"
         );
 
-        client.answer = json!({"action": "decline", "content": {"always": true}});
+        client.answer["action"] = "decline".into();
         assert_has(&client.through_broker("s/echo"), &["the user declined"]);
         assert_eq!(sandbox.starts("s"), 1);
         assert_eq!(
@@ -93,6 +93,22 @@ fn always_stays_with_the_project_or_the_named_config_whose_server_it_is() {
     assert_eq!(users_config(&sandbox)["permissions"], Value::Null);
     assert_eq!(sandbox.read("project/.mcp.json"), config);
     assert_eq!(sandbox.read("project/team.json"), config);
+}
+
+#[test]
+fn each_choice_of_the_form_answers_the_question() {
+    let sandbox = sandbox();
+    let mut client = Client::start(&sandbox, CLAUDE, "--installed --broker");
+    client.through_broker("s/look");
+    let field = client.questions[0]["requestedSchema"]["properties"]["allow"].clone();
+    let mut choices = field["enum"].as_array().unwrap().clone();
+    assert_eq!(choices.len(), 3);
+    choices.sort_by_key(|it| it.to_string().contains("always"));
+    for choice in choices {
+        client.answer = json!({"action": "accept", "content": {"allow": choice}});
+        let has_run = client.through_broker("s/look") == LOOKED;
+        assert_eq!(has_run, choice.as_str().unwrap().starts_with("Yes"));
+    }
 }
 
 #[test]
@@ -142,8 +158,11 @@ fn a_host_that_cannot_be_asked_answers_an_ask_rule_only_by_the_users_choice() {
     sandbox.run(&["rule", "deny", "s/echo"]).ok();
     let refusal = Client::start(&sandbox, GEMINI, "--installed").call("s__look", json!({}));
     assert_has(&refusal, &["no way to ask the user", "--approval host"]);
+    let mut client = Client::start(&sandbox, GEMINI, "--installed --approval host");
+    assert_eq!(client.call("s__look", json!({})), LOOKED);
+    // The host may have been told once to allow the broker for good.
     let mut client = Client::start(&sandbox, GEMINI, "--installed --broker --approval host");
-    assert_eq!(client.through_broker("s/look"), LOOKED);
+    assert_has(&client.through_broker("s/look"), &["no `--broker`"]);
     assert_has(&client.through_broker("s/echo"), &["is denied"]);
 }
 
@@ -172,4 +191,18 @@ fn rule_says_when_it_adds_nothing_or_misses() {
         sandbox.run(&["rule", "allow", "x", "--project"]).code,
         Some(2)
     );
+}
+
+#[test]
+fn a_rule_can_be_found_and_taken_out() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["rule", "deny", "date/*", "--local"]).ok();
+    sandbox.run(&["rule", "allow", "date/*"]).ok();
+    let effects = || sandbox.run(&["rule", "list", "--json"]).column("effect");
+    assert_eq!(effects(), ["allow", "deny"]);
+    assert_has(sandbox.run(&["rule", "list"]).ok(), &["mcp.json, for "]);
+    let remove = ["rule", "remove", "deny", "date/*", "--local"];
+    assert_has(sandbox.run(&remove[..4]).failed(), &["no such rule"]);
+    sandbox.run(&remove).ok();
+    assert_eq!(effects(), ["allow"]);
 }

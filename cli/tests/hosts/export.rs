@@ -179,3 +179,14 @@ fn a_copy_forbids_what_its_original_did_and_allows_no_more() {
     sandbox.configure(json!({"my-s": {"command": "is-down"}}));
     assert_has(&copy(), &["mcp__toolbind__my-s__crash\""]);
 }
+
+#[test]
+fn an_original_that_the_host_loads_itself_is_pointed_out() {
+    let sandbox = Sandbox::new();
+    write_skill(&sandbox, "home/.claude/skills", "mine", "Look.");
+    let args = ["skill", "export", "mine", "--host", "claude", "--user"];
+    let ran = sandbox.run(&args[..5]);
+    assert_has(ran.ok(), &["wrote"]);
+    assert_has(&ran.stderr, &["loads the unbound"]);
+    assert_has(sandbox.run(&args).failed(), &["loads the unbound"]);
+}

@@ -211,19 +211,21 @@ fn a_projects_copies_are_switched_off_in_the_users_files_for_each_project() {
 }
 
 #[test]
-fn a_copy_that_must_stay_on_is_reported_and_one_that_we_lack_is_left_alone() {
+fn each_server_that_stays_on_is_reported() {
     let sandbox = Sandbox::new();
-    sandbox.configure(json!({"a": {"command": "ours"}}));
-    let users = json!({"mcpServers": {"a": {"command": "theirs"}, "b": {"command": "x"}}});
+    let with_data = |file| json!({"command": "x", "env": {"DATA": file}});
+    sandbox.configure(json!({"a": {"command": "ours"}, "c": with_data("ours")}));
+    let users =
+        json!({"a": {"command": "theirs"}, "b": {"command": "x"}, "c": with_data("theirs")});
+    let users = json!({"mcpServers": users});
     sandbox.write("home/.cursor/mcp.json", &users);
     let projects = json!({"mcpServers": {"p": {"command": "x"}}});
     sandbox.write("project/.cursor/mcp.json", &projects);
     sandbox.write("project/.mcp.json", &projects);
     let ran = install(&sandbox, "cursor");
-    assert_has(
-        &ran.stderr,
-        &["`a` stays on in Cursor", "`p` stays on in Cursor"],
-    );
+    for name in ["a", "b", "c", "p"] {
+        assert_has(&ran.stderr, &[&format!("`{name}` stays on in Cursor")]);
+    }
     assert!(is_subsequence(
         &users.to_string(),
         &sandbox.read("home/.cursor/mcp.json")
@@ -326,4 +328,18 @@ fn settings_of_an_unusual_layout_keep_their_bytes() {
         sandbox.run(&["uninstall", host]).ok();
         assert_eq!(sandbox.read(file), text);
     }
+}
+
+#[test]
+fn a_copy_stays_off_when_toolbinds_entry_gets_a_new_token() {
+    let sandbox = Sandbox::new();
+    sandbox.write("home/.codex/config.toml", TOML);
+    sandbox.run(&["import"]).ok();
+    install(&sandbox, "codex");
+    sandbox.configure(json!({"s": {"command": "x", "env": {"MY_TOKEN": "new"}}}));
+    assert_has(&install(&sandbox, "codex").stderr, &["other variables"]);
+    assert_has(
+        &sandbox.read("home/.codex/config.toml"),
+        &["enabled = false"],
+    );
 }

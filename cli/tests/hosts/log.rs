@@ -100,6 +100,14 @@ fn a_stateless_question_and_a_call_that_is_given_up_on_are_shown_too() {
 }
 
 #[test]
+fn a_question_behind_the_broker_is_not_shown_as_a_cancelled_call() {
+    let sandbox = sandbox(Value::Null);
+    Client::start(&sandbox, CLAUDE, "--installed --broker").through_broker("s/look");
+    let outcomes = sandbox.run(&["log", "--json"]).column("outcome");
+    assert_eq!(outcomes, ["asked", "ok", "ok"]);
+}
+
+#[test]
 fn only_the_user_can_ask_for_arguments_or_switch_it_off() {
     let call = |sandbox: &Sandbox| {
         sandbox

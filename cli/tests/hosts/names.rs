@@ -185,3 +185,14 @@ fn an_installed_gateway_has_no_sample_and_only_approved_servers() {
     sandbox.run(&["plugin", "approve", "tb"]).ok();
     assert_eq!(servers(), "Servers: date, my-s");
 }
+
+#[test]
+fn a_host_that_drops_instructions_finds_the_skills_in_the_tools_description() {
+    let sandbox = Sandbox::new();
+    write_skill(&sandbox, "project/.agents/skills", "peek", "Look.");
+    let listed = Client::start(&sandbox, GEMINI, "--installed").request("tools/list", json!({}));
+    assert_has(
+        &listed["tools"].to_string(),
+        &["They are: peek. The name `*`"],
+    );
+}

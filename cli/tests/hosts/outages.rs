@@ -42,6 +42,8 @@ fn a_slow_servers_tools_come_later_to_a_host_that_lists_again() {
 fn a_host_that_lists_once_reaches_them_through_the_broker() {
     let sandbox = with_slow_server();
     let mut client = Client::start(&sandbox, CODEX, "--installed");
+    let first_line = client.instructions.lines().next().unwrap();
+    assert_has(first_line, &["try use_capability"]);
     let tools = client.tools();
     assert!(tools.contains(&"fast__look".into()) && tools.contains(&"use_capability".into()));
     sandbox.write("slow.go", "");
@@ -61,7 +63,7 @@ fn a_broken_server_is_named_to_the_model_the_user_and_a_script() {
     let mut client = Client::start(&sandbox, GEMINI, "--installed");
     assert_has(
         &client.instructions,
-        &["Servers: bad (down), fine.", "Tell the user"],
+        &["Servers: bad (down), fine. Tell the user what is down."],
     );
     assert!(client.tools().contains(&"fine__look".into()));
     assert_eq!(client.logs[0]["level"], "error");

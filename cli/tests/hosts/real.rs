@@ -100,7 +100,11 @@ fn a_model_finds_a_skill_and_calls_what_it_binds_but_no_denied_tool() {
         let log = sandbox.run(&["log"]);
         assert_has(
             log.ok(),
-            &[host.name(), "mcp__my-time__get_current_time", "host agreed"],
+            &[
+                host.name(),
+                "mcp__my-time__get_current_time",
+                "left to host",
+            ],
         );
 
         sandbox.run(&["uninstall", host.name()]).ok();

@@ -35,6 +35,24 @@ fn a_projects_server_that_is_off_stays_out_of_the_file_that_claude_code_reads() 
 }
 
 #[test]
+fn turning_down_claude_codes_own_copy_denies_the_server_only_before_an_install() {
+    for is_installed in [false, true] {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "project/.mcp.json",
+            json!({"mcpServers": {"s": {"command": "x"}}}),
+        );
+        if is_installed {
+            sandbox.run(&["install", "claude"]).ok();
+        }
+        let answer = json!({"disabledMcpjsonServers": ["s"]});
+        sandbox.write("project/.claude/settings.local.json", answer);
+        let ran = sandbox.run(&["install", "claude"]);
+        assert_eq!(ran.ok().contains("deny rule"), !is_installed);
+    }
+}
+
+#[test]
 fn a_server_whose_name_looks_like_the_gateways_or_a_connectors_keeps_its_rules() {
     let sandbox = Sandbox::new();
     let entry = json!({"command": "x"});

@@ -10,7 +10,7 @@ use toolbind_files::{FileError, sha256};
 use crate::config::{Change, SECTIONS, parse_document, property, rewrite_sections};
 
 /// One thing that a host's file should say.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Edit {
     pub(super) file: PathBuf,
     /// The project in whose section the keys start. Only that part of the file is then

@@ -88,6 +88,12 @@ pub(super) fn read(
             continue;
         };
         let mut document = parse_document(&path, &text)?;
+        // Once toolbind has the project's servers, this is how one turns down Claude Code's copy.
+        if let (Scope::Local(_), Some(top)) = (&scope, document.as_object_mut())
+            && !record.edits.is_empty()
+        {
+            top.remove("disabledMcpjsonServers");
+        }
         let mut config =
             Config::in_format(&path, document.clone(), Owner::User, Some(host.format))?;
         let mut sections = Vec::new();

@@ -76,7 +76,9 @@ pub fn install(
     carrier.carry()?;
     for file in &files {
         for entry in &file.config.servers {
-            edits.extend(switch_off(&settings, file, entry, &served, &mut ours));
+            edits.extend(switch_off(
+                &settings, &earlier, file, entry, &served, &mut ours,
+            ));
         }
     }
 
@@ -184,6 +186,7 @@ fn gateway<'a>(installation: &'a Installation, served: &[(Scope, ServerEntry)]) 
 /// The edit for a host's server that toolbind has too. If there can be none, it warns.
 fn switch_off(
     settings: &Settings,
+    earlier: &Record,
     file: &HostFile,
     entry: &ServerEntry,
     served: &[(Scope, ServerEntry)],
@@ -192,23 +195,30 @@ fn switch_off(
     let namesakes = served.iter().filter(|(scope, ours)| {
         ours.name == entry.name && (*scope == Scope::User || scope.folder() == file.scope.folder())
     });
-    let why = match namesakes
+    let least = namesakes
         .map(|(_, it)| difference(it, entry, &file.scope))
-        .min()
-    {
+        .min();
+    let edit = settings.switch_off(file, entry);
+    let is_off_already = || {
+        earlier
+            .edits
+            .iter()
+            .any(|it| Some(&it.edit) == edit.as_ref())
+    };
+    let why = match least {
         _ if entry.is_toolbind() => "it is another toolbind",
         _ if entry.lost_target().is_some() => return None,
-        None => return None,
+        None => "toolbind does not have it; `import` it, and install again",
         Some(Difference::Target) => "toolbind's server of that name is another one",
-        Some(difference) => {
-            if difference == Difference::Values {
-                warn_of_other_values(file, entry, ours);
-            }
-            match settings.switch_off(file, entry) {
-                Some(edit) => return Some(edit),
-                None => "only the project's file can switch it off",
-            }
+        // As after a new token in toolbind's entry.
+        Some(Difference::Values) if is_off_already() => {
+            warn_of_other_values(file, entry, ours);
+            return edit;
         }
+        // They may lead to another account, or to other data.
+        Some(Difference::Values) => "toolbind's has other variables or headers",
+        Some(Difference::None) if edit.is_some() => return edit,
+        Some(Difference::None) => "only the project's file can switch it off",
     };
     if !entry.is_disabled {
         let name = quoted(&entry.name);

@@ -66,7 +66,7 @@ impl<'a> Settings<'a> {
         let mut edits = Vec::new();
         if self.host.format == Format::Codex {
             args.extend(["--wait".into(), CODEX_WAIT_SECONDS.into()]);
-            let purpose = "wait for servers to start, since Codex lists their tools only once";
+            let purpose = "give servers more time to start";
             let key = ["mcp_optional_startup_grace_ms"];
             let action = Action::Default(CODEX_GRACE_MS.into());
             edits.push(Edit::new(&self.servers_file, &key, action, purpose.into()));

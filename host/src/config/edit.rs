@@ -38,6 +38,8 @@ enum EditError {
     TakenName(String),
     #[error("it has no server {}", quoted(.0))]
     UnknownServer(String),
+    #[error("it has no such rule {}; `rule list` shows where each stands", quoted(.0))]
+    UnknownRule(String),
 }
 
 impl ConfigFile {
@@ -143,6 +145,20 @@ impl ConfigFile {
             Ok(Change::new(&["permissions", effect], Some(patterns.into())))
         })?;
         Ok(is_new)
+    }
+
+    /// Takes out a rule that is written just so.
+    pub fn remove_rule(&self, effect: Effect, pattern: &str) -> Result<(), FileError> {
+        self.edit(|document| {
+            let effect = effect.name();
+            let listed = document["permissions"][effect].as_array();
+            let mut patterns = listed.cloned().unwrap_or_default();
+            if !patterns.contains(&pattern.into()) {
+                return Err(EditError::UnknownRule(pattern.into()));
+            }
+            patterns.retain(|it| it != pattern);
+            Ok(Change::new(&["permissions", effect], Some(patterns.into())))
+        })
     }
 
     fn edit(

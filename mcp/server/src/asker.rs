@@ -11,7 +11,7 @@ pub enum Asker {
     #[default]
     Either,
     /// The host, also over HTTP and for what the broker reaches. If it cannot put
-    /// our question to its user, its approval answers an `ask` rule too.
+    /// our question to its user, its approval of a listed tool answers an `ask` rule too.
     Host,
     /// toolbind. This is for a host that lets all of our tools run.
     Toolbind,

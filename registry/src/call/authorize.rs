@@ -14,8 +14,12 @@ use crate::rule::Effect;
 use crate::sync::lock;
 use crate::tool::{Arguments, Tool};
 
-/// The field of an approval by which the user allows the tool for good.
-const ALWAYS: &str = "always";
+/// The field of an approval that offers to allow the tool for good. Codex shows only
+/// the field's choices, as if they answered the question, so they must: "No" is one.
+const CHOICE: &str = "allow";
+const ONCE: &str = "Yes";
+const ALWAYS: &str = "Yes, and always allow this tool";
+const NO: &str = "No";
 
 pub(super) enum Authorized {
     Yes,
@@ -122,18 +126,20 @@ impl Registry {
         let keeper = self.keeper_for_always(call, decision);
         let mut form = json!({"type": "object", "properties": {}});
         if keeper.is_some() {
-            form["properties"][ALWAYS] =
-                json!({"type": "boolean", "title": "Always allow this tool", "default": false});
+            let choices = [ONCE, ALWAYS, NO];
+            form["properties"][CHOICE] =
+                json!({"type": "string", "title": "Allow", "enum": choices, "default": ONCE});
         }
         let question = Question::form(Question::APPROVAL, &call.prompt(), form);
         let answer = context.request(question).await?;
         if answer["action"] == "cancel" {
             return Err(failures::no_answer(tool, decision, context));
         }
-        let is_approved = answer["action"] == "accept";
+        let choice = answer["content"][CHOICE].as_str().unwrap_or(ONCE);
+        let is_approved = answer["action"] == "accept" && [ONCE, ALWAYS].contains(&choice);
         if let Some(keeper) = keeper
             && is_approved
-            && answer["content"][ALWAYS] == true
+            && choice == ALWAYS
         {
             keeper.allow(&tool.binding).await;
         }

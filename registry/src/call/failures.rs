@@ -37,6 +37,9 @@ fn not_approved(tool: &Tool, why: &str, decision: &Decision, context: &Context) 
     let name = context.name_of(&tool.binding);
     let keeper = context.client().and_then(|client| client.rule_keeper());
     let otherwise = match keeper {
+        Some(_) if decision.reason != Reason::Default => {
+            "leave approval to the host with `--approval host` and no `--broker`"
+        }
         Some(_) => "leave approval to the host with `--approval host`",
         None => "use a client or an approver that can ask",
     };

@@ -123,7 +123,10 @@ impl Registry {
         }
         // These are taken out, so that they do not extend to calls that the tool makes.
         let approval = context.approval;
-        if !(context.leaves_approval_to_host && tool.is_broker()) {
+        if context.leaves_approval_to_host && tool.is_broker() {
+            // The host asked about the broker, and maybe only once. That answers no `ask` rule.
+            context.leaves_approval_to_host = false;
+        } else {
             context.approval = Approval::NotAsked;
         }
         let takes_unread = std::mem::take(&mut context.takes_unread);

@@ -250,7 +250,7 @@ impl Context {
     }
 
     /// Lets the host's approval count for the broker's target, and for an `ask`
-    /// rule if no one can be asked.
+    /// rule of a listed tool if no one can be asked.
     #[doc(hidden)]
     pub fn leaving_approval_to_host(mut self) -> Self {
         self.leaves_approval_to_host = true;

@@ -126,7 +126,7 @@ impl BoundCopy {
             if is_taken && !is_ours {
                 return Err(Failure::Message(format!(
                     "{} is not as `skill export` wrote it, so it is not overwritten; move it \
-                     away, or choose another folder with `--user` or `--out`",
+                     away, or choose another folder with `--out`",
                     path.display()
                 )));
             }

@@ -9,6 +9,7 @@ use toolbind::host::Sources;
 use toolbind::skills::Skill;
 use toolbind::text::quoted;
 use toolbind::{Host, SkillStore};
+use toolbind_files::resolve;
 use toolbind_host::{check_write, path_of};
 
 use self::copy::{BoundCopy, Record};
@@ -34,6 +35,20 @@ pub(super) fn run(
                 continue;
             }
             return Err(taken(&folder, &twin.record.skill));
+        }
+        if let Some(own) = &options.host.skills
+            && skill.path().ancestors().any(|it| it.ends_with(own.path))
+        {
+            let rival = format!(
+                "{} loads the unbound {} itself, and may prefer it to a copy; move that skill to a \
+                 folder that no host reads, and name this with `--skills`",
+                options.host.title,
+                skill.path().display()
+            );
+            if resolve(skill.path()).starts_with(&folder) {
+                return Err(Failure::Message(rival));
+            }
+            note(format!("warning: {rival}"));
         }
         let earlier = Record::read(&folder)?.unwrap_or_default();
         if !earlier.skill.is_empty() && earlier.skill != skill.name() {
@@ -77,7 +92,7 @@ fn root(options: &Export, sources: &Sources) -> Result<PathBuf, Failure> {
             return Err(Failure::Message(message));
         }
     };
-    Ok(toolbind_files::resolve(&root))
+    Ok(resolve(&root))
 }
 
 fn taken(folder: &Path, skill: &str) -> Failure {

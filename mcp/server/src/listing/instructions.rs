@@ -6,7 +6,9 @@
 use std::collections::BTreeSet;
 
 use toolbind_registry::text::{one_line, quoted_list};
-use toolbind_registry::{ACTIVATE_SKILL, Catalog, HostView, Listed, McpBinding, ServerRecord};
+use toolbind_registry::{
+    ACTIVATE_SKILL, BROKER_NAME, Catalog, HostView, Listed, McpBinding, ServerRecord,
+};
 use toolbind_skills::SkillStore;
 
 use super::outside;
@@ -14,6 +16,7 @@ use super::tools::ListedTools;
 
 const MAX_FIRST_LINE_BYTES: usize = 250;
 const MAX_SKILL_CATALOG_BYTES: usize = 2000;
+const MAX_BYTES_OF_NAMES_IN_DESCRIPTION: usize = 800;
 
 /// What the instructions speak of.
 pub(crate) struct Introduction<'a> {
@@ -26,6 +29,8 @@ pub(crate) struct Introduction<'a> {
     pub(crate) own: Option<&'a str>,
     /// The outside servers that have failed.
     pub(crate) down: BTreeSet<String>,
+    /// Whether a server that starts late is reached only through the broker.
+    pub(crate) brokers_late_servers: bool,
 }
 
 impl Introduction<'_> {
@@ -73,14 +78,26 @@ impl Introduction<'_> {
         let skills_label = format!("Skills (load with {})", view.whole_name(ACTIVATE_SKILL));
 
         // Each list gets half of the line, and what the other leaves of its half.
-        let half = sentence(&skills_label, &skills, MAX_FIRST_LINE_BYTES / 2);
-        let of_servers = sentence("Servers", &labels, MAX_FIRST_LINE_BYTES - half.len());
-        let of_skills = sentence(
-            &skills_label,
-            &skills,
-            MAX_FIRST_LINE_BYTES - of_servers.len(),
-        );
-        (of_servers + &of_skills).trim_end().into()
+        let advice = self.advice(servers);
+        let room = MAX_FIRST_LINE_BYTES - advice.len();
+        let half = sentence(&skills_label, &skills, room / 2);
+        let of_servers = sentence("Servers", &labels, room - half.len());
+        let of_skills = sentence(&skills_label, &skills, room - of_servers.len());
+        (of_servers + &advice + &of_skills).trim_end().into()
+    }
+
+    /// What to do about outages, for a model that sees only the first line.
+    fn advice(&self, servers: &[&ServerRecord]) -> String {
+        let is_down = |server: &&ServerRecord| self.down.contains(&server.name);
+        let is_starting = |server: &&ServerRecord| !is_down(server) && !server.is_listed();
+        let mut advice = String::new();
+        if servers.iter().any(is_down) {
+            advice += "Tell the user what is down. ";
+        }
+        if servers.iter().any(is_starting) && self.brokers_late_servers {
+            advice += &format!("If tools are missing, try {BROKER_NAME}. ");
+        }
+        advice
     }
 
     fn outages(&self, servers: &[&ServerRecord]) -> Vec<String> {
@@ -110,6 +127,13 @@ impl Introduction<'_> {
         }
         notes
     }
+}
+
+/// A tool's description with the skills' names, since Gemini CLI's screen drops instructions.
+pub(super) fn with_skills(description: &str, store: &SkillStore) -> String {
+    let names = Vec::from_iter(store.offered_to_models().map(|it| one_line(it.name())));
+    let names = sentence("They are", &names, MAX_BYTES_OF_NAMES_IN_DESCRIPTION);
+    format!("{description} {names}The name `*` says what each is for.")
 }
 
 fn is_offered(server: &ServerRecord, catalog: &Catalog, view: &HostView) -> bool {

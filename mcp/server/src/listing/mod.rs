@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use toolbind_reference::AgentHost;
 use toolbind_registry::json::Object;
-use toolbind_registry::{Catalog, HostView, Registry, Tool, ToolNaming, lock};
+use toolbind_registry::{ACTIVATE_SKILL, Catalog, HostView, Registry, Tool, ToolNaming, lock};
 use toolbind_skills::SkillStore;
 use toolbind_wire::meta;
 
@@ -188,7 +188,11 @@ impl Lister {
         let previous = latest.as_ref().map(|listing| &listing.tools);
         let mut tools = ListedTools::new(chosen, self.naming.clone(), previous);
         let store = self.skills.current();
-        for tool in store.tools() {
+        for mut tool in store.tools() {
+            if tool.binding().raw_name == ACTIVATE_SKILL {
+                let description = instructions::with_skills(tool.description(), &store);
+                tool = tool.with_description(&description);
+            }
             if self.lists_skill_tools && !catalog.is_denied(&tool) {
                 tools.add_unless_taken(tool);
             }

@@ -54,6 +54,8 @@ fn introduce(
             identity: &core.identity,
             own: core.instructions.as_deref(),
             down: core.registry.frontage().servers_that_are_down(),
+            brokers_late_servers: core.lister.spare_broker.is_some()
+                && host.is_some_and(|host| !host.lists_again),
         };
         let instructions = introduction.write(&listing.view_from(host));
         if !instructions.is_empty() {
