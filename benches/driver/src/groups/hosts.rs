@@ -23,7 +23,7 @@ fn home_that_logs(logging: &str) -> Home {
     let home = Home::new(&json!({}));
     let config = json!({
         "mcpServers": {"up": {"command": sibling("ours-plugin")}},
-        "permissions": {"allow": ["up/add", "word_count"]},
+        "permissions": {"allow": ["up/add"]},
         "callLog": logging,
     });
     let folder = home.path().join(".config/toolbind");
