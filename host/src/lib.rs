@@ -52,7 +52,7 @@ pub use {
     agent_hosts::{Installation, Report, import, install, installed_args, path_of, uninstall},
     config::{
         CallLogging, Config, ConfigFile, EntryError, Owner, PlaceholderError, ServerEntry,
-        Transport,
+        Transport, parse_document,
     },
     error::HostError,
     gateway::GatewayLoop,

@@ -5,7 +5,7 @@
 use serde_json::Value;
 use toolbind_bridge::looks_secret;
 
-use crate::config::without_placeholders;
+use crate::config::{variable_name, without_placeholders};
 
 /// So many letters and digits in a row are no word.
 const MIN_RANDOM_RUN: usize = 20;
@@ -83,8 +83,7 @@ impl Replacer<'_> {
     /// The placeholder of a variable that no other value, and no other server, has.
     fn variable(&mut self, name: &str) -> String {
         let name = if name.is_empty() { "argument" } else { name };
-        let name = format!("{}_{name}", self.server).to_ascii_uppercase();
-        let mut name = name.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
+        let mut name = variable_name(&format!("{}_{name}", self.server));
         if name.starts_with(|first: char| first.is_ascii_digit()) {
             name.insert(0, '_');
         }

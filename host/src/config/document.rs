@@ -39,7 +39,7 @@ pub(super) fn read(path: &Path) -> Result<Option<Value>, FileError> {
 }
 
 /// The document in a text, whose kind its file's name tells.
-pub(crate) fn parse(path: &Path, text: &str) -> Result<Value, FileError> {
+pub fn parse(path: &Path, text: &str) -> Result<Value, FileError> {
     let text = text.trim_start_matches(BYTE_ORDER_MARK);
     if is_yaml(path) {
         yaml(path, text)

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::document::BYTE_ORDER_MARK;
+
 /// Its variables, or the number of the first line that is none.
 pub(super) fn parse(text: &str) -> Result<BTreeMap<String, String>, usize> {
     let text = text
-        .trim_start_matches('\u{feff}')
+        .trim_start_matches(BYTE_ORDER_MARK)
         .replace("\r\n", "\n")
         .replace('\r', "\n");
     let mut variables = BTreeMap::new();

@@ -6,8 +6,6 @@ use std::path::{Path, PathBuf};
 use toolbind_bridge::Secrets;
 use toolbind_registry::text::quoted;
 
-use crate::plugin_folder::option_variable;
-
 const MAX_NESTING: usize = 16;
 
 /// Holds the project's folder.
@@ -297,6 +295,17 @@ pub(super) fn split_variables(text: &str) -> (String, Vec<String>) {
         rest = tail;
     }
     (literal + rest, names)
+}
+
+/// The words as the name of an environment variable.
+pub(crate) fn variable_name(words: &str) -> String {
+    let name = words.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
+    name.to_ascii_uppercase()
+}
+
+/// The environment variable that sets a plugin's option.
+fn option_variable(key: &str) -> String {
+    variable_name(&format!("CLAUDE_PLUGIN_OPTION_{key}"))
 }
 
 /// What a text holds besides its placeholders.

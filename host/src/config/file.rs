@@ -140,7 +140,7 @@ impl Config {
         if owner == Owner::User {
             config.call_logging =
                 config.setting(&document, "callLog", "`off`, `calls` or `arguments`")?;
-            config.sections = sections_of(&document);
+            config.sections = sections_of(&document).cloned().unwrap_or_default();
         }
         config.aliases = config.setting(&document, "aliases", "an object of server names")?;
         config.disabled_plugins =
@@ -186,7 +186,7 @@ impl Config {
         };
         if written.is_empty()
             && self.owner != Owner::Plugin
-            && sections_of(document).is_empty()
+            && sections_of(document).is_none_or(Map::is_empty)
             && document.get("mcpServers").is_none()
             && let Value::Object(top) = document
             && let Some(key) = top.keys().find(|key| !is_reserved(key) && *key != SECTIONS)
@@ -280,10 +280,10 @@ impl Config {
     }
 }
 
-fn sections_of(document: &Value) -> Map<String, Value> {
+fn sections_of(document: &Value) -> Option<&Map<String, Value>> {
     match &document[SECTIONS] {
-        Value::Object(sections) if !looks_like_server(&document[SECTIONS]) => sections.clone(),
-        _ => Map::new(),
+        Value::Object(sections) if !looks_like_server(&document[SECTIONS]) => Some(sections),
+        _ => None,
     }
 }
 

@@ -30,14 +30,15 @@ mod toml;
 
 pub(crate) use agent_plugin::read_agent_plugin;
 pub(crate) use change::{Change, property};
-pub(crate) use document::{is_config_name, parse as parse_document};
+pub(crate) use document::is_config_name;
+pub use document::parse as parse_document;
 pub use edit::ConfigFile;
 pub use entry::{Owner, ServerEntry};
 pub use entry_error::EntryError;
 pub use expand::PlaceholderError;
 #[cfg(feature = "remote")]
 pub(crate) use expand::Placeholders;
-pub(crate) use expand::{Expansion, PROJECT_VARIABLE, without_placeholders};
+pub(crate) use expand::{Expansion, PROJECT_VARIABLE, variable_name, without_placeholders};
 pub use file::{CallLogging, Config};
 pub(crate) use layout::SECTIONS;
 pub(crate) use listed::read_listed;

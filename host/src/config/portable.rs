@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use toolbind_bridge::{Settings, looks_secret};
 use toolbind_reference::hosts::GATEWAY_NAME;
-use toolbind_registry::text::{quoted, quoted_list, underscored};
+use toolbind_registry::text::{quoted, quoted_list};
 
 use super::dialect::rewrite_texts;
 use super::entry::ServerEntry;
 use super::entry_error::EntryError;
-use super::expand::split_variables;
+use super::expand::{split_variables, variable_name};
 use super::fields::Fields;
 use super::keys::unread_keys;
 use super::lookalikes::is_empty;
@@ -162,9 +162,7 @@ fn with_variables_for_inputs(text: &str, variables: &mut BTreeSet<String>) -> St
     let mut rewritten = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let (input, rest) = part.split_once('}').unwrap_or((part, ""));
-        let variable = underscored(&format!("input_{input}"))
-            .replace('-', "_")
-            .to_ascii_uppercase();
+        let variable = variable_name(&format!("input_{input}"));
         rewritten += &format!("${{{variable}}}{rest}");
         variables.insert(variable);
     }

@@ -22,7 +22,7 @@ pub(crate) use {
     components::real_path_inside,
     format::AGENT_PLUGINS_MANIFEST,
     marketplace::is_marketplace,
-    options::{option_defaults, option_variable},
+    options::option_defaults,
     search::{plugins_at, plugins_in},
     spec::{SERVERS_SCHEMA, is_text_list},
 };

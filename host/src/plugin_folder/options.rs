@@ -24,12 +24,6 @@ pub(crate) fn option_defaults(plugin: &PluginFolder) -> BTreeMap<String, String>
     defaults
 }
 
-/// The environment variable that sets an option.
-pub(crate) fn option_variable(key: &str) -> String {
-    let key = key.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
-    format!("CLAUDE_PLUGIN_OPTION_{}", key.to_ascii_uppercase())
-}
-
 fn as_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),

@@ -4,6 +4,8 @@
 use std::fs;
 use std::path::Path;
 
+use serde_json::Value;
+use toolbind_host::parse_document;
 use toolbind_registry::text::{glob_matches, quoted};
 
 use crate::failure::Failure;
@@ -11,7 +13,8 @@ use crate::failure::Failure;
 pub(super) fn refuse_membership(folder: &Path) -> Result<(), Failure> {
     for above in folder.ancestors().skip(1) {
         let file = above.join("Cargo.toml");
-        let manifest = fs::read_to_string(&file).unwrap_or_default();
+        let text = fs::read_to_string(&file).unwrap_or_default();
+        let manifest = parse_document(&file, &text).unwrap_or_default();
         let path = folder.strip_prefix(above).unwrap_or(folder);
         let members = paths_of("members", &manifest);
         let excluded = paths_of("exclude", &manifest);
@@ -29,31 +32,11 @@ pub(super) fn refuse_membership(folder: &Path) -> Result<(), Failure> {
     Ok(())
 }
 
-/// The list under a key of `[workspace]`. It is read as people write it, which
-/// saves a parser for all of TOML.
-fn paths_of(key: &str, manifest: &str) -> Vec<String> {
-    let mut table = "";
-    let mut list = None;
-    for line in manifest.lines() {
-        let line = line.split('#').next().unwrap_or_default().trim();
-        let name = line.split('=').next().unwrap_or_default().trim();
-        if line.starts_with('[') {
-            table = line;
-        } else if (table == "[workspace]" && name == key) || name == format!("workspace.{key}") {
-            list = Some(String::new());
-        }
-        if let Some(list) = &mut list {
-            *list += line;
-            if line.ends_with(']') {
-                break;
-            }
-        }
-    }
-    let list = list.unwrap_or_default();
-    let strings = list.split(['"', '\'']).skip(1).step_by(2);
-    strings
-        .map(|it| it.trim_start_matches("./").into())
-        .collect()
+/// The list under a key of `[workspace]`.
+fn paths_of<'a>(key: &str, manifest: &'a Value) -> Vec<&'a str> {
+    let items = manifest["workspace"][key].as_array().into_iter().flatten();
+    let paths = items.filter_map(Value::as_str);
+    paths.map(|it| it.trim_start_matches("./")).collect()
 }
 
 fn covers(pattern: &str, path: &Path) -> bool {
