@@ -26,7 +26,7 @@ impl SkillStore {
     /// skills, and empty for none. Blocked skills, and those that models may
     /// not invoke, are left out.
     pub fn catalog(&self) -> String {
-        let entries = self.catalog_entries(MAX_SUMMARY_CHARS);
+        let entries = Vec::from_iter(self.catalog_entries(MAX_SUMMARY_CHARS));
         catalog_of(&entries, ACTIVATE_SKILL)
     }
 
@@ -35,27 +35,30 @@ impl SkillStore {
     #[doc(hidden)]
     pub fn short_catalog(&self, view: &HostView, max_bytes: usize) -> String {
         let tool = view.whole_name(ACTIVATE_SKILL);
-        let fitting = |entries: &[String]| {
+        let count = self.offered_to_models().count();
+        // Only these are written: there may be thousands more.
+        let fitting = |max_chars| -> Vec<String> {
             let mut bytes = 0;
-            let fits = |entry: &&String| {
+            let fits = |entry: &String| {
                 bytes += entry.len();
                 bytes <= max_bytes
             };
-            entries.iter().take_while(fits).count()
+            self.catalog_entries(max_chars).take_while(fits).collect()
         };
-        let whole = self.catalog_entries(MAX_SUMMARY_CHARS);
-        if fitting(&whole) == whole.len() {
-            return catalog_of(&whole, &tool);
+        let mut entries = fitting(MAX_SUMMARY_CHARS);
+        if entries.len() == count {
+            return catalog_of(&entries, &tool);
         }
-        let mut entries = Vec::new();
         for max_chars in SHORT_SUMMARY_CHARS {
-            entries = self.catalog_entries(max_chars);
-            if fitting(&entries) == entries.len() {
+            entries = fitting(max_chars);
+            if entries.len() == count {
                 break;
             }
         }
-        entries.truncate(fitting(&entries).max(1));
-        let count = whole.len();
+        if entries.is_empty() {
+            let [.., shortest] = SHORT_SUMMARY_CHARS;
+            entries.extend(self.catalog_entries(shortest).next());
+        }
         let catalog = catalog_of(&entries, &tool);
         format!("{catalog}This list is cut short. The name `{ALL}` gives all {count} in full.\n")
     }
@@ -67,9 +70,9 @@ impl SkillStore {
             .filter(|skill| skill.is_for_models() && !self.is_blocked(skill))
     }
 
-    fn catalog_entries(&self, max_chars: usize) -> Vec<String> {
+    fn catalog_entries(&self, max_chars: usize) -> impl Iterator<Item = String> {
         let skills = self.offered_to_models();
-        skills.map(|it| catalog_entry(it, max_chars)).collect()
+        skills.map(move |it| catalog_entry(it, max_chars))
     }
 
     /// The tools `activate_skill` and `read_skill_file`, or none if there is
@@ -138,7 +141,7 @@ impl SkillStore {
         let view = context.host_view();
         let whole_name = |tool: &str| view.as_ref().map_or(tool.into(), |it| it.whole_name(tool));
         if arguments["name"] == ALL {
-            let entries = self.catalog_entries(MAX_SUMMARY_CHARS);
+            let entries = Vec::from_iter(self.catalog_entries(MAX_SUMMARY_CHARS));
             let catalog = catalog_of(&entries, &whole_name(ACTIVATE_SKILL));
             return Ok(Content::text(catalog));
         }

@@ -155,9 +155,13 @@ impl Lister {
     pub(crate) fn settle(&self) {
         let catalog = self.registry.catalog();
         let late = catalog.servers().filter(|server| !server.is_listed());
+        let late: BTreeSet<_> = late.map(|server| server.name.clone()).collect();
         let mut latest = lock(&self.latest);
-        *lock(&self.late_servers) = late.map(|server| server.name.clone()).collect();
-        *latest = None;
+        let mut known = lock(&self.late_servers);
+        if *known != late {
+            *known = late;
+            *latest = None;
+        }
     }
 
     fn chosen_tools(&self, catalog: &Catalog) -> Vec<Arc<Tool>> {
